@@ -1,0 +1,41 @@
+"""Simulators and checksummed loaders of public data."""
+
+from crowdgp.datasets.dataset import Dataset
+from crowdgp.datasets.real import (
+    VOTE_SETS,
+    load_bbc,
+    load_music,
+    load_polarity,
+    load_sphere,
+    load_votes,
+)
+from crowdgp.datasets.synthetic import (
+    CUBES_SENSITIVITY,
+    CUBES_SPECIFICITY,
+    binary_confusions,
+    cubes_profile,
+    load_cubes,
+    make_copied_judges,
+    make_cubes,
+    one_coin_confusions,
+    simulate_votes,
+)
+
+__all__ = [
+    "CUBES_SENSITIVITY",
+    "CUBES_SPECIFICITY",
+    "VOTE_SETS",
+    "Dataset",
+    "binary_confusions",
+    "cubes_profile",
+    "load_bbc",
+    "load_cubes",
+    "load_music",
+    "load_polarity",
+    "load_sphere",
+    "load_votes",
+    "make_copied_judges",
+    "make_cubes",
+    "one_coin_confusions",
+    "simulate_votes",
+]

@@ -1,0 +1,33 @@
+"""Finding a dataset's raw files: in a mirror, in the cache, or at their pinned addresses."""
+
+import os
+from pathlib import Path
+
+import pooch
+
+REGISTRY = Path(__file__).with_name("registry.txt")
+
+
+def fetch(name: str, registry: Path = REGISTRY) -> Path:
+    """The local path of a registered file, with its checksum verified.
+
+    `CROWDGP_DATA` names a mirror, which is only read. Downloads go to `CROWDGP_CACHE`, or to
+    the user's cache folder.
+    """
+    store = pooch.create(pooch.os_cache("crowdgp"), base_url="", env="CROWDGP_CACHE")
+    store.load_registry(registry)
+    url, mirror = store.get_url(name), os.environ.get("CROWDGP_DATA")
+    if mirror and (mirrored := Path(mirror, name)).is_file():
+        if pooch.file_hash(mirrored) != store.registry[name]:
+            raise ValueError(f"{mirrored} has the wrong checksum. Replace it with {url}")
+        return mirrored
+    try:
+        return Path(store.fetch(name))
+    except ValueError as error:
+        raise ValueError(f"{url} has the wrong checksum, so {name} was not kept.") from error
+    except OSError as error:
+        raise OSError(
+            f"{name} is needed, and downloading it failed ({type(error).__name__}). Get it from "
+            f"{url} and save it as {store.abspath / name}, or as {name} in a folder that the "
+            "environment variable CROWDGP_DATA names."
+        ) from None

@@ -1,0 +1,133 @@
+"""Public datasets, prepared from their raw files. docs/datasets.md credits their makers."""
+
+import json
+import zipfile
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from crowdgp.annotations import Annotations
+from crowdgp.datasets.dataset import Dataset
+from crowdgp.datasets.download import fetch
+from crowdgp.ids import positions
+
+VOTE_SETS = ("bluebird", "dog", "web", "rte", "trec", "cf", "zencrowd", "product", "adult")
+WINDOW_SECONDS = 0.5
+
+
+def load_music() -> Dataset:
+    """Ten genres: 700 clips with Mechanical Turk votes, 300 test clips, standardised features."""
+    train, votes, test = (
+        pd.read_csv(fetch(f"music/music_genre_{part}.csv")) for part in ("gold", "mturk", "test")
+    )
+    votes = votes[["id", "annotator", "class"]].set_axis(["task", "worker", "label"], axis=1)
+    y = _renumbered(Annotations.from_frame(votes, tasks=train["id"]))
+    scaler = StandardScaler().fit(train.filter(like="feature"))
+    X, X_test = (scaler.transform(part.filter(like="feature")) for part in (train, test))
+    truth, truth_test = (positions(part["class"], y.classes) for part in (train, test))
+    return Dataset(X, y, truth, X_test, truth_test)
+
+
+def load_polarity(n_components: int = 1200) -> Dataset:
+    """4,999 sentences with Mechanical Turk votes and 5,434 test ones, as LSA features."""
+    positive, negative = (
+        [
+            line.decode()
+            for line in fetch(f"polarity/rt-polarity.{side}").read_bytes().splitlines()
+            if line.isascii()  # the votes' sentence numbers count only these lines
+        ]
+        for side in ("pos", "neg")
+    )
+    text = np.array(positive + negative)
+    truth = np.repeat([1, 0], [len(positive), len(negative)])
+    votes = pd.read_csv(fetch("polarity/SP.csv"), names=["worker", "task", "label", "truth"])
+    y = Annotations.from_frame(votes)
+    train = y.tasks.to_numpy() - 1
+    test = np.setdiff1d(np.arange(len(text)), train)
+    lsa = make_pipeline(
+        TfidfVectorizer(min_df=2, sublinear_tf=True), TruncatedSVD(n_components, random_state=0)
+    )
+    X, X_test = lsa.fit_transform(text[train]), lsa.transform(text[test])
+    return Dataset(
+        X.astype(np.float32), _renumbered(y), truth[train], X_test.astype(np.float32), truth[test]
+    )
+
+
+def load_sphere(test_sequences: tuple[int, ...] = (), n_test: int = 3050) -> Dataset:
+    """Ambulatory (1) or sedentary (0) half-seconds of wrist acceleration. There is no truth.
+
+    Test windows are ones where all of a sequence's annotators gave the same vote: `n_test` at
+    random, as in the paper, or those of `test_sequences`, which then stay out of training.
+    """
+    parts = [_sphere_sequence(number) for number in range(1, 11)]
+    windows, votes = (pd.concat(tables) for tables in zip(*parts, strict=True))
+    y = Annotations.from_frame(votes, tasks=windows.index)
+    counts = y.counts()
+    unanimous = counts.max(axis=1) == windows.pop("n_annotators").to_numpy()
+    held_out = windows.pop("sequence").isin(test_sequences).to_numpy(copy=True)
+    if not test_sequences:
+        chosen = np.random.default_rng(0).choice(np.flatnonzero(unanimous), n_test, replace=False)
+        held_out[chosen] = True
+    test = held_out & unanimous
+    scaler = StandardScaler().fit(windows[~held_out])
+    X, X_test = scaler.transform(windows[~held_out]), scaler.transform(windows[test])
+    return Dataset(X, y[~held_out], np.full(len(X), -1), X_test, counts[test].argmax(axis=1))
+
+
+def load_votes(name: str) -> Dataset:
+    """One of `VOTE_SETS`: votes and truth, for some items or all, and no features."""
+    votes = pd.read_csv(fetch(f"votes/{name}/label.csv")).rename(columns={"item": "task"})
+    truth = pd.read_csv(fetch(f"votes/{name}/truth.csv"), index_col="item")["truth"]
+    y = Annotations.from_frame(votes)
+    return Dataset(None, y, positions(truth.reindex(y.tasks), y.classes))
+
+
+def load_bbc(topics: tuple[str, ...] = ("politics", "business", "tech")) -> pd.DataFrame:
+    """BBC news articles, as columns topic and text, without exact copies. It has no votes."""
+    with zipfile.ZipFile(fetch("bbc/bbc-fulltext.zip")) as archive:
+        articles = [
+            (topic, archive.read(name).decode())
+            for topic in topics
+            for name in sorted(archive.namelist())
+            if f"/{topic}/" in name and name.endswith(".txt")
+        ]
+    return pd.DataFrame(articles, columns=["topic", "text"]).drop_duplicates("text")
+
+
+def _renumbered(y: Annotations) -> Annotations:
+    """Without the platform's worker ids, or item ids that give the class away."""
+    tasks, workers = (
+        pd.RangeIndex(len(y), name="task"),
+        pd.RangeIndex(len(y.workers), name="worker"),
+    )
+    return replace(y, tasks=tasks, workers=workers)
+
+
+def _sphere_sequence(number: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The features of one sequence's windows that got a vote, and the votes."""
+    folder = f"sphere/{number:05d}"
+    signal = pd.read_csv(fetch(f"{folder}/acceleration.csv"), usecols=["t", "x", "y", "z"])
+    grouped = signal.groupby((signal.pop("t") // WINDOW_SECONDS).astype(int))
+    windows = grouped.agg(["mean", "min", "max", "std"])[grouped.size() >= 5]
+    windows.columns = windows.columns.map("_".join)
+    starts = windows.index.to_numpy()[:, None] * WINDOW_SECONDS
+    windows.index += number * 100_000
+    annotators = json.loads(fetch(f"{folder}/meta.json").read_text())["annotators"]
+    votes = []
+    for position, worker in enumerate(annotators):
+        spans = pd.read_csv(fetch(f"{folder}/annotations_{position}.csv"))
+        ends = np.minimum(starts + WINDOW_SECONDS, spans["end"].to_numpy())
+        overlap = (ends - np.maximum(starts, spans["start"].to_numpy())).clip(0)
+        groups = [spans["name"].str.startswith(prefix) for prefix in ("p_", "a_", "t_")]
+        covered = overlap @ np.column_stack(groups)
+        label = covered.argmax(axis=1)
+        voted = (covered.sum(axis=1) >= WINDOW_SECONDS / 2) & (label < 2)  # not a transition
+        votes.append(pd.DataFrame({"task": windows.index, "worker": worker, "label": label})[voted])
+    table = pd.concat(votes)
+    windows = windows[windows.index.isin(table["task"])]
+    return windows.assign(sequence=number, n_annotators=len(annotators)), table

@@ -1,0 +1,1 @@
+"""What the Snakefile and the notebooks share. Nothing else in the package imports it."""

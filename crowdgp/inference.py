@@ -1,0 +1,184 @@
+"""Algorithm 1: the variational loop that RFF, VFF, VGPCR and GP-MV share."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import special
+from tqdm import tqdm
+
+from crowdgp.annotations import Annotations
+from crowdgp.annotators import confusion_counts, expected_log, log_beta, log_evidence
+from crowdgp.ascent import QuasiNewton
+from crowdgp.latent import LOG_VARIANCE_RANGE
+from crowdgp.rows import Column, Rows, Sums
+
+
+class Latent(Protocol):
+    """A Gaussian factor whose hyperparameters θ begin with log γ."""
+
+    def condition(self, rows: Rows, theta: np.ndarray, sites: Column) -> Any:
+        """The optimal factor given the sites; its `value` is its share of the bound."""
+
+    def differentiate(
+        self, rows: Rows, theta: np.ndarray, sites: Column, posterior: Any
+    ) -> tuple[np.ndarray, Column]:
+        """That value's gradient in θ, and each item's latent mean and variance."""
+
+
+class Crowd:
+    """q(z), q(α), q(β) and ξ. Updating them needs the latent moments, and no features."""
+
+    def __init__(self, rows: Rows, y: Annotations, prior: np.ndarray) -> None:
+        self.rows, self.prior = rows, prior
+        self._votes = rows.place(y.matrix)
+        (counts,), _ = rows.sweep(_vote_share_counts, self._votes)
+        self.dirichlet = prior + counts
+
+    def flat_moments(self) -> Column:
+        """A start: everywhere the log odds of the positive class's share of the votes."""
+        negative, positive = (self.dirichlet - self.prior).sum(axis=(0, 1)) + 1
+        return constant_moments(self.rows, np.log(positive / negative))
+
+    def update(self, moments: Column, rounds: int = 1) -> tuple[Column, float]:
+        """Eqs. (11), (12), (13) and (18). Returns the sites and these factors' share of the bound."""
+        for remaining in reversed(range(rounds)):
+            step = partial(_update_items, expected_log(self.dirichlet), remaining == 0)
+            (counts, share), sites = self.rows.sweep(step, self._votes, moments)
+            self.dirichlet = self.prior + counts
+        return sites, share + log_beta(self.dirichlet) - log_beta(self.prior)
+
+
+class KnownLabels:
+    """Stands in for `Crowd` where q(z) is given and stays fixed."""
+
+    def __init__(self, rows: Rows, positive: np.ndarray) -> None:
+        self.rows, self._positive = rows, rows.place(positive)
+        self.dirichlet = np.empty((0, 2, 2))
+
+    def update(self, moments: Column, rounds: int = 1) -> tuple[Column, float]:
+        (share,), sites = self.rows.sweep(_sites, self._positive, moments)
+        return sites, share
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where the loop begins. From a cold start, one quiet iteration may be only a slow ridge."""
+
+    theta: np.ndarray
+    moments: Column
+    patience: int = 3
+    search: QuasiNewton = field(default_factory=QuasiNewton)
+
+
+@dataclass(frozen=True)
+class Solution:
+    theta: np.ndarray
+    posterior: Any
+    sites: Column
+    dirichlet: np.ndarray
+    bounds: list[float]
+    converged: bool
+
+
+def constant_moments(rows: Rows, mean: float) -> Column:
+    return rows.place(np.broadcast_to(np.array([mean, 0.0]), (rows.n_rows, 2)))
+
+
+def maximise_bound(
+    latent: Latent,
+    crowd: Crowd | KnownLabels,
+    start: Start,
+    *,
+    max_iter: int,
+    tol: float,
+    progress: bool = False,
+) -> Solution:
+    """Iterate until the bound gains less than `tol` nats an item, and no more is in sight.
+
+    Each iteration takes one step on eq. (17) instead of solving it. A step that would lower the
+    bound is shortened and then dropped, so the fixed points are those of Algorithm 1.
+    """
+    rows, theta, moments, search = crowd.rows, start.theta, start.moments, start.search
+    bounds: list[float] = []
+    gradient = step = np.zeros_like(theta)
+    quiet = 0
+    reached: Any = None
+    for _ in tqdm(range(max_iter), "Fitting", disable=not progress, delay=5, leave=False):
+        sites, share = crowd.update(moments, rounds=2 if bounds else 5)
+        floor = bounds[-1] - share if bounds else -np.inf
+        previous = theta
+        theta, posterior = line_search(
+            partial(latent.condition, rows, sites=sites), theta, step, floor
+        )
+        gain = posterior.value - floor
+        if -tol * rows.n_rows < gain < 0:  # float32 rounding now outweighs what is left to gain
+            return replace(reached, converged=True)
+        bounds.append(float(posterior.value + share))
+        reached = Solution(theta, posterior, sites, crowd.dirichlet, bounds, converged=False)
+        promised = gradient @ (theta - previous) / 2
+        quiet = quiet + 1 if max(gain, promised) < tol * rows.n_rows else 0
+        if quiet == start.patience:
+            return replace(reached, converged=True)
+        new_gradient, moments = latent.differentiate(rows, theta, sites, posterior)
+        if step.any() and theta is previous:
+            search.forget()
+        search.observe(theta - previous, gradient - new_gradient)
+        gradient, step = new_gradient, search.direction(new_gradient, variance_room(theta))
+    return reached
+
+
+def line_search(
+    condition: Callable[[np.ndarray], Any], theta: np.ndarray, step: np.ndarray, floor: float
+) -> tuple[np.ndarray, Any]:
+    """The step, a quarter of it or none of it: the first whose value reaches the floor."""
+    for trial in (theta + step, theta + step / 4) if step.any() else ():
+        with suppress(np.linalg.LinAlgError):
+            posterior = condition(trial)
+            if posterior.value >= floor:
+                return trial, posterior
+    while theta[0] > LOG_VARIANCE_RANGE[0]:
+        with suppress(np.linalg.LinAlgError):
+            return theta, condition(theta)
+        theta = (
+            theta - np.eye(1, len(theta))[0]
+        )  # rounding outweighs 1/γ: lower γ until it does not
+    return theta, condition(theta)
+
+
+def variance_room(theta: np.ndarray) -> tuple[float, float]:
+    """How far log γ may fall and rise."""
+    low, high = np.round(LOG_VARIANCE_RANGE - theta[0], 9)
+    return low, high
+
+
+def _vote_share_counts(votes: Any) -> tuple[Sums, None]:
+    tally = votes @ np.tile(np.eye(2), (votes.shape[1] // 2, 1))
+    shares = tally / np.maximum(tally.sum(axis=1, keepdims=True), 1e-12)
+    return (confusion_counts(votes, shares),), None
+
+
+def _update_items(
+    log_confusions: np.ndarray, with_sites: bool, votes: Any, moments: np.ndarray
+) -> tuple[Sums, np.ndarray | None]:
+    evidence = log_evidence(votes, log_confusions)
+    log_odds = moments[:, 0] + evidence[:, 1] - evidence[:, 0]
+    positive = special.expit(log_odds)  # eq. (11)
+    counts = confusion_counts(votes, np.column_stack([1 - positive, positive]))
+    if not with_sites:
+        return (counts, 0.0), None
+    (share,), sites = _sites(positive, moments)
+    entropy = np.logaddexp(0, log_odds).sum() - positive @ log_odds
+    return (counts, share + entropy), sites
+
+
+def _sites(positive: np.ndarray, moments: np.ndarray) -> tuple[Sums, np.ndarray]:
+    """v, λ(ξ) and C(ξ) of eq. (14), at the ξ of eq. (18)."""
+    xi = np.sqrt(moments[:, 0] ** 2 + moments[:, 1] + 1e-12)
+    tanh = np.tanh(xi / 2)
+    curvature = tanh / (4 * xi)
+    constant = curvature * xi**2 - xi / 2 + np.log((1 + tanh) / 2)
+    return (constant.sum(),), np.column_stack([positive - 0.5, curvature])
