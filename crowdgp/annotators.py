@@ -35,6 +35,12 @@ def normalised(counts: np.ndarray) -> np.ndarray:
     return counts / counts.sum(axis=-1, keepdims=True)
 
 
+def one_coin_confusions(accuracy: Any, n_classes: int) -> np.ndarray:
+    """Confusion matrices of workers whose mistakes spread evenly over the other classes."""
+    right, eye = np.asarray(accuracy)[:, None, None], np.eye(n_classes)
+    return right * eye + (1 - right) * (1 - eye) / (n_classes - 1)
+
+
 def expected_log(dirichlet: np.ndarray) -> np.ndarray:
     """E[log p] under Dirichlet (with two classes, Beta) distributions, eq. (3)."""
     return special.digamma(dirichlet) - special.digamma(dirichlet.sum(axis=-1, keepdims=True))
@@ -45,9 +51,9 @@ def log_beta(dirichlet: np.ndarray) -> float:
     return float(special.gammaln(dirichlet).sum() - special.gammaln(dirichlet.sum(axis=-1)).sum())
 
 
-def beta_priors(prior: Any, workers: pd.Index, name: str) -> np.ndarray:
+def beta_priors(prior: Any, workers: pd.Index, name: str, default: float = 1.0) -> np.ndarray:
     """Workers x (right, wrong) pseudo-counts, from one pair or a {worker: pair} mapping."""
-    pairs = np.ones((len(workers), 2))
+    pairs = np.full((len(workers), 2), default)
     rows: Any = slice(None)
     if isinstance(prior, Mapping):
         rows = positions(list(prior), workers)

@@ -1,5 +1,6 @@
 """Simulators and checksummed loaders of public data."""
 
+from crowdgp.annotators import one_coin_confusions
 from crowdgp.datasets.dataset import Dataset
 from crowdgp.datasets.real import (
     VOTE_SETS,
@@ -17,7 +18,6 @@ from crowdgp.datasets.synthetic import (
     load_cubes,
     make_copied_judges,
     make_cubes,
-    one_coin_confusions,
     simulate_votes,
 )
 

@@ -38,12 +38,6 @@ def binary_confusions(sensitivity: Any, specificity: Any) -> np.ndarray:
     return np.array([[beta, 1 - beta], [1 - alpha, alpha]]).transpose(2, 0, 1)
 
 
-def one_coin_confusions(accuracy: Any, n_classes: int) -> np.ndarray:
-    """Confusion matrices of workers whose mistakes spread evenly over the other classes."""
-    right, eye = np.asarray(accuracy)[:, None, None], np.eye(n_classes)
-    return right * eye + (1 - right) * (1 - eye) / (n_classes - 1)
-
-
 def simulate_votes(
     truth: np.ndarray,
     confusions: np.ndarray,

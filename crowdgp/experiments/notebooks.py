@@ -14,7 +14,9 @@ PACKAGE = Path(__file__).parents[1]
 NUMERICAL_LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas")
 
 
-def execute(notebook: Path, executed: str | Path, parameters: dict[str, Any]) -> None:
+def execute(
+    notebook: Path, executed: str | Path, parameters: dict[str, Any], threads: int = 1
+) -> None:
     """Run it in its own folder, as JupyterLab would. `Path` parameters are made relative to that."""
     cells = json.loads(notebook.read_text(encoding="utf-8"))["cells"]
     declared = [cell for cell in cells if "parameters" in cell["metadata"].get("tags", [])]
@@ -39,7 +41,10 @@ def execute(notebook: Path, executed: str | Path, parameters: dict[str, Any]) ->
     ]
     # Otherwise a kernel that the user registered as python3 could win over this environment's.
     kernels = str(Path(sys.prefix, "share", "jupyter"))
-    subprocess.run(command + options, check=True, env=os.environ | {"JUPYTER_PATH": kernels})
+    limits = {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "OPENBLAS", "MKL")}
+    subprocess.run(
+        command + options, check=True, env=os.environ | limits | {"JUPYTER_PATH": kernels}
+    )
 
 
 def fingerprint(notebook: Path, with_plots: bool = False) -> str:

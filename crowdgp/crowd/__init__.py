@@ -1,0 +1,1 @@
+"""CrowdGP and CrowdClassifier. docs/model.md gives the equations and the reasons."""

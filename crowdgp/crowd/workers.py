@@ -1,0 +1,95 @@
+"""What the user knows of workers and answers going in, and what the fit says of workers."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdgp.annotations import Annotations
+from crowdgp.annotators import add_interval, annotator_table, beta_priors, normalised
+from crowdgp.crowd.copies import Group
+from crowdgp.crowd.panel import Beliefs, Panel
+from crowdgp.ids import encode, first, positions
+
+
+def known_answers(y: Annotations, gold: Any) -> tuple[Annotations, np.ndarray]:
+    """Each item's known class code, or -1. An answer that nobody voted for adds its class."""
+    known = np.full(len(y), -1)
+    if gold is None:
+        return y, known
+    answers = pd.Series(gold)
+    codes, labels = encode(answers, labels=True)
+    rows = positions(answers.index[codes >= 0], y.tasks)
+    if (rows < 0).any():
+        strangers = answers.index[codes >= 0][rows < 0]
+        raise ValueError(f"There is a known answer for {first(strangers)}, not among the tasks.")
+    unvoted = labels[positions(labels, y.classes) < 0]
+    if len(unvoted) == len(labels) > 0 and len(y.classes) > 1:
+        raise ValueError(
+            f"The known answers ({first(labels)}) share no class with the votes "
+            f"({first(y.classes)}). Spell them alike, or name every class with classes=."
+        )
+    if len(unvoted):
+        y = replace(y, classes=pd.Index(y.classes).append(unvoted).to_numpy())
+    given = positions(labels, y.classes)[codes[codes >= 0]]
+    known[rows] = given
+    if (clash := rows[known[rows] != given]).size:
+        raise ValueError(f"Task {first(y.tasks[clash].unique())} has two different known answers.")
+    return y, known
+
+
+def pseudo_counts(y: Annotations, worker_priors: Any) -> np.ndarray:
+    """{worker: (right, wrong)} as earlier votes, spread evenly over the classes."""
+    n_classes = len(y.classes)
+    pairs = beta_priors(worker_priors or {}, y.workers, "worker_priors", default=0.0)
+    right, wrong = pairs.T[:, :, None, None] / n_classes
+    return np.where(np.eye(n_classes), right, wrong / (n_classes - 1))
+
+
+def describe_workers(
+    y: Annotations, panel: Panel, beliefs: Beliefs, groups: list[Group]
+) -> tuple[np.ndarray, pd.DataFrame]:
+    """The posterior mean confusion matrices, and `annotators_`.
+
+    An interval counts only the votes whose rightness is known (Louis's missing information), so
+    a worker who overlaps with nobody stays as uncertain as the prior.
+    """
+    counts, hierarchy = beliefs.counts, beliefs.hierarchy
+    confusions = normalised(counts + hierarchy.row_strength * hierarchy.expected(counts))
+    table = annotator_table(y, confusions, normalised(beliefs.probas @ panel.informed))
+
+    def judged(name: str, total: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+        rate = table[name].to_numpy()
+        unsure = np.bincount(panel.worker, panel.weight * doubt, len(rate))
+        return np.maximum(total - unsure / (rate * (1 - rate)), 0)
+
+    def add(name: str, size: np.ndarray) -> None:
+        add_interval(table, name, (table[name] * (1 - table[name])).to_numpy() / (size + 1))
+
+    right = beliefs.probas[panel.label, panel.item]
+    sure = judged("accuracy", counts.sum(axis=(1, 2)), right * (1 - right))
+    # Workers who cannot be judged all look alike, which must not pass for a narrow prior.
+    strength = min(hierarchy.accuracy_strength, 3 + sure.mean())
+    add("accuracy", sure + strength)
+    for k, name in enumerate(("specificity", "sensitivity") if len(y.classes) == 2 else ()):
+        surprise = (panel.label == k) - table[name].to_numpy()[panel.worker]
+        sure = judged(name, counts[:, k].sum(axis=1), right * (1 - right) * surprise**2)
+        add(name, sure + 1 / (1 / strength + 1 / hierarchy.row_strength))
+    number, weight = np.zeros(len(table), dtype=int), np.ones(len(table))
+    for at, group in enumerate(groups, 1):
+        number[group.members], weight[group.members] = at, group.worth(len(group.members))
+    return confusions, table.assign(copy_group=number, weight=weight)
+
+
+def caveats(y: Annotations, has_features: bool, has_answers: bool) -> list[str]:
+    """What these votes cannot identify."""
+    if len(y.classes) == 1:
+        return [f"Every vote is for {first(y.classes)}, so there is nothing to tell apart."]
+    if has_answers or y.matrix.sum(axis=1).max() > 1.5:
+        return []
+    source = "the features and the prior" if has_features else "the prior"
+    return [
+        "No item was labelled by two workers, so the workers' accuracy cannot be identified from "
+        f"the votes. It rests on {source}. Add overlap or known answers."
+    ]
