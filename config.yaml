@@ -1,7 +1,6 @@
-# snakemake [all] --config grid=smoke|quick|paper [uncut=true] [peers=true]
+# snakemake [all] --config grid=smoke|quick|paper [uncut=true]
 grid: quick
 uncut: false   # true ignores the grid's `cuts`; the paper grid then needs a cluster
-peers: false   # true adds the other tools: run with `uv run --group peers`
 
 # A cell is one (dataset, method, N, D_f). `sizes` are the N of every method that has no entry
 # in `method_sizes`; a size above the dataset's own means all of its items. A cut lowers the
@@ -21,7 +20,11 @@ grids:
       music: {<<: *smoke, methods: [RFF, VFF, Raykar], sizes: [200]}
       polarity: {<<: *smoke, methods: [RFF, VFF], sizes: [300]}
     cuts: []
-    notebooks: {}  # every notebook's own small defaults
+    notebooks:  # beyond these, every notebook's own small defaults
+      data-polarity: {n_components: 50}
+      ircm-run: {polarity_items: 500}
+      leaderboard-run: {methods: [CrowdGP, RFF, IRCM, MV, Dawid-Skene]}
+    vote_sets: [bluebird, dog]
 
   quick:
     runs: 2
@@ -37,7 +40,15 @@ grids:
       music: {sizes: [700], methods: *every_method, frequencies: {RFF: [10, 40, 100, 300], VFF: [10, 40, 100]}}
       polarity: {sizes: [4999], methods: [RFF, VFF], frequencies: {RFF: [100, 500], VFF: [50, 250]}}
     cuts: []
-    notebooks: {}
+    notebooks:
+      ircm-run: {n_tasks: 3, subset_sizes: [5], trials: 2, shares_filled: [0, 0.5, 1]}
+      ircm-bias: {biases: [0, 0.15, 0.3, 0.45], trials: 3}
+      vff-prior: {sizes: [5000], widths: [10, 30, 70, 150], priors: [0.1]}
+      active-learning: {datasets: [music, polarity], batches: 10}
+      crowdgp-checks: {trials: 10}
+      leaderboard-run: {max_items: 5000, max_test_items: 5000, resamples: 100, methods: []}
+      benchmark: {n: 100000, sizes: [10000], disk_items: 200000, cli_votes: 100000, consensus_items: 100000}
+    vote_sets: &vote_sets [bluebird, dog, web, rte, trec, cf, zencrowd, product, adult]
 
   paper:
     runs: 5
@@ -72,4 +83,15 @@ grids:
       - {methods: [VGPCR, GP-MV], n: 10000, runs: 0}
       - {methods: [Rodrigues], n: 2500, runs: 2}
       - {methods: [RFF], frequencies: 2000, runs: 1}
-    notebooks: {}
+    notebooks:
+      ircm-run: {n_tasks: 3, subset_sizes: [3, 4, 5], trials: 3, shares_filled: [0, 0.3, 0.6, 1]}
+      ircm-bias: {biases: [0, 0.1, 0.2, 0.3, 0.4, 0.5], trials: 10}
+      vff-prior: {sizes: [5000, 15000], widths: [10, 30, 50, 90, 150], priors: [0.1, 0.3], runs: 2}
+      active-learning: {datasets: [music, polarity], batches: 20, trials: 3}
+      crowdgp-checks: {trials: 40}
+      leaderboard-run: {max_items: 30000, max_test_items: 20000, resamples: 200, methods: []}
+      leaderboard-cubes: {max_items: 15000}
+      benchmark:
+        {n: 100000, seeds: 3, sizes: [10000, 1000000], disk_items: 10000000, cli_votes: 1000000,
+         consensus_items: 100000}
+    vote_sets: *vote_sets

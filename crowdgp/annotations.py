@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from crowdgp.ids import encode, first, positions
+from crowdgp.ids import as_list, encode, first, positions
 
 COLUMNS = ["task", "worker", "label"]
 
@@ -30,12 +30,13 @@ class Annotations:
 
     @classmethod
     def from_frame(
-        cls, frame: pd.DataFrame, tasks: Any = None, classes: Any = None
+        cls, frame: pd.DataFrame, tasks: Any = None, classes: Any = None, missing: Any = ()
     ) -> "Annotations":
         """Read columns task, worker and label. An empty label is missing; its item stays.
 
         `tasks` and `classes` set the order and may name ones that got no vote. Without them the
-        order is sorted, with item2 before item10.
+        order is sorted, with item2 before item10. `missing` lists labels, such as "unsure", that
+        are no vote.
         """
         absent = [name for name in COLUMNS if name not in frame.columns]
         if absent:
@@ -45,7 +46,7 @@ class Annotations:
             )
         task_codes, task_ids = encode(frame["task"])
         worker_codes, worker_ids = encode(frame["worker"])
-        label_codes, labels = encode(frame["label"], labels=True)
+        label_codes, labels = encode(frame["label"], labels=True, missing=missing)
         voted = label_codes >= 0
         for name, codes in [("task", task_codes), ("worker", worker_codes)]:
             nameless = frame.index[voted & (codes < 0)]
@@ -67,7 +68,7 @@ class Annotations:
 
     @classmethod
     def from_matrix(cls, Y: Any, missing: Any = np.nan, classes: Any = None) -> "Annotations":
-        """Read an items x workers array or DataFrame. NaN, None and `missing` are no vote."""
+        """Read an items x workers array or DataFrame. NaN, None and `missing` (one or a list) are no vote."""
         if np.ndim(Y) != 2:
             raise ValueError(f"Y must be items x workers, but its shape is {np.shape(Y)}.")
         table = pd.DataFrame(Y)
@@ -75,7 +76,7 @@ class Annotations:
             if ids.has_duplicates:
                 raise ValueError(f"The {name} {first(ids[ids.duplicated()])} appears twice in Y.")
         cells = table.to_numpy()
-        rows, columns = np.nonzero((table.notna() & ~table.isin([missing])).to_numpy())
+        rows, columns = np.nonzero((table.notna() & ~table.isin(as_list(missing))).to_numpy())
         codes, labels = encode(pd.Series(cells[rows, columns], index=rows), labels=True)
         rows, columns, codes = (
             part[codes >= 0].astype(np.int32) for part in (rows, columns, codes)

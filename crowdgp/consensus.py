@@ -4,11 +4,13 @@ Framework for Rejection and Uncertainty Resolution in Crowdsourcing"."""
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
+
+from crowdgp.rows import chunks
 
 ALPHA = 2.0
 MISSING = -1
-CHUNK_ENTRIES = 250_000
+CHUNK_ENTRIES = 100_000
 
 
 def bipartite_graph(labels: np.ndarray, n_classes: int) -> sparse.csr_array:
@@ -42,21 +44,42 @@ def objective(
 
 def maximise_consensus(
     labels: np.ndarray, n_classes: int, alpha: float = ALPHA
-) -> tuple[np.ndarray, np.ndarray]:
-    """The limit (U*, Q*) of `iterate`, by the closed form of section 2.2, in linear time."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The limit (U*, Q*) of `iterate`, by the closed form of section 2.2, and the groups' sizes.
+
+    `labels` is the graph in its compact form. A filled matrix has an edge for every labeler, so
+    a block of rows at a time is multiplied densely. Time is linear in the items.
+    """
     n_groups = labels.shape[1] * n_classes
-    size = max(1, CHUNK_ENTRIES // n_groups)
-    blocks = [labels[start : start + size] for start in range(0, len(labels), size)]
-    shared = np.zeros((n_groups, n_groups))
-    for block in blocks:
-        # A filled matrix has an edge for each labeler, so dense products beat sparse ones.
-        edges = bipartite_graph(block, n_classes).toarray()
-        edges /= np.sqrt(np.maximum(edges.sum(axis=1, keepdims=True), 1))
+    blocks = chunks(len(labels), max(256, CHUNK_ENTRIES // n_groups))
+    one_hot = np.eye(n_classes + 1, n_classes)  # MISSING picks the last row, of zeros
+    scales = np.maximum((labels != MISSING).sum(axis=1, keepdims=True), 1) ** -0.5
+
+    def scaled_edges(rows: slice) -> np.ndarray:
+        return one_hot.take(labels[rows], axis=0).reshape(-1, n_groups) * scales[rows]
+
+    shared = np.zeros((n_groups, n_groups))  # Aᵀ D_n⁻¹ A
+    for rows in blocks:
+        edges = scaled_edges(rows)
         shared += edges.T @ edges
-    system = np.diag(shared.sum(axis=1) + alpha) - shared
-    groups = linalg.solve(system, alpha * _anchors(n_groups, n_classes), assume_a="pos")
-    items = [_average_groups(bipartite_graph(block, n_classes), groups) for block in blocks]
-    return np.concatenate(items), groups
+    sizes = shared.sum(axis=1)
+    groups = np.linalg.solve(np.diag(sizes + alpha) - shared, alpha * _anchors(n_groups, n_classes))
+    items = (
+        np.concatenate([scaled_edges(rows) @ groups for rows in blocks[:-1]] + [edges @ groups])
+        * scales
+    )
+    items[~items.any(axis=1)] = 1 / n_classes
+    return items, groups, sizes
+
+
+def class_mass(sizes: np.ndarray, n_classes: int, alpha: float = ALPHA) -> np.ndarray:
+    """The level around which U* lies: each class's share of the groups' pull on it.
+
+    Items differ from this level only by about α/n. So one small or empty group, which pulls
+    less, can hand every item to the other class unless U* is divided by it.
+    """
+    pull = (sizes / (sizes + alpha)).reshape(-1, n_classes).sum(axis=0)
+    return np.where(pull > 0, pull / pull.sum(), 1)
 
 
 def _average_groups(graph: sparse.csr_array, groups: np.ndarray) -> np.ndarray:

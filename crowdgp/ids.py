@@ -18,12 +18,16 @@ def as_text(value: Any) -> str:
     return whole if point and decimals == "0" and whole.lstrip("-").isdigit() else text
 
 
-def encode(values: pd.Series, *, labels: bool = False) -> tuple[np.ndarray, pd.Index]:
+def encode(
+    values: pd.Series, *, labels: bool = False, missing: Any = ()
+) -> tuple[np.ndarray, pd.Index]:
     """Codes (-1 where empty) and the distinct values, in an order that ignores row order."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         values = values.astype(object)
     if values.dtype == object:
         values = _one_type(values)
+    if absent := as_list(missing):
+        values = values.astype(object).mask(values.isin(absent))
     codes, distinct = pd.factorize(values)
     if pd.api.types.is_string_dtype(distinct):
         # Text ids such as "1.0" and "1" can be two versions, but as labels they are one class.
@@ -48,6 +52,10 @@ def positions(wanted: Any, among: Any) -> np.ndarray:
         if not spelt.has_duplicates:
             found[found < 0] = spelt.get_indexer(wanted[found < 0].map(as_text))
     return found
+
+
+def as_list(values: Any) -> list[Any]:
+    return list(values) if pd.api.types.is_list_like(values) else [values]
 
 
 def first(ids: Any, limit: int = 5) -> str:

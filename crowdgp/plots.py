@@ -22,6 +22,7 @@ COLOURS = {
     "CrowdGP": "#c1002a",
 }
 COLOURS |= {"EM-SLME": COLOURS["Raykar"], "EM-PMLA": COLOURS["Yan"]}
+COLOURS["IRCM, balance=False"] = COLOURS["IRCM"]
 
 
 def use_style() -> None:
@@ -35,4 +36,4 @@ def use_style() -> None:
 
 def save(figure: Figure, path: str | Path) -> None:
     with atomic_path(path) as partial:
-        figure.savefig(partial, dpi=110)
+        figure.savefig(partial, dpi=110, bbox_inches="tight")

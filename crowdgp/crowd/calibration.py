@@ -67,10 +67,13 @@ class HeldOutVotes:
         return float(self.log_likelihoods(beliefs, np.ones(1))[0] / max(len(self.votes), 1))
 
     def log_likelihoods(self, beliefs: Beliefs, dependences: np.ndarray) -> np.ndarray:
-        chances = np.array(list(self.panel.chances(beliefs, self.votes)))
+        (chances,) = self.panel.chances(beliefs, [self.votes])
         item = self.panel.item[self.votes]
-        others = beliefs.evidence[:, item] - np.log(chances)
-        prior, voices = beliefs.log_shares + beliefs.opinion[:, item], self.panel.voices[item] - 1
+        others = beliefs.evidence.take(item, axis=1) - np.log(chances)
+        prior, voices = (
+            beliefs.log_shares + beliefs.opinion.take(item, axis=1),
+            self.panel.voices[item] - 1,
+        )
         return np.array(
             [
                 np.log(

@@ -95,7 +95,7 @@ class _PanelModel(CrowdEstimator):
         self, rows: Rows, order: np.ndarray, panel: Panel, kept: Beliefs, held_out: HeldOutVotes
     ) -> Beliefs:
         """Each round teaches the classifier the labels; it stays only if held-out votes gain."""
-        sample = order[panel.informed[order]][: SCORED_CELLS // max(panel.n_classes, 10)]
+        sample = order[panel.informed[order]][: SCORED_CELLS // max(panel.n_classes, 20)]
         learner = None
         for _ in tqdm(
             range(self.max_rounds), "Classifier", disable=not self.progress, delay=5, leave=False
@@ -103,7 +103,7 @@ class _PanelModel(CrowdEstimator):
             learner = learner or self._learner(rows, order, panel.informed, kept.probas)
             classifier, scores = learner.fit(kept.probas)
             evidence = np.where(panel.known >= 0, np.log(kept.probas.clip(1e-12)), kept.evidence)
-            link = Link.fit(scores[:, sample], evidence[:, sample], kept.log_shares)
+            link = Link.fit(scores.take(sample, 1), evidence.take(sample, 1), kept.log_shares)
             tried = panel.settle(replace(kept, opinion=link(scores)), MAX_ITER)
             self.held_out_history_.append(held_out.score(tried))
             gain = self.held_out_history_[-1] - self.held_out_history_[-2]

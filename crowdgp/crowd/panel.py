@@ -4,8 +4,9 @@ Every item is judged by matrices from which its own votes are left out, so no vo
 for itself. Arrays are classes x items here, since NumPy is slow along a short last axis.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse, special
@@ -19,12 +20,14 @@ from crowdgp.annotators import (
     normalised,
     one_coin_confusions,
 )
+from crowdgp.rows import chunks
 
 PRIOR_ACCURACY = 0.75  # of a crowd about which nothing is known; what keeps classes from flipping
 POOL_VOTES = 20  # the most that one worker counts for in the crowd's pattern
 SHARE_ITEMS = 100  # items for each class by which the class shares lean toward the vote shares
 STRENGTHS = 2.0 ** np.arange(0, 9, 0.5)
 STRENGTH_CELLS = 50_000
+BATCH_CELLS = 16_000  # votes x classes that stay in the processor's cache
 TOL = 2e-4  # the mean movement of an item's probabilities
 
 
@@ -103,12 +106,7 @@ class Panel:
                 beliefs.probas @ self.informed + SHARE_ITEMS * self.n_classes * self.vote_shares
             )
             before = replace(beliefs, counts=counts + self.pseudo_counts, hierarchy=hierarchy)
-            evidence = np.array(
-                [
-                    np.bincount(self.item, self.weight * np.log(chances), len(self.known))
-                    for chances in self.chances(before)
-                ]
-            )
+            evidence = self._evidence(before)
             log_shares = np.log(normalised(totals))[:, None]
             probas = self.pin(softmax(evidence + log_shares + beliefs.opinion))
             change = np.abs(probas - beliefs.probas).sum() / self.informed.sum()
@@ -124,28 +122,39 @@ class Panel:
                 break
         return beliefs
 
-    def chances(
-        self, beliefs: Beliefs, votes: np.ndarray | slice = slice(None)
-    ) -> Iterator[np.ndarray]:
-        """For each true class in turn, each vote's probability with its own item left out."""
+    def chances(self, beliefs: Beliefs, batches: Sequence[Any]) -> Iterator[np.ndarray]:
+        """Classes x votes, for each batch: a vote's probability with its own item left out."""
         counts, hierarchy = beliefs.counts, beliefs.hierarchy
-        item, worker, label = self.item[votes], self.worker[votes], self.label[votes]
-        cell, weight = self.cell[votes], self.weight[votes]
-        own = weight * beliefs.probas[label, item]
-        right, total = np.einsum("wkk->w", counts), counts.sum(axis=(1, 2))
-        excess = hierarchy.odds_ratio(right[worker] - own, total[worker] - weight) - 1
-        for k, crowd in enumerate(hierarchy.crowd):
-            own = weight * beliefs.probas[k][item]
-            expected = crowd[label] * (1 + excess * (label == k)) / (1 + excess * crowd[k])
-            seen = np.maximum(counts[:, k].ravel()[cell] - own, 0)
-            row = np.maximum(counts[:, k].sum(axis=1)[worker] - own, 0)
-            yield (seen + hierarchy.row_strength * expected) / (row + hierarchy.row_strength)
+        right, rows = np.einsum("wkk->w", counts), counts.sum(axis=2).T.copy()
+        total, cells = rows.sum(axis=0), counts.transpose(1, 0, 2).reshape(self.n_classes, -1)
+        recalls = np.diag(hierarchy.crowd)[:, None]
+        for votes in batches:
+            worker, label, weight = self.worker[votes], self.label[votes], self.weight[votes]
+            own = beliefs.probas.take(self.item[votes], axis=1) * weight
+            agreeing = label * len(label) + np.arange(len(label))  # flat positions of [label, vote]
+            ratio = hierarchy.odds_ratio(right[worker] - own.take(agreeing), total[worker] - weight)
+            expected = (hierarchy.row_strength * hierarchy.crowd).take(label, axis=1)
+            expected.ravel()[agreeing] *= ratio
+            expected /= 1 + (ratio - 1) * recalls
+            expected += np.maximum(cells.take(self.cell[votes], axis=1) - own, 0)
+            yield expected / (rows.take(worker, axis=1) - own + hierarchy.row_strength)
 
     def pin(self, probas: np.ndarray) -> np.ndarray:
         """Hold the known answers fixed, in place."""
         probas[:, self._is_known] = 0
         probas[self.known[self._is_known], self._is_known] = 1
         return probas
+
+    def _evidence(self, beliefs: Beliefs) -> np.ndarray:
+        evidence = np.zeros_like(beliefs.probas)
+        batches = chunks(len(self.item), max(2000, BATCH_CELLS // self.n_classes))
+        for votes, chances in zip(batches, self.chances(beliefs, batches), strict=True):
+            item = self.item[votes]
+            starts = np.flatnonzero(np.diff(item, prepend=-1))
+            evidence[:, item[starts]] += np.add.reduceat(
+                np.log(chances) * self.weight[votes], starts, axis=1
+            )
+        return evidence
 
     def _counts(self, probas: np.ndarray) -> np.ndarray:
         return confusion_counts(self.votes, probas.T)

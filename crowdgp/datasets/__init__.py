@@ -7,6 +7,7 @@ from crowdgp.datasets.real import (
     load_bbc,
     load_music,
     load_polarity,
+    load_polarity_text,
     load_sphere,
     load_votes,
 )
@@ -32,6 +33,7 @@ __all__ = [
     "load_cubes",
     "load_music",
     "load_polarity",
+    "load_polarity_text",
     "load_sphere",
     "load_votes",
     "make_copied_judges",

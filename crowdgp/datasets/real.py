@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from crowdgp.annotations import Annotations
 from crowdgp.datasets.dataset import Dataset
 from crowdgp.datasets.download import fetch
-from crowdgp.ids import positions
+from crowdgp.ids import encode, positions
 
 VOTE_SETS = ("bluebird", "dog", "web", "rte", "trec", "cf", "zencrowd", "product", "adult")
 WINDOW_SECONDS = 0.5
@@ -33,8 +33,8 @@ def load_music() -> Dataset:
     return Dataset(X, y, truth, X_test, truth_test)
 
 
-def load_polarity(n_components: int = 1200) -> Dataset:
-    """4,999 sentences with Mechanical Turk votes and 5,434 test ones, as LSA features."""
+def load_polarity_text() -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
+    """All 10,433 sentences, their truth, and the votes, whose task is a sentence's position."""
     positive, negative = (
         [
             line.decode()
@@ -43,11 +43,18 @@ def load_polarity(n_components: int = 1200) -> Dataset:
         ]
         for side in ("pos", "neg")
     )
-    text = np.array(positive + negative)
-    truth = np.repeat([1, 0], [len(positive), len(negative)])
-    votes = pd.read_csv(fetch("polarity/SP.csv"), names=["worker", "task", "label", "truth"])
+    votes = pd.read_csv(
+        fetch("polarity/SP.csv"), names=["worker", "task", "label"], usecols=[0, 1, 2]
+    )
+    votes = votes.assign(task=votes["task"] - 1, worker=encode(votes["worker"])[0])
+    return np.array(positive + negative), np.repeat([1, 0], [len(positive), len(negative)]), votes
+
+
+def load_polarity(n_components: int = 1200) -> Dataset:
+    """4,999 sentences with Mechanical Turk votes and 5,434 test ones, as LSA features."""
+    text, truth, votes = load_polarity_text()
     y = Annotations.from_frame(votes)
-    train = y.tasks.to_numpy() - 1
+    train = y.tasks.to_numpy()
     test = np.setdiff1d(np.arange(len(text)), train)
     lsa = make_pipeline(
         TfidfVectorizer(min_df=2, sublinear_tf=True), TruncatedSVD(n_components, random_state=0)

@@ -16,16 +16,19 @@ class Grid:
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Grid":
-        unknown = sorted(set(config) - {"grid", "uncut", "peers", "grids"})
+        unknown = sorted(set(config) - {"grid", "uncut", "grids"})
         if unknown:
-            raise ValueError(f"Unknown setting {unknown[0]!r}; there are grid, uncut and peers.")
+            raise ValueError(f"Unknown setting {unknown[0]!r}; there are grid and uncut.")
         if config["grid"] not in config["grids"]:
             raise ValueError(f"grid is {config['grid']!r}; choose from {list(config['grids'])}.")
-        return cls(config["grids"][config["grid"]], is_on(config["uncut"]))
+        return cls(config["grids"][config["grid"]], _is_on(config["uncut"]))
 
     def cells(self, dataset: str) -> pd.DataFrame:
         """A row for each cell, with the runs that the cuts leave it and the runs it would have."""
-        rows = [(*cell, self._runs(*cell), self.settings["runs"]) for cell in self._cells(dataset)]
+        rows = [
+            (*cell, self._runs(dataset, *cell), self.settings["runs"])
+            for cell in self._cells(dataset)
+        ]
         return pd.DataFrame(rows, columns=[*CELL, "runs", "uncut_runs"])
 
     def jobs(self, dataset: str) -> dict[tuple[str, int], list[list[int]]]:
@@ -49,18 +52,19 @@ class Grid:
                 for frequencies in plan["frequencies"].get(method, [0]):
                     yield method, n, frequencies
 
-    def _runs(self, method: str, n: int, frequencies: int) -> int:
+    def _runs(self, dataset: str, method: str, n: int, frequencies: int) -> int:
         limits = [
             cut["runs"]
             for cut in ([] if self.uncut else self.settings["cuts"])
             if method in cut["methods"]
+            and dataset == cut.get("dataset", dataset)
             and n >= cut.get("n", 0)
             and frequencies >= cut.get("frequencies", 0)
         ]
         return min([self.settings["runs"], *limits])
 
 
-def is_on(switch: Any) -> bool:
+def _is_on(switch: Any) -> bool:
     """`--config name=true` can arrive as text."""
     if str(switch).lower() not in ("true", "false"):
         raise ValueError(f"Expected true or false, not {switch!r}.")

@@ -1,0 +1,3 @@
+from crowdgp.cli import main
+
+raise SystemExit(main())

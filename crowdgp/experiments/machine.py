@@ -1,0 +1,47 @@
+"""The versions and hardware behind a folder of results."""
+
+import os
+import platform
+import re
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+import pandas as pd
+import psutil
+
+LIBRARIES = (
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "pandas",
+    "matplotlib",
+    "seaborn",
+    "snakemake",
+    "papermill",
+)
+PEERS = ("crowd-kit", "cleanlab", "scikit-activeml", "gpytorch", "torch")
+
+
+def installed(names: tuple[str, ...]) -> dict[str, str]:
+    found = {}
+    for name in names:
+        with suppress(PackageNotFoundError):
+            found[name] = version(name)
+    return found
+
+
+def describe_machine() -> pd.DataFrame:
+    cpuinfo = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    facts = {
+        "processor": f"{model[1] if model else platform.processor()}, {os.cpu_count()} cores",
+        "memory": f"{psutil.virtual_memory().total / 2**30:.0f} GiB",
+        "system": f"{platform.system()} {platform.machine()}",
+        "python": platform.python_version(),
+    }
+    return (
+        pd.Series(facts | installed(LIBRARIES + PEERS), name="value")
+        .rename_axis("name")
+        .reset_index()
+    )

@@ -1,0 +1,21 @@
+# conda env create -f environment.yml && conda activate crowdgp && snakemake -c2
+name: crowdgp
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - numpy=2.4.6
+  - scipy=1.17.1
+  - scikit-learn=1.9.1
+  - pandas=3.1.2
+  - matplotlib-base=3.11.2
+  - seaborn-base=0.13.2
+  - jupyterlab
+  - ipykernel
+  - pytest
+  - pip
+  - pip:
+      - papermill==2.7.0
+      - snakemake==9.27.2  # not on conda-forge
+      - -e .[dask]

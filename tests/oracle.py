@@ -1,0 +1,92 @@
+"""The Fourier-features paper's equations in plain, dense float64. Y is items x workers, NaN if missing."""
+
+import numpy as np
+from scipy import optimize, special, stats
+
+
+def features(X, frequencies):
+    phases = X @ frequencies.T
+    return np.hstack([np.cos(phases), np.sin(phases)]) / np.sqrt(len(frequencies))  # eq. (5)
+
+
+def lam(xi):
+    return (special.expit(xi) - 0.5) / (2 * xi)
+
+
+def expected_logs(a, b):
+    return special.digamma(a) - special.digamma(a + b), special.digamma(b) - special.digamma(a + b)
+
+
+def vote_terms(Y, alpha, beta):
+    ones, zeros = (Y == 1).astype(float), (Y == 0).astype(float)
+    (log_a, log_not_a), (log_b, log_not_b) = expected_logs(*alpha), expected_logs(*beta)
+    return ones @ log_not_b + zeros @ log_b, ones @ log_a + zeros @ log_not_a
+
+
+def update_labels(Y, phi, mu, alpha, beta):  # eq. (11)
+    negative, positive = vote_terms(Y, alpha, beta)
+    return special.expit(phi @ mu + positive - negative)
+
+
+def update_workers(Y, z):  # eqs. (12) and (13), with uniform priors
+    ones, zeros = (Y == 1).astype(float), (Y == 0).astype(float)
+    return (1 + z @ ones, 1 + z @ zeros), (1 + (1 - z) @ zeros, 1 + (1 - z) @ ones)
+
+
+def update_weights(phi, z, xi, gamma):  # eq. (16)
+    sigma = np.linalg.inv(np.eye(phi.shape[1]) / gamma + phi.T @ np.diag(2 * lam(xi)) @ phi)
+    return sigma @ phi.T @ (z - 0.5), sigma
+
+
+def objective(phi, z, xi, gamma):  # eq. (17)
+    mu, _ = update_weights(phi, z, xi, gamma)
+    inside = 2 * gamma * phi.T @ np.diag(lam(xi)) @ phi + np.eye(phi.shape[1])
+    return -np.linalg.slogdet(inside)[1] + (z - 0.5) @ phi @ mu
+
+
+def update_xi(phi, mu, sigma):  # eq. (18)
+    return np.sqrt(np.diag(phi @ sigma @ phi.T) + (phi @ mu) ** 2)
+
+
+def predict(phi, mu, sigma):  # eq. (19)
+    return special.expit(phi @ mu / np.sqrt(1 + np.pi / 8 * np.diag(phi @ sigma @ phi.T)))
+
+
+def bound(Y, phi, z, xi, mu, sigma, gamma, alpha, beta):
+    """Minus the right side of eq. (15), with its constants: expected fit plus entropies."""
+    negative, positive = vote_terms(Y, alpha, beta)
+    second_moment = np.diag(phi @ sigma @ phi.T) + (phi @ mu) ** 2
+    link = (z - 0.5) * (phi @ mu) - lam(xi) * (second_moment - xi**2) + xi / 2 - np.logaddexp(0, xi)
+    prior = -(mu @ mu + np.trace(sigma)) / (2 * gamma) - len(mu) / 2 * np.log(2 * np.pi * gamma)
+    entropies = [
+        stats.bernoulli(z).entropy().sum(),
+        stats.multivariate_normal(mu, sigma).entropy(),
+        stats.beta(*alpha).entropy().sum(),
+        stats.beta(*beta).entropy().sum(),
+    ]
+    return z @ positive + (1 - z) @ negative + link.sum() + prior + sum(entropies)
+
+
+def fit_rff(X, Y, draws, iterations):
+    """Algorithm 1, solving eq. (17) in full each time."""
+
+    def loss(theta, z, xi):
+        return -objective(features(X, draws / np.exp(theta[1])), z, xi, np.exp(theta[0]))
+
+    z, xi, theta = np.nanmean(Y, axis=1), np.ones(len(X)), np.array([2.0, 1.0])
+    for _ in range(iterations):
+        theta = optimize.minimize(loss, theta, (z, xi), method="L-BFGS-B").x
+        gamma, omega = np.exp(theta)
+        phi = features(X, draws / omega)
+        mu, sigma = update_weights(phi, z, xi, gamma)
+        alpha, beta = update_workers(Y, z)
+        z, xi = update_labels(Y, phi, mu, alpha, beta), update_xi(phi, mu, sigma)
+    return {
+        "omega": omega,
+        "gamma": gamma,
+        "z": z,
+        "sensitivity": stats.beta(*alpha),
+        "specificity": stats.beta(*beta),
+        "bound": bound(Y, phi, z, xi, mu, sigma, gamma, alpha, beta),
+        "predict": lambda new: predict(features(new, draws / omega), mu, sigma),
+    }

@@ -1,0 +1,117 @@
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import pytest
+
+from crowdgp.datasets import (
+    Dataset,
+    load_bbc,
+    load_music,
+    load_polarity,
+    load_sphere,
+    make_cubes,
+    one_coin_confusions,
+    simulate_votes,
+)
+from crowdgp.datasets.download import fetch
+
+CONTENT = b"task,worker,label\n" * 500
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        body = self.server.replies.pop(0)
+        self.send_response(200 if body else 503)
+        self.send_header("Content-Length", str(len(CONTENT)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    monkeypatch.delenv("CROWDGP_DATA", raising=False)
+    monkeypatch.setenv("CROWDGP_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.url, server.registry = (
+            f"http://127.0.0.1:{server.server_port}/a.csv",
+            tmp_path / "registry.txt",
+        )
+        server.registry.write_text(
+            f"set/a.csv {hashlib.sha256(CONTENT).hexdigest()} {server.url}\n"
+        )
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_file_is_downloaded_once(server):
+    server.replies = [CONTENT, b"never asked for"]
+    assert [fetch("set/a.csv", server.registry).read_bytes() for _ in range(2)] == [CONTENT] * 2
+    assert len(server.replies) == 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "error", "message"),
+    [
+        (CONTENT[::-1], ValueError, "wrong checksum"),
+        (CONTENT[:100], OSError, "downloading it failed"),
+        (
+            b"",
+            OSError,
+            r"set/a.csv is needed.*http://127.0.0.1.*save it as .*cache/set/a.csv.*CROWDGP_DATA",
+        ),
+    ],
+    ids=["corrupt", "interrupted", "unavailable"],
+)
+def test_a_failed_download_leaves_nothing_and_can_be_retried(
+    server, tmp_path, reply, error, message
+):
+    server.replies = [reply, CONTENT]
+    with pytest.raises(error, match=message):
+        fetch("set/a.csv", server.registry)
+    assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+    assert fetch("set/a.csv", server.registry).read_bytes() == CONTENT
+
+
+def test_a_mirror_is_checked_and_never_written(server, tmp_path, monkeypatch):
+    copy = tmp_path / "mirror/set/a.csv"
+    copy.parent.mkdir(parents=True)
+    copy.write_bytes(CONTENT)
+    monkeypatch.setenv("CROWDGP_DATA", str(tmp_path / "mirror"))
+    assert fetch("set/a.csv", server.registry) == copy
+    copy.write_bytes(b"edited")
+    with pytest.raises(ValueError, match="wrong checksum"):
+        fetch("set/a.csv", server.registry)
+    assert copy.read_bytes() == b"edited"
+
+
+def test_cubes_is_a_balanced_shell():
+    X, y, truth = make_cubes(20_000, 0)
+    assert truth.mean() == pytest.approx(0.5, abs=0.03)
+    assert np.abs(X[truth == 1]).max(axis=1).min() > np.abs(X[truth == 0]).max()
+    assert y.label_codes[
+        (y.worker_codes == 3) & (truth[y.task_codes] == 1)
+    ].mean() == pytest.approx(0.1, abs=0.01)
+
+
+def test_simulated_workers_are_distinct_and_equally_busy():
+    y = simulate_votes(np.zeros(6000, int), one_coin_confusions([0.8] * 6, 2), 3, 0)
+    assert y.n_repeats == 0
+    np.testing.assert_allclose(y.labels_per_worker(), 3000, rtol=0.05)
+
+
+def test_the_real_datasets_have_their_documented_sizes(mirror, tmp_path):
+    load_music().save(tmp_path / "music.npz")
+    music, polarity, sphere = Dataset.load(tmp_path / "music.npz"), load_polarity(5), load_sphere()
+    assert (music.X.shape, len(music.X_test), music.y.n_votes) == ((700, 124), 300, 2945)
+    assert (len(polarity.X), len(polarity.X_test), polarity.y.n_votes) == (4999, 5434, 27746)
+    assert (polarity.y.label_codes == polarity.truth[polarity.y.task_codes]).mean() > 0.75
+    assert list(polarity.y.workers) == list(range(203))
+    assert (sphere.X.shape, len(sphere.X_test), len(sphere.y.workers)) == ((23819, 12), 3050, 8)
+    assert load_bbc().groupby("topic").size().min() > 300
