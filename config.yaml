@@ -78,13 +78,15 @@ grids:
         sizes: [4999]
         methods: [RFF, VFF]
         frequencies: {RFF: [100, 250, 500, 1000, 2000, 3500], VFF: [10, 50, 100, 250, 500, 1000]}
-    cuts:  # each would take more than about five CPU minutes
+    cuts:  # to keep the whole grid near two hours on two cores
       - {methods: [VGPCR, GP-MV], n: 5000, runs: 2}
       - {methods: [VGPCR, GP-MV], n: 10000, runs: 0}
       - {methods: [Rodrigues], n: 2500, runs: 2}
-      - {methods: [RFF], frequencies: 2000, runs: 1}
+      - {dataset: music, methods: [RFF, VFF], frequencies: 120, runs: 1}
+      - {dataset: music, methods: [VGPCR, GP-MV, Rodrigues, Raykar, Yan], runs: 1}  # nothing is random
+      - {dataset: polarity, methods: [RFF, VFF], frequencies: 1000, runs: 1}
     notebooks:
-      ircm-run: {n_tasks: 3, subset_sizes: [3, 4, 5], trials: 3, shares_filled: [0, 0.3, 0.6, 1]}
+      ircm-run: {n_tasks: 3, subset_sizes: [3, 4, 5], trials: 3, shares_filled: [0, 0.5, 1], polarity_items: 1000}
       ircm-bias: {biases: [0, 0.1, 0.2, 0.3, 0.4, 0.5], trials: 10}
       vff-prior: {sizes: [5000, 15000], widths: [10, 30, 50, 90, 150], priors: [0.1, 0.3], runs: 2}
       active-learning: {datasets: [music, polarity], batches: 20, trials: 3}

@@ -68,7 +68,7 @@ class Annotations:
 
     @classmethod
     def from_matrix(cls, Y: Any, missing: Any = np.nan, classes: Any = None) -> "Annotations":
-        """Read an items x workers array or DataFrame. NaN, None and `missing` (one or a list) are no vote."""
+        """Read an items x workers table. NaN, None and `missing` (one or a list) are no vote."""
         if np.ndim(Y) != 2:
             raise ValueError(f"Y must be items x workers, but its shape is {np.shape(Y)}.")
         table = pd.DataFrame(Y)
@@ -76,6 +76,8 @@ class Annotations:
             if ids.has_duplicates:
                 raise ValueError(f"The {name} {first(ids[ids.duplicated()])} appears twice in Y.")
         cells = table.to_numpy()
+        rows: np.ndarray
+        columns: np.ndarray
         rows, columns = np.nonzero((table.notna() & ~table.isin(as_list(missing))).to_numpy())
         codes, labels = encode(pd.Series(cells[rows, columns], index=rows), labels=True)
         rows, columns, codes = (
@@ -152,8 +154,15 @@ class Annotations:
 
     def labels_per_worker(self) -> np.ndarray:
         """How many items each worker labelled."""
-        totals = self.matrix.sum(axis=0).reshape(len(self.workers), -1).sum(axis=1)
-        return totals.round().astype(int)
+        return self.worker_counts().sum(axis=1).round().astype(int)
+
+    def worker_counts(self) -> np.ndarray:
+        """Workers x classes: how often each worker gave each label."""
+        return self.matrix.sum(axis=0).reshape(len(self.workers), -1)
+
+    def is_constant(self) -> np.ndarray:
+        """Whether each worker only ever gave one label."""
+        return (self.worker_counts() > 0).sum(axis=1) == 1
 
     # A length, a shape and indexing by item are what scikit-learn's splitters need.
     def __len__(self) -> int:

@@ -63,7 +63,7 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         """X as an array, CSR matrix, Dask array or None, with row i belonging to `y.tasks[i]`."""
         name = type(self).__name__
         for stale in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         if X is None and self._needs_features:
             raise ValueError(f"{name} needs features X. CrowdGP and DawidSkene work without.")
         if isinstance(y, Annotations):

@@ -68,7 +68,8 @@ def run_demo(out: Path) -> None:
         for probas in (model.probas_.to_numpy(), vote_shares(project.y))
     )
     _say(
-        f"With this simulated crowd, {ours:.1%} of the labels are right; majority vote gets {majority:.1%}."
+        f"With this simulated crowd, {ours:.1%} of the labels are right; "
+        f"majority vote gets {majority:.1%}."
     )
 
 
@@ -77,7 +78,8 @@ def _fit_and_write(project: Project, model: str, out: Path) -> Result:
     result = fit_project(project, model, _say)
     if result.check:
         _say(
-            f"Known answers, cross-validated: {result.check['model']:.1%}; majority vote: {result.check['majority']:.1%}."
+            f"Known answers, cross-validated: {result.check['model']:.1%}; "
+            f"majority vote: {result.check['majority']:.1%}."
         )
     write_outputs(result, out)
     _say(f"Wrote {', '.join(FILES)} to {out}")

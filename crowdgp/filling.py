@@ -28,7 +28,7 @@ def fill_labels(X: Any, y: Annotations, estimator: Any, min_labels: int = 20) ->
     that too is as sparse, it is left out, unless there is no other.
     """
     n_classes = len(y.classes)
-    totals = y.matrix.sum(axis=0).reshape(-1, n_classes)
+    totals = y.worker_counts()
     pooled = ~_can_train(totals, min_labels)
     teams = list(np.flatnonzero(~pooled)[:, None])
     if not teams or _can_train(totals[pooled].sum(axis=0), min_labels):
@@ -60,6 +60,6 @@ def _check_fits(n_items: int, n_columns: int, n_classes: int, itemsize: int) -> 
     if needed > (present := psutil.virtual_memory().available):
         raise MemoryError(
             f"Filling {n_items:,} items x {n_columns:,} labelers, in {n_classes} classes, needs "
-            f"{needed / 1e9:,.1f} GB, and {present / 1e9:,.1f} GB is free. Raise min_labels to pool "
-            "more labelers, or use CrowdGP, which fills nothing."
+            f"{needed / 1e9:,.1f} GB, and {present / 1e9:,.1f} GB is free. Raise min_labels to "
+            "pool more labelers, or use CrowdGP, which fills nothing."
         )

@@ -44,7 +44,7 @@ class Crowd:
         return constant_moments(self.rows, np.log(positive / negative))
 
     def update(self, moments: Column, rounds: int = 1) -> tuple[Column, float]:
-        """Eqs. (11), (12), (13) and (18). Returns the sites and these factors' share of the bound."""
+        """Eqs. (11) to (13) and (18). Returns the sites and these factors' share of the bound."""
         for remaining in reversed(range(rounds)):
             step = partial(_update_items, expected_log(self.dirichlet), remaining == 0)
             (counts, share), sites = self.rows.sweep(step, self._votes, moments)

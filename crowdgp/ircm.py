@@ -159,7 +159,8 @@ class IRCM(CrowdEstimator):
         """The score of an item that every labeler's classifier fills in."""
         X = _for_svm(self._check_new_items(X))
         pairs = zip(self.classifiers_, self.votes_, strict=True)
-        return normalised(sum(votes[classifier.predict(X)] for classifier, votes in pairs) + 1e-15)
+        parts = (votes[classifier.predict(X)] for classifier, votes in pairs)
+        return normalised(sum(parts, np.full(len(self.classes_), 1e-15)))
 
 
 def _for_svm(X: Any) -> Any:

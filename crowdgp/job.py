@@ -67,7 +67,8 @@ def read_project(
     shared = {
         name: options[name] for name in ("task_column", "encoding", "sheet") if name in options
     }
-    y, account, answers = votes, votes.report.lines(), votes.gold
+    y: Annotations = votes
+    account, answers = votes.report.lines(), votes.gold
     table = None
     if features:
         table = read_features(features, text_column=text_column, **shared)
@@ -91,12 +92,11 @@ def read_project(
         given = read_gold(gold, y.classes, **shared)
         rows = positions(given.index, y.tasks)
         if not (rows >= 0).any():
-            raise ValueError(
-                f"None of the known answers in {gold} ({first(given.index)}) is for a task that was read."
-            )
+            raise ValueError(f"No task in {gold} ({first(given.index)}) is among the votes.")
         if (rows < 0).any():
             account.append(
-                f"Left out {(rows < 0).sum():,} known answers for unknown tasks: {first(given.index[rows < 0])}."
+                f"Left out {(rows < 0).sum():,} known answers for unknown tasks: "
+                f"{first(given.index[rows < 0])}."
             )
         given = given[rows >= 0].set_axis(y.tasks[rows[rows >= 0]])
         answers = pd.concat([answers.drop(given.index, errors="ignore"), given])

@@ -12,7 +12,7 @@ from scipy import linalg, special
 
 from crowdgp.ascent import QuasiNewton
 from crowdgp.features import Inputs, phase_gradient, squared_lengths, waves
-from crowdgp.rows import Column, Rows, Sums, chunks
+from crowdgp.rows import Column, Rows, Sums, chunks, padded
 
 START_VARIANCE = 10.0
 # Beyond this, the rounding in a float32 Gram matrix would outweigh the prior's 1/γ.
@@ -170,8 +170,8 @@ def _moments(
 ) -> tuple[Sums, np.ndarray]:
     moments = np.zeros((X.shape[0], 2))
     for rows in chunks(X.shape[0]):
-        features = waves(inputs(X[rows]).project(frequencies))
-        moments[rows, 0] = mean @ features
+        features, size = waves(inputs(padded(X[rows])).project(frequencies)), rows.stop - rows.start
+        moments[rows, 0] = (mean @ features)[:size]
         if root is not None:
-            moments[rows, 1] = squared_lengths(root, features)
+            moments[rows, 1] = squared_lengths(root, features)[:size]
     return (), moments

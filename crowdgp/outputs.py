@@ -43,7 +43,7 @@ def label_table(result: Result) -> pd.DataFrame:
 
 
 def worker_table(result: Result) -> pd.DataFrame:
-    """`annotators_`, with the information in each worker's vote (bits) and a flag for the doubtful."""
+    """`annotators_`, with the bits in each worker's vote and a flag for the doubtful."""
     model = result.model
     table, confusions = model.annotators_.copy(), model.confusions_
     # With the classes weighed equally, so that always giving the common answer earns nothing.
@@ -54,7 +54,6 @@ def worker_table(result: Result) -> pd.DataFrame:
     judged = (table["n_labels"] >= MIN_LABELS_TO_JUDGE) & (len(model.classes_) > 1)
     below_chance = np.einsum("wkk->w", confusions) < 1
     y = result.project.y
-    constant = (y.matrix.sum(axis=0).reshape(len(y.workers), -1) > 0).sum(axis=1) == 1
     varied_items = (
         np.bincount(
             y.worker_codes,
@@ -66,7 +65,7 @@ def worker_table(result: Result) -> pd.DataFrame:
     empty = table["information"] < SPAMMER_INFORMATION * table["information"].quantile(0.75)
     flags = {
         "copier": table.get("copy_group", 0) > 0,
-        "spammer": judged & (empty | (constant & varied_items)),
+        "spammer": judged & (empty | (y.is_constant() & varied_items)),
         "adversary": judged & below_chance,
     }
     table["flag"] = np.select(

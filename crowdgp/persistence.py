@@ -72,8 +72,8 @@ def load_model(path: str | Path) -> Any:
             return _convert(stored["model"], _unpack)
     except UntrustedTypesFoundException as error:
         raise ValueError(
-            f"{path} holds types that this version does not trust, so it was not loaded. If a newer "
-            f"crowdgp wrote it, upgrade. {str(error).splitlines()[0]}"
+            f"{path} holds types that this version does not trust, so it was not loaded. If a "
+            f"newer crowdgp wrote it, upgrade. {str(error).splitlines()[0]}"
         ) from error
     except Exception as error:  # a damaged archive can fail in any layer
         raise ValueError(f"{path} is damaged, or is not a crowdgp model.") from error
@@ -92,7 +92,7 @@ def _convert(model: Any, change: Any) -> Any:
         name, last = model.steps[-1]
         converted.steps = [*model.steps[:-1], (name, _convert(last, change))]
     else:
-        vars(converted).update(change(vars(model)))
+        converted.__dict__.update(change(vars(model)))
     return converted
 
 

@@ -144,6 +144,13 @@ def chunks(n_rows: int, size: int = CHUNK_ROWS) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
+def padded(X: Any) -> Any:
+    """With the last row repeated up to a multiple of 64. BLAS rounds a ragged edge differently,
+    which would make a prediction depend, in its last digits, on its position."""
+    n_rows = X.shape[0]
+    return X[np.minimum(np.arange(-(-n_rows // 64) * 64), n_rows - 1)]
+
+
 def add(*parts: Sequence[Any]) -> Sums:
     """Add tuples of sums term by term; an empty tuple is zero."""
     return tuple(functools.reduce(np.add, terms) for terms in zip(*filter(len, parts), strict=True))

@@ -1,4 +1,4 @@
-"""The Fourier-features paper's equations in plain, dense float64. Y is items x workers, NaN if missing."""
+"""The Fourier-features paper's equations in plain float64. Y is items x workers, with NaN."""
 
 import numpy as np
 from scipy import optimize, special, stats

@@ -30,7 +30,12 @@ def snapshot(out):
 
 def test_fit_then_predict(folder, capsys):
     X, truth = folder
-    assert main(["fit", "votes.csv", "--features", "features.csv", "--gold", "gold.csv", "--out", "out"]) == 0
+    assert (
+        main(
+            ["fit", "votes.csv", "--features", "features.csv", "--gold", "gold.csv", "--out", "out"]
+        )
+        == 0
+    )
     assert "5 items have features and no votes" in capsys.readouterr().err
     assert set(snapshot("out")) == set(outputs.FILES)
     labels = pd.read_csv("out/labels.csv", index_col="task").sort_index()
@@ -57,7 +62,8 @@ def test_fit_then_predict(folder, capsys):
 def test_other_models(model, folder):
     assert (
         main(
-            f"fit votes.csv --features features.csv --gold gold.csv --model {model} --out out".split()
+            f"fit votes.csv --features features.csv --gold gold.csv --model {model} "
+            "--out out".split()
         )
         == 0
     )

@@ -171,7 +171,8 @@ def test_mechanical_turk(answer, save):
 
 
 def test_toloka(save):
-    header = "INPUT:text\tOUTPUT:r\tGOLDEN:r\tASSIGNMENT:assignment_id\tASSIGNMENT:worker_id\tASSIGNMENT:status\n"
+    header = "INPUT:text\tOUTPUT:r\tGOLDEN:r\tASSIGNMENT:assignment_id"
+    header += "\tASSIGNMENT:worker_id\tASSIGNMENT:status\n"
     rows = '"a\nb"\t1\t\tp\tw\tAPPROVED\nc\t1\t2\tp\tw\tSUBMITTED\nc\t\t2\tq\tv\tEXPIRED\n'
     y = read_annotations(save(header + rows, "votes.tsv"), text_column="text")
     assert votes(y) == [["a\nb", "w", "1"], ["c", "w", "1"]]

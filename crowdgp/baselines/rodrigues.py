@@ -39,7 +39,7 @@ class Rodrigues(CrowdEstimator):
         gradient = step = np.zeros(2)
         probas = vote_shares(y)
         shift, precision = probas[:, 1] - 0.5, np.full(len(y), 0.25)
-        watched, change, sweep = np.inf, np.inf, 0
+        watched, change, sweep = np.full((len(y), 2), np.inf), np.inf, 0
         while change >= self.tol and sweep < self.max_iter:
             sweep += 1
             sites = rows.place(np.column_stack([shift, precision / 2]))

@@ -52,7 +52,7 @@ class Link:
 
 
 class HeldOutVotes:
-    """Predicts each vote, of a sample of the items, from the features and the item's other votes."""
+    """Predicts each vote of a sample of items from the features and the item's other votes."""
 
     def __init__(self, panel: Panel, order: np.ndarray) -> None:
         self.panel = panel
@@ -60,7 +60,7 @@ class HeldOutVotes:
         sampled = np.zeros(len(order), dtype=bool)
         sampled[order[: 1 + np.searchsorted(n_votes, SCORED_CELLS / panel.n_classes)]] = True
         # A repeated or copied vote would be predicted by its twin.
-        self.votes = np.flatnonzero(sampled[panel.item] & (panel.weight == 1))
+        self.votes = np.flatnonzero(sampled[panel.item] & (panel.weight > 0.999))
 
     def score(self, beliefs: Beliefs) -> float:
         """The mean log probability of a held-out vote."""
@@ -92,10 +92,10 @@ def design_effect(voices: np.ndarray, correlation: float) -> np.ndarray:
 def calibrated(
     panel: Panel, beliefs: Beliefs, dependence: float, items: Any = slice(None)
 ) -> np.ndarray:
-    """Classes x items probabilities, from each item's votes and features but not its known answer."""
-    votes = beliefs.log_shares + beliefs.evidence[:, items]
-    logits = votes / design_effect(panel.voices[items], CORRELATION * dependence)
-    return heavy_tailed(logits + beliefs.opinion[:, items], TAIL * dependence)
+    """Classes x items probabilities, ignoring an item's known answer. No label changes."""
+    logits = beliefs.log_shares + beliefs.evidence[:, items] + beliefs.opinion[:, items]
+    logits /= design_effect(panel.voices[items], CORRELATION * dependence)
+    return heavy_tailed(logits, TAIL * dependence)
 
 
 def heavy_tailed(logits: np.ndarray, tail: float) -> np.ndarray:

@@ -72,7 +72,7 @@ class _Agreement:
         overlap = (voted.T @ voted).toarray()
         np.fill_diagonal(overlap, 0)
         self.overlap = overlap * (overlap >= MIN_OVERLAP)
-        shared, chance, same = np.maximum(overlap, 1), 0.0, 0.0
+        shared, chance, same = np.maximum(overlap, 1), 0 * overlap, 0 * overlap
         for votes in said:
             shares = (votes.T @ voted).toarray() / shared
             chance, same = chance + shares * shares.T, same + (votes.T @ votes).toarray() / shared
@@ -83,7 +83,7 @@ class _Agreement:
     def dependence(
         self, left: np.ndarray, right: np.ndarray, ceiling: float
     ) -> tuple[float, float]:
-        """The share of the possible excess agreement that is there: a lower bound and a best guess."""
+        """The share that is there of the possible excess agreement: a floor and a best guess."""
         contact = np.minimum(self.overlap[left].sum(axis=0), self.overlap[right].sum(axis=0))
         contact[left] = contact[right] = 0
         outsiders = np.argsort(-contact, kind="stable")[: min(MAX_OUTSIDERS, (contact > 0).sum())]

@@ -44,6 +44,8 @@ class _PanelModel(CrowdEstimator):
     notes_ : what the votes cannot identify.
     """
 
+    classifier_: Any
+    link_: Link | None
     worker_priors: Any
     max_rounds: int
     progress: bool
@@ -100,8 +102,9 @@ class _PanelModel(CrowdEstimator):
         for _ in tqdm(
             range(self.max_rounds), "Classifier", disable=not self.progress, delay=5, leave=False
         ):
-            learner = learner or self._learner(rows, order, panel.informed, kept.probas)
-            classifier, scores = learner.fit(kept.probas)
+            targets = panel.pin(calibrated(panel, kept, dependence=1.0))
+            learner = learner or self._learner(rows, order, panel.informed, targets)
+            classifier, scores = learner.fit(targets)
             evidence = np.where(panel.known >= 0, np.log(kept.probas.clip(1e-12)), kept.evidence)
             link = Link.fit(scores.take(sample, 1), evidence.take(sample, 1), kept.log_shares)
             tried = panel.settle(replace(kept, opinion=link(scores)), MAX_ITER)

@@ -35,7 +35,7 @@ class Folds:
     n_folds: int
 
     def fit(self, targets: np.ndarray) -> tuple[Committee, np.ndarray]:
-        """Each fold learns the likeliest labels of the others, weighted by how clearly they lead."""
+        """Each fold learns the others' likeliest labels, weighted by how clearly they lead."""
         labels, (second, best) = targets.argmax(axis=0), np.sort(targets, axis=0)[-2:]
         weights = best - second + 1e-3
         # Dealt out class by class, so that a rare class reaches every fold that it can.

@@ -23,6 +23,7 @@ from crowdgp.annotators import (
 from crowdgp.rows import chunks
 
 PRIOR_ACCURACY = 0.75  # of a crowd about which nothing is known; what keeps classes from flipping
+CONSTANT_VOTES = 30
 POOL_VOTES = 20  # the most that one worker counts for in the crowd's pattern
 SHARE_ITEMS = 100  # items for each class by which the class shares lean toward the vote shares
 STRENGTHS = 2.0 ** np.arange(0, 9, 0.5)
@@ -78,9 +79,10 @@ class Panel:
         self.item = np.repeat(np.arange(len(y)), np.diff(votes.indptr))
         self.cell, self.weight = votes.indices.astype(np.intp), votes.data
         self.worker, self.label = np.divmod(self.cell, self.n_classes)
-        self.voices = np.bincount(self.item, self.weight, len(y))
-        self.informed = (self.voices > 0) | (known >= 0)
-        self.vote_shares = normalised(np.bincount(self.label, self.weight, self.n_classes) + 1)
+        # Someone who always gives the same answer adds no evidence, so must not dilute the rest.
+        speaks = ~(y.is_constant() & (y.labels_per_worker() >= CONSTANT_VOTES))
+        self.voices = np.bincount(self.item, self.weight * speaks[self.worker], len(y))
+        self.informed = (np.diff(votes.indptr) > 0) | (known >= 0)
         self._is_known = np.flatnonzero(known >= 0)
         self._prior = one_coin_confusions([PRIOR_ACCURACY], self.n_classes)[0]
 
@@ -102,8 +104,8 @@ class Panel:
         ):
             counts = self._counts(beliefs.probas)
             hierarchy = self._pool(counts, beliefs.hierarchy, with_strengths=iteration % 5 == 0)
-            totals = (
-                beliefs.probas @ self.informed + SHARE_ITEMS * self.n_classes * self.vote_shares
+            totals = beliefs.probas @ self.informed + SHARE_ITEMS * self.n_classes * _vote_shares(
+                counts
             )
             before = replace(beliefs, counts=counts + self.pseudo_counts, hierarchy=hierarchy)
             evidence = self._evidence(before)
@@ -183,6 +185,14 @@ class Panel:
 
 def softmax(logits: np.ndarray) -> np.ndarray:
     return special.softmax(logits, axis=0)
+
+
+def _vote_shares(counts: np.ndarray) -> np.ndarray:
+    """How often each label is given, by workers whose answers depend on the class."""
+    given, met = counts.sum(axis=1), counts.sum(axis=2)
+    total = np.maximum(given.sum(axis=1), 1e-12)
+    beyond_chance = (np.einsum("wkk->w", counts) - (given * met).sum(axis=1) / total) / total
+    return normalised(np.maximum(beyond_chance, 0) @ given + 1)
 
 
 def _strength(counts: np.ndarray, mean: np.ndarray, typical: float) -> float:

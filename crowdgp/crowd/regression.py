@@ -12,7 +12,7 @@ import numpy as np
 from crowdgp.crowd.basis import Basis
 from crowdgp.features import squared_lengths
 from crowdgp.latent import inverse_root
-from crowdgp.rows import Rows, Sums, chunks
+from crowdgp.rows import Rows, Sums, chunks, padded
 
 SAMPLE_ROWS = 5000
 EVIDENCE_STEPS = 8
@@ -31,7 +31,7 @@ class Regression:
         return rows.map(self._chunk_scores).T.astype(np.float64, order="C")
 
     def _chunk_scores(self, X: Any) -> np.ndarray:
-        return self.basis.raw(X).T @ self.weights
+        return (self.basis.raw(padded(X)).T @ self.weights)[: X.shape[0]]
 
 
 class LeaveOneOutGP:

@@ -35,7 +35,9 @@ class Task:
 
 def make_tasks(source: str, per_topic: int = 300) -> tuple[np.ndarray, list[Task]]:
     """Each article's topic, and the three binary tasks as TF-IDF. `source` is bbc or generated."""
-    articles = {"bbc": load_bbc, "generated": _generate_articles}[source]()
+    if source not in ("bbc", "generated"):
+        raise ValueError(f"source must be 'bbc' or 'generated', not {source!r}.")
+    articles = load_bbc() if source == "bbc" else _generate_articles()
     articles = articles.groupby("topic").sample(per_topic, random_state=0)
     topic = articles["topic"].map(TOPICS.index).to_numpy(dtype=int)
     tasks = []

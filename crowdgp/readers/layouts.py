@@ -16,11 +16,15 @@ SYNONYMS = {
     "imageid hitid",
     "worker": "worker workerid annotator annotatorid rater raterid labeler labelerid labeller "
     "labellerid judge judgeid coder coderid user userid username performer reviewer contributor",
-    "label": "label answer response vote rating annotation judgment judgement class category choice",
+    "label": "label answer response vote rating annotation judgment judgement class category "
+    "choice",
     "gold": "gold golden goldlabel knownanswer",
 }
 WEAK_TASK_NAMES = "id image file filename name"
-NOT_ANNOTATORS = "text sentence content comment comments note notes url truth groundtruth truelabel date time timestamp"
+NOT_ANNOTATORS = (
+    "text sentence content comment comments note notes url truth groundtruth truelabel date time "
+    "timestamp"
+)
 
 
 @dataclass(frozen=True)

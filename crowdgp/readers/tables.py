@@ -75,7 +75,8 @@ def _records(text: str) -> list[dict[str, Any]]:
         )
     except json.JSONDecodeError as error:
         raise ValueError(
-            f"The file is neither a JSON list nor JSON Lines: {error.msg}, at {error.doc[error.pos :][:40]!r}."
+            f"The file is neither a JSON list nor JSON Lines: {error.msg}, at "
+            f"{error.doc[error.pos :][:40]!r}."
         ) from error
     if not all(isinstance(record, dict) for record in records):
         raise ValueError("The JSON must hold an object for each vote or task.")
@@ -179,8 +180,8 @@ def _below_header(cells: pd.DataFrame) -> pd.DataFrame:
         column = header.iloc[1:].eq("").idxmax()
         row = body[column].ne("").idxmax() if len(body) else header.name
         raise ValueError(
-            f"Row {row} has a cell, {cells.at[row, column]!r}, under no heading in row {header.name}. "
-            "Name that column, or put quotes around a value that holds the separator."
+            f"Row {row} has a cell, {cells.at[row, column]!r}, under no heading in row "
+            f"{header.name}. Name that column, or put quotes around a value that holds the separator."
         )
     if header.duplicated().any():
         raise ValueError(
