@@ -181,7 +181,7 @@ def _below_header(cells: pd.DataFrame) -> pd.DataFrame:
         row = body[column].ne("").idxmax() if len(body) else header.name
         raise ValueError(
             f"Row {row} has a cell, {cells.at[row, column]!r}, under no heading in row "
-            f"{header.name}. Name that column, or put quotes around a value that holds the separator."
+            f"{header.name}. Name that column, or quote a value that holds the separator."
         )
     if header.duplicated().any():
         raise ValueError(
