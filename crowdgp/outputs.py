@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import special, stats
 
 from crowdgp.active import next_questions
 from crowdgp.annotators import vote_shares
@@ -51,22 +51,17 @@ def worker_table(result: Result) -> pd.DataFrame:
         axis=2
     ).mean(axis=1)
     table["information"] = nats.clip(0) / np.log(2)
-    judged = (table["n_labels"] >= MIN_LABELS_TO_JUDGE) & (len(model.classes_) > 1)
-    below_chance = np.einsum("wkk->w", confusions) < 1
-    y = result.project.y
-    varied_items = (
-        np.bincount(
-            y.worker_codes,
-            model.labels_.to_numpy()[y.task_codes] != y.classes[y.label_codes],
-            len(table),
-        )
-        >= 3
-    )
+    y, n_labels = result.project.y, table["n_labels"]
+    agreeing = model.labels_.to_numpy()[y.task_codes] == y.classes[y.label_codes]
+    right = np.bincount(y.worker_codes, y.weights * agreeing, len(table))
+    judged = (n_labels >= MIN_LABELS_TO_JUDGE) & (len(model.classes_) > 1)
+    below_chance = stats.binom.cdf(right.round(), n_labels, 1 / len(model.classes_)) < 0.02
     empty = table["information"] < SPAMMER_INFORMATION * table["information"].quantile(0.75)
+    stuck = y.is_constant() & (n_labels - right >= 3)
     flags = {
         "copier": table.get("copy_group", 0) > 0,
-        "spammer": judged & (empty | (y.is_constant() & varied_items)),
-        "adversary": judged & below_chance,
+        "adversary": judged & below_chance & ~stuck & (np.einsum("wkk->w", confusions) < 1),
+        "spammer": judged & (empty | stuck),
     }
     table["flag"] = np.select(
         [np.broadcast_to(flag, len(table)) for flag in flags.values()], list(flags), ""

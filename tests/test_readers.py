@@ -23,6 +23,9 @@ SAVED = {
     "letter case": lambda text: text.replace("yes", "Yes", 1).replace(
         "task,worker,label", "Item ID,RATER,Answer"
     ),
+    "a typed name": lambda text: text.replace("7,bob,yes", "7,bob.,yes.").replace(
+        "\n7,ann", "\n7,\uff41\uff4e\uff4e"
+    ),
     "pasted together": lambda text: text + text.splitlines()[0],
 }
 
@@ -74,6 +77,15 @@ def test_long_numeric_ids_beside_a_gap_keep_every_digit(save):
     ]
     y = read_annotations(save("\n".join(map(json.dumps, rows)), "votes.jsonl"))
     assert votes(y) == [[str(2**60 + 1), "1", "1"], [str(2**60 + 2), "1", "0"]]
+
+
+def test_a_stray_column_is_not_an_annotator(save):
+    assert (
+        votes(read_annotations(save("id,ann,bob,Remarks\n007,yes,None,ok\n7,yes,yes,ok\n")))
+        == VOTES
+    )
+    with pytest.raises(ValueError, match="'batch' does not hold"):
+        read_annotations(save("id,ann,bob,batch\n1,x,y,b1\n2,y,x,b1\n"))
 
 
 def test_every_row_is_accounted_for(save):

@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from crowdgp.ids import as_text, first
+from crowdgp.ids import first
+from crowdgp.readers.spelling import key
 
 SYNONYMS = {
     "task": "task taskid item itemid question questionid example exampleid instance instanceid "
@@ -22,8 +23,8 @@ SYNONYMS = {
 }
 WEAK_TASK_NAMES = "id image file filename name"
 NOT_ANNOTATORS = (
-    "text sentence content comment comments note notes url truth groundtruth truelabel date time "
-    "timestamp"
+    "text sentence content comment comments note notes remarks url truth groundtruth truelabel "
+    "date time timestamp"
 )
 
 
@@ -161,15 +162,13 @@ def _check_annotators(answers: pd.DataFrame, tasks: pd.Series) -> None:
         "Name the columns of a long table with --task-column, --worker-column and --label-column, "
         "a text column with --text-column, or pass --wide if every column is an annotator."
     )
-    values = {
-        name: set(column.str.casefold().map(as_text)) - {""} for name, column in answers.items()
-    }
+    values = {name: set(map(key, column.unique())) - {""} for name, column in answers.items()}
     if len(values) < 2:
         raise ValueError(f"The table has fewer than two columns of answers. {advice}")
     users = Counter(value for used in values.values() for value in used)
     for name, used in values.items():
         own = sum(users[value] == 1 for value in used)
-        if own > 1 and own > len(used) / 2:
+        if own > len(used) / 2 and (own > 1 or len(values) > 2):
             raise ValueError(
                 f"The column {name!r} does not hold the other columns' labels. {advice}"
             )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from crowdgp.ids import as_text
+from crowdgp.readers import spelling
 from crowdgp.readers.layouts import Choices, named, only, plain, votes_table
 
 Reader = Callable[[pd.DataFrame, Choices], pd.DataFrame]
@@ -50,13 +51,12 @@ def read_mturk(table: pd.DataFrame, choices: Choices) -> pd.DataFrame:
     else:
         answers = _join_radio_buttons(answers)
     label = answers[only(answers, "label", choices.label_column)].replace("{}", "")
-    status = _column(table, "AssignmentStatus").str.lower()
     return votes_table(
         table,
         _column(table, choices.task_column or "HITId"),
         _column(table, choices.worker_column or "WorkerId"),
         label,
-        left_out=status.mask(status.isin(["submitted", "approved"]), ""),
+        left_out=_not_accepted(_column(table, "AssignmentStatus")),
     )
 
 
@@ -70,14 +70,13 @@ def read_toloka(table: pd.DataFrame, choices: Choices) -> pd.DataFrame:
     )
     if (task == "").all() and (inputs := _prefixed(table, "input:")):
         task = table[inputs].agg(" | ".join, axis=1)
-    status = _optional(table, "ASSIGNMENT:status").str.lower()
     return votes_table(
         table,
         task,
         _column(table, choices.worker_column or "ASSIGNMENT:worker_id"),
         table[output],
         gold=_optional(table, "GOLDEN:" + output.partition(":")[2]),
-        left_out=status.mask(status.isin(["submitted", "approved", "accepted"]), ""),
+        left_out=_not_accepted(_optional(table, "ASSIGNMENT:status")),
     )
 
 
@@ -168,6 +167,12 @@ def read_studio_csv(table: pd.DataFrame, choices: Choices) -> pd.DataFrame:
         table[label],
         content=_studio_content(fields.loc[:, constant].drop(columns=label, errors="ignore")),
     )
+
+
+def _not_accepted(statuses: pd.Series) -> pd.Series:
+    """Each row's status, where that makes it no vote."""
+    status = statuses.map({word: spelling.key(word) for word in statuses.unique()})
+    return status.mask(status.isin(["submitted", "approved", "accepted"]), "")
 
 
 def _studio_task(table: pd.DataFrame, choices: Choices) -> pd.Series:

@@ -15,15 +15,16 @@ SUSPECT = ("na", "n/a", "none", "null", "-", "?")
 
 
 def key(label: str) -> str:
-    """What two spellings of one class have in common."""
-    return " ".join(unicodedata.normalize("NFC", as_text(label)).casefold().split())
+    """What two spellings of one class, or of one name, have in common."""
+    text = " ".join(as_text(unicodedata.normalize("NFKC", label)).casefold().split())
+    return text.removesuffix(".") or text
 
 
 def common_spellings(labels: pd.Series, preferred: Iterable[str] = ()) -> dict[str, str]:
     """Each spelling's class: a preferred spelling, or else the one most often used."""
     counts = labels.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     classes: dict[str, str] = {}
-    for label in [*preferred, *counts.index]:
+    for label in [*map(as_text, preferred), *counts.index]:
         classes.setdefault(key(label), as_text(label))
     return {label: classes[key(label)] for label in counts.index}
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import unicodedata
 import zipfile
 from collections import Counter
 from dataclasses import dataclass
@@ -62,7 +63,7 @@ def _decode(path: Path, encoding: str) -> str:
         raise ValueError(f"There is no encoding called {encoding!r}.") from error
     if "\0" in text:
         raise ValueError(f"The file holds zero bytes, as UTF-16 and binary files do. {advice}")
-    return text.removeprefix("\ufeff")
+    return unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
 
 
 def _records(text: str) -> list[dict[str, Any]]:
@@ -148,7 +149,7 @@ def _as_text(table: pd.DataFrame) -> pd.DataFrame:
         if isinstance(value, list | dict | np.ndarray):
             return json.dumps(value, default=lambda array: array.tolist(), ensure_ascii=False)
         if isinstance(value, str):
-            return value.strip()
+            return unicodedata.normalize("NFC", value.strip())
         return "" if pd.isna(value) else as_text(value)
 
     return table.astype(object).map(text).astype(str)
@@ -157,7 +158,7 @@ def _as_text(table: pd.DataFrame) -> pd.DataFrame:
 def _numbered(table: pd.DataFrame) -> pd.DataFrame:
     if table.empty:
         raise ValueError("The file is empty.")
-    table = table.rename(columns=lambda name: str(name).strip())
+    table = table.rename(columns=lambda name: unicodedata.normalize("NFC", str(name).strip()))
     return _as_text(table).set_axis(pd.RangeIndex(1, len(table) + 1))
 
 

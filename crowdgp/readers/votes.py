@@ -75,6 +75,7 @@ def read_annotations(
         tables = _join_projects(tables, files, task_column, report)
     rows = pd.concat(tables, ignore_index=True)
     _settle_labels(rows, [missing] if isinstance(missing, str) else missing, report)
+    _settle_ids(rows, report)
     report.left_out = rows.loc[rows["left_out"] != "", "left_out"].value_counts().to_dict()
 
     # An item stays if someone merely left it blank, or if its answer is known.
@@ -188,6 +189,19 @@ def _join_projects(
             "Each file has one worker, under the same number, so each file is a worker."
         )
     return tables
+
+
+def _settle_ids(rows: pd.DataFrame, report: ReadingReport) -> None:
+    """In place. "Ann" and "ann" are one person, but two item codes can differ only in case."""
+    names = spelling.common_spellings(rows["worker"])
+    if merged := [f"{name} → {usual}" for name, usual in names.items() if name != usual]:
+        rows["worker"] = rows["worker"].map(names)
+        report.notes.append(f"Workers' names merged: {first(merged, 10)}.")
+    tasks = pd.Series(rows["task"].unique())
+    if tasks.str.fullmatch(r"(\d+\.0)?").all():  # whole numbers that passed through floats
+        rows["task"] = rows["task"].str.removesuffix(".0")
+    if len(alike := tasks[tasks.str.lower().duplicated(keep=False)]):
+        report.notes.append(f"Kept apart, though they differ only in case: {first(alike)}.")
 
 
 def _settle_labels(rows: pd.DataFrame, missing: Iterable[str], report: ReadingReport) -> None:
