@@ -10,6 +10,7 @@ from crowdgp.annotations import Annotations
 from crowdgp.ids import positions
 from crowdgp.rows import chunks
 
+SHORTLIST = 4  # doubtful items weighed for each question asked
 CELLS = 2_000_000  # items x workers x classes scored at a time
 
 
@@ -23,8 +24,8 @@ def next_questions(
 ) -> pd.DataFrame:
     """The n most useful (task, worker) pairs, one for each item, and never a pair already asked.
 
-    Items are those whose label is least certain. Each goes to the worker whose answer is
-    expected to tell most about it: `information`, in nats. `available` limits the choice to its
+    Among the least certain items, they are the pairs whose answer is expected to tell most
+    about the true label: `information`, in nats. `available` limits the choice to its
     rows' task and worker. Items in `gold` are settled, so they are not asked about.
     """
     probas = model.probas_.to_numpy()[positions(y.tasks, model.probas_.index)]
@@ -45,7 +46,7 @@ def next_questions(
         is_open &= positions(y.tasks, pd.Series(gold).dropna().index) < 0
     doubt = 1 - probas.max(axis=1)
     ranked = np.argsort(-doubt.round(9), kind="stable")
-    items = ranked[is_open[ranked]][:n]
+    items = ranked[is_open[ranked]][: SHORTLIST * n]
 
     noise = special.entr(confusions).sum(axis=2)
     best, information = np.zeros(len(items), dtype=int), np.zeros(len(items))
@@ -55,6 +56,8 @@ def next_questions(
         gain = (special.entr(answers).sum(axis=2) - probas[rows] @ noise.T) * worth
         gain[asked[rows].toarray() if offered is None else ~offered[rows].toarray()] = -np.inf
         best[part], information[part] = gain.argmax(axis=1), gain.max(axis=1).clip(0)
+    top = np.argsort(-information.round(9), kind="stable")[:n]
+    items, best, information = items[top], best[top], information[top]
     return pd.DataFrame(
         {
             "task": y.tasks[items],

@@ -137,7 +137,8 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         self.converged_, self.n_iter_ = converged, n_iter
         if not converged:
             message = f"{type(self).__name__} had not converged after {n_iter} iterations."
-            warnings.warn(f"{message} Raise max_iter or tol.", ConvergenceWarning, stacklevel=3)
+            advice = " Raise max_iter or tol." if hasattr(self, "max_iter") else ""
+            warnings.warn(message + advice, ConvergenceWarning, stacklevel=3)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,5 +1,6 @@
 """One look for every figure, and one colour for each method."""
 
+import warnings
 from pathlib import Path
 
 import seaborn as sns
@@ -26,6 +27,8 @@ COLOURS["IRCM, balance=False"] = COLOURS["IRCM"]
 
 
 def use_style() -> None:
+    # seaborn's grids lay themselves out, and say so each time.
+    warnings.filterwarnings("ignore", "The figure layout has changed")
     sns.set_theme(
         context="notebook",
         style="whitegrid",

@@ -67,6 +67,7 @@ def test_one_vote_for_each_item_claims_no_certainty(n_workers):
     assert (model.labels_ == truth).mean() > 0.86
     assert (model.probas_.max(axis=1) > 0.999).mean() < 0.05
     assert alone.probas_.to_numpy().max() < 0.9
+    np.testing.assert_array_equal(alone.labels_, y.label_codes)
     assert (alone.annotators_["accuracy_high"] - alone.annotators_["accuracy_low"]).min() > 0.4
 
 

@@ -55,8 +55,8 @@ def test_questions_go_to_doubtful_items_and_informative_workers():
         confusions_=binary_confusions([0.95, 0.55, 0.1], [0.95, 0.55, 0.1]),
     )
     assert next_questions(model, y)[["task", "worker"]].to_numpy().tolist() == [
-        [0, 2],
         [1, 0],
+        [0, 2],
         [3, 0],
     ]
     offer = pd.DataFrame({"task": [0, 1, 3], "worker": [0, 1, 2]})

@@ -99,6 +99,8 @@ class Panel:
 
     def settle(self, beliefs: Beliefs, max_iter: int, progress: bool = False) -> Beliefs:
         """Alternate between the workers and the labels until the labels stop moving."""
+        # With nothing to check a vote against, further iterations would only drift.
+        unchecked = self.voices.max() < 1.5 and not (beliefs.opinion.any() or len(self._is_known))
         for iteration in tqdm(
             range(max_iter), "Workers", disable=not progress, delay=5, leave=False
         ):
@@ -118,7 +120,7 @@ class Panel:
                 log_shares=log_shares,
                 evidence=evidence,
                 n_iter=iteration + 1,
-                converged=bool(change < TOL),
+                converged=bool(change < TOL or unchecked),
             )
             if beliefs.converged:
                 break
