@@ -21,6 +21,9 @@ from crowdgp.files import write_table
 configfile: "config.yaml"
 
 
+# As --rerun-incomplete, so that the command that was killed is the one that resumes.
+workflow.dag_settings.force_incomplete = True
+
 GRID = Grid.from_config(config)
 OUT = Path("results", config["grid"])
 WORK = OUT / "work"  # never committed, so a fresh clone recomputes whatever it asks for
@@ -186,7 +189,7 @@ JOBS = OFFLINE | {
         "benchmark",
         {"out": OUT},
         writes=outputs("benchmark-runs.csv", "benchmark-figures.csv"),
-        threads=min(workflow.cores or 2, os.cpu_count()),
+        threads=os.cpu_count(),
         mem_mb=8000,
     ),
     "benchmark-report": drawing(

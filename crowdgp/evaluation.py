@@ -1,5 +1,6 @@
 """Measures of labels and probabilities, and of how far workers agree."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -78,11 +79,10 @@ def cross_validate_on_gold(
     probas = fitted.probas_.to_numpy()[rows]
     if has_fit_parameter(fitted, "gold"):
         folds = np.random.default_rng(0).permutation(len(gold)) % n_folds
+        every_class = replace(y, classes=fitted.classes_)  # known answers may have added some
         for fold in np.unique(folds):
-            refitted = clone(fitted).fit(X, y, gold=gold[folds != fold]).probas_
-            probas[folds == fold] = refitted.reindex(
-                columns=fitted.classes_, fill_value=0
-            ).to_numpy()[rows[folds == fold]]
+            refitted = clone(fitted).fit(X, every_class, gold=gold[folds != fold])
+            probas[folds == fold] = refitted.probas_.to_numpy()[rows[folds == fold]]
     majority = accuracy(vote_shares(y)[rows], positions(gold, y.classes))
     return {"items": len(gold), "model": accuracy(probas, truth), "majority": majority}
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from crowdgp.annotations import Annotations
@@ -89,6 +90,8 @@ def read_annotations(
         raise ValueError(f"There are no votes. {' '.join(report.lines())}")
     check_size(y)
     gold = by_task(rows, "gold", "known answers")
+    if unvoted := sorted(set(gold) - set(y.classes)):  # a control that everyone got wrong
+        y = replace(y, classes=np.append(y.classes, unvoted))
     if y.n_repeats:
         report.notes.append(
             f"Repeated: {y.n_repeats:,} answers are a worker's second or later on an item. "
