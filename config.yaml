@@ -82,9 +82,10 @@ grids:
       - {methods: [VGPCR, GP-MV], n: 5000, runs: 2}
       - {methods: [VGPCR, GP-MV], n: 10000, runs: 0}
       - {methods: [Rodrigues], n: 2500, runs: 2}
-      - {dataset: music, methods: [RFF, VFF], frequencies: 120, runs: 1}
+      - {dataset: music, methods: [RFF, VFF], frequencies: 60, runs: 1}
       - {dataset: music, methods: [VGPCR, GP-MV, Rodrigues, Raykar, Yan], runs: 1}  # nothing is random
-      - {dataset: polarity, methods: [RFF, VFF], frequencies: 1000, runs: 1}
+      - {dataset: polarity, methods: [RFF, VFF], frequencies: 500, runs: 1}
+      - {dataset: polarity, methods: [RFF], frequencies: 3500, runs: 0}
     notebooks:
       ircm-run: {n_tasks: 3, subset_sizes: [3, 4, 5], trials: 3, shares_filled: [0, 0.5, 1], polarity_items: 1000}
       ircm-bias: {biases: [0, 0.1, 0.2, 0.3, 0.4, 0.5], trials: 10}
