@@ -16,6 +16,8 @@ from crowdgp.ascent import QuasiNewton
 from crowdgp.latent import LOG_VARIANCE_RANGE
 from crowdgp.rows import Column, Rows, Sums
 
+SILENT_SITE = (0.0, 1e-12)  # v and λ of an item that says nothing; λ is divided by
+
 
 class Latent(Protocol):
     """A Gaussian factor whose hyperparameters θ begin with log γ."""
@@ -170,8 +172,11 @@ def _update_items(
     counts = confusion_counts(votes, np.column_stack([1 - positive, positive]))
     if not with_sites:
         return (counts, 0.0), None
-    (share,), sites = _sites(positive, moments)
-    entropy = np.logaddexp(0, log_odds).sum() - positive @ log_odds
+    # Where nobody voted, z sums out exactly. Bounding it instead would drag γ toward zero.
+    voted = np.flatnonzero(np.diff(votes.indptr))
+    sites = np.tile(SILENT_SITE, (len(moments), 1))
+    (share,), sites[voted] = _sites(positive[voted], moments.take(voted, axis=0))
+    entropy = (np.logaddexp(0, log_odds) - positive * log_odds)[voted].sum()
     return (counts, share + entropy), sites
 
 

@@ -50,7 +50,7 @@ class _FourierGPCR(VariationalCrowdGP):
             solution = self._maximise(latent, crowd, start)
             v = rows.collect(solution.sites)[:, 0]
         self._store_solution(
-            y, solution, v[np.argsort(order)] if reordered else v, solution.dirichlet
+            X, y, solution, v[np.argsort(order)] if reordered else v, solution.dirichlet
         )
         self.frequencies_ = solution.posterior.frequencies / inputs.scale
         self.length_scale_ = float(np.linalg.norm(draws) / np.linalg.norm(self.frequencies_))

@@ -28,7 +28,10 @@ class VariationalCrowdGP(CrowdEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The predictive distribution of eq. (19)."""
-        with open_rows(self._check_new_items(X)) as rows:
+        return self._predictive(self._check_new_items(X))
+
+    def _predictive(self, X: Any) -> np.ndarray:
+        with open_rows(X) as rows:
             return predictive(rows.collect(self.posterior_.moments(rows)))
 
     def _check_fit_inputs(self, X: Any, y: Any) -> tuple[Any, Annotations]:
@@ -50,11 +53,13 @@ class VariationalCrowdGP(CrowdEstimator):
         )
 
     def _store_solution(
-        self, y: Annotations, solution: Solution, v: np.ndarray, dirichlet: np.ndarray
+        self, X: Any, y: Annotations, solution: Solution, v: np.ndarray, dirichlet: np.ndarray
     ) -> None:
+        self.posterior_, self.variance_ = solution.posterior, solution.posterior.variance
         probas = (0.5 + np.column_stack([-v, v])).clip(1e-15, 1 - 1e-15)
+        if (unvoted := np.diff(y.matrix.indptr) == 0).any():
+            probas[unvoted] = self._predictive(X)[unvoted]
         table = bayesian_annotator_table(y, dirichlet, probas.mean(axis=0))
         self._store_results(y, probas, normalised(dirichlet), table)
-        self.posterior_, self.variance_ = solution.posterior, solution.posterior.variance
         self.bound_history_ = np.array(solution.bounds)
         self._record_convergence(solution.converged, len(solution.bounds))

@@ -3,6 +3,7 @@ import oracle
 import pytest
 from conftest import SENSITIVITY, SPECIFICITY, make_crowd
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
@@ -116,6 +117,17 @@ def test_cubes_through_the_warm_starts(model, least):
     assert roc_auc_score(truth, model.predict_proba(X_test)[:, 1]) > least
     rates = model.annotators_[["sensitivity", "specificity"]].T
     np.testing.assert_allclose(rates, [CUBES_SENSITIVITY, CUBES_SPECIFICITY], atol=0.013)
+
+
+@pytest.mark.parametrize(
+    "model", [RFFGPCR(30, length_scale=2, random_state=0), VGPCR(length_scale=2)], ids=str
+)
+def test_items_without_votes_change_nothing_and_get_the_predictive(model):
+    X, y, _ = make_crowd(400)
+    alone = clone(model).fit(X[:80], y[:80])
+    model.fit(X, y.select_votes(y.task_codes < 80))
+    assert model.bound_history_[-1] == pytest.approx(alone.bound_history_[-1], abs=0.05)
+    np.testing.assert_allclose(model.probas_[80:], alone.predict_proba(X[80:]), atol=0.03)
 
 
 def test_a_workers_prior_lasts(crowd):

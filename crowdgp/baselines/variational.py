@@ -5,7 +5,6 @@ from typing import Any, Self
 from crowdgp.annotators import confusion_counts, vote_shares
 from crowdgp.baselines.exact import ExactKernel
 from crowdgp.inference import Crowd, KnownLabels, Start, constant_moments
-from crowdgp.latent import predictive
 from crowdgp.rows import Rows
 from crowdgp.variational import VariationalCrowdGP
 
@@ -35,7 +34,7 @@ class VGPCR(VariationalCrowdGP):
         latent, rows = ExactKernel(X, self.length_scale), Rows(X)
         crowd = Crowd(rows, y, self._prior(y))
         solution = self._maximise(latent, crowd, Start(latent.start(), crowd.flat_moments()))
-        self._store_solution(y, solution, rows.collect(solution.sites)[:, 0], solution.dirichlet)
+        self._store_solution(X, y, solution, rows.collect(solution.sites)[:, 0], solution.dirichlet)
         self.length_scale_ = solution.posterior.length_scale
         return self
 
@@ -64,9 +63,6 @@ class GPMV(VariationalCrowdGP):
         start = Start(latent.start(), constant_moments(rows, 0.0))
         solution = self._maximise(latent, KnownLabels(rows, winners[voted, 1]), start)
         dirichlet = self._prior(y) + confusion_counts(y.matrix, winners)
-        if not voted.all():
-            unvoted = Rows(X[~voted])
-            winners[~voted] = predictive(unvoted.collect(solution.posterior.moments(unvoted)))
-        self._store_solution(y, solution, winners[:, 1] - 0.5, dirichlet)
+        self._store_solution(X, y, solution, winners[:, 1] - 0.5, dirichlet)
         self.length_scale_ = solution.posterior.length_scale
         return self
