@@ -21,9 +21,6 @@ from crowdgp.files import write_table
 configfile: "config.yaml"
 
 
-# As --rerun-incomplete, so that the command that was killed is the one that resumes.
-workflow.dag_settings.force_incomplete = True
-
 GRID = Grid.from_config(config)
 OUT = Path("results", config["grid"])
 WORK = OUT / "work"  # never committed, so a fresh clone recomputes whatever it asks for

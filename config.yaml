@@ -87,7 +87,7 @@ grids:
       - {dataset: polarity, methods: [RFF, VFF], frequencies: 500, runs: 1}
       - {dataset: polarity, methods: [RFF], frequencies: 3500, runs: 0}
     notebooks:
-      ircm-run: {n_tasks: 3, subset_sizes: [3, 4, 5], trials: 3, shares_filled: [0, 0.5, 1], polarity_items: 1000}
+      ircm-run: {n_tasks: 3, subset_sizes: [3, 4, 5], trials: 2, shares_filled: [0, 0.5, 1], polarity_items: 1000}
       ircm-bias: {biases: [0, 0.1, 0.2, 0.3, 0.4, 0.5], trials: 10}
       vff-prior: {sizes: [5000, 15000], widths: [10, 30, 50, 90, 150], priors: [0.1, 0.3], runs: 2}
       active-learning: {datasets: [music, polarity], batches: 20, trials: 3}
