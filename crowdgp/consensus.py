@@ -72,13 +72,15 @@ def maximise_consensus(
     return items, groups, sizes
 
 
-def class_mass(sizes: np.ndarray, n_classes: int, alpha: float = ALPHA) -> np.ndarray:
-    """The level around which U* lies: each class's share of the groups' pull on it.
+def class_mass(sizes: np.ndarray, n_classes: int, alpha: float, balance: bool) -> np.ndarray:
+    """What to divide U* by: each class's share of the groups that pull on it.
 
-    Items differ from this level only by about α/n. So one small or empty group, which pulls
-    less, can hand every item to the other class unless U* is divided by it.
+    Items differ by only about α/n, so one empty group would hand them all to the other classes.
+    With no empty group the shares are equal, and this is the paper's rule. `balance` also allows
+    for the weaker pull of small groups, which leans toward classes of equal size.
     """
-    pull = (sizes / (sizes + alpha)).reshape(-1, n_classes).sum(axis=0)
+    pulls = sizes / (sizes + alpha) if balance else sizes > 0
+    pull = pulls.reshape(-1, n_classes).sum(axis=0)
     return np.where(pull > 0, pull / pull.sum(), 1)
 
 

@@ -61,7 +61,7 @@ def reweighted_consensus(
     n_columns: int = 60,
     alpha: float = ALPHA,
     max_iter: int = 15,
-    balance: bool = True,
+    balance: bool = False,
 ) -> Consensus:
     """Algorithm 1, lines 7 to 12. The first iteration is fCM. It stops when no label changes."""
     history: list[Iteration] = []
@@ -71,7 +71,7 @@ def reweighted_consensus(
             weights = history[-1].competences + 1e-12
             extended = np.hstack([filled, sample_columns(filled, weights, n_columns, rng)])
         items, groups, sizes = maximise_consensus(extended, n_classes, alpha)
-        mass = class_mass(sizes, n_classes, alpha) if balance else 1.0
+        mass = class_mass(sizes, n_classes, alpha, balance)
         labels = (items / mass).round(12).argmax(axis=1)
         history.append(Iteration(labels, competences(filled, labels)))
         if len(history) > 1 and (labels == history[-2].labels).all():
@@ -89,7 +89,8 @@ class IRCM(CrowdEstimator):
     estimator : any scikit-learn classifier; by default a linear SVM.
     n_columns, alpha, max_iter : the paper's C, α and limit on iterations.
     min_labels : labelers with fewer, or with one class only, are pooled into one column.
-    balance : divide by `consensus.class_mass`. False is the method exactly as published.
+    balance : not in the paper. It undoes a lean that the labelers share, if the true classes are
+        of about equal size, and does harm if they are not.
 
     `probas_` are consensus scores. They rank the items but lie close to uniform, so they are not
     calibrated. `annotators_` adds `competence` and `pooled`. `history_` has, for each iteration,
@@ -104,7 +105,7 @@ class IRCM(CrowdEstimator):
         alpha: float = ALPHA,
         max_iter: int = 15,
         min_labels: int = 20,
-        balance: bool = True,
+        balance: bool = False,
         random_state: Any = None,
     ) -> None:
         self.estimator = estimator

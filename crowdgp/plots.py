@@ -23,7 +23,7 @@ COLOURS = {
     "CrowdGP": "#c1002a",
 }
 COLOURS |= {"EM-SLME": COLOURS["Raykar"], "EM-PMLA": COLOURS["Yan"]}
-COLOURS["IRCM, balance=False"] = COLOURS["IRCM"]
+COLOURS["IRCM, balance=True"] = COLOURS["IRCM"]
 
 
 def use_style() -> None:

@@ -56,7 +56,7 @@ def test_sampled_columns_follow_the_weights_entry_by_entry():
 def test_the_first_iteration_is_fcm():
     topic, (task, *_) = make_tasks("generated")
     y = task.votes(simulate_answers(topic, np.random.default_rng(0)))
-    model = IRCM(balance=False, random_state=0).fit(task.X, y)
+    model = IRCM(random_state=0).fit(task.X, y)
     filled = fill_labels(task.X, y, LinearSVC(dual=False)).labels
     np.testing.assert_array_equal(
         model.history_[0]["labels"], maximise_consensus(filled, 2)[0].argmax(axis=1)
@@ -91,14 +91,20 @@ def test_an_empty_group_does_not_hand_every_item_to_one_class():
     truth = np.arange(600) % 2
     filled = np.column_stack([truth, truth, truth ^ (np.arange(600) % 7 == 0), np.ones(600, int)])
     filled[::10, 0] ^= 1
-    balanced, published = (
-        reweighted_consensus(filled, 2, np.random.default_rng(0), max_iter=1, balance=balance)
-        .history[0]
-        .labels
-        for balance in (True, False)
+    assert maximise_consensus(filled, 2)[0].argmax(axis=1).all()
+    history = reweighted_consensus(filled, 2, np.random.default_rng(0)).history
+    assert min((step.labels == truth).mean() for step in history) > 0.9
+
+
+def test_a_rare_class_stays_rare_unless_balance_is_asked_for():
+    rng = np.random.default_rng(0)
+    truth = (rng.random(600) < 0.1).astype(int)
+    filled = truth[:, None] ^ (rng.random((600, 5)) > 0.85)
+    default, balanced = (
+        (reweighted_consensus(filled, 2, rng, **options).history[-1].labels == truth).mean()
+        for options in ({}, {"balance": True})
     )
-    assert (balanced == truth).mean() > 0.95
-    assert published.all()
+    assert default > 0.95 > balanced
 
 
 def test_a_matrix_that_cannot_fit_is_refused(monkeypatch):
