@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
-from sklearn.utils.validation import has_fit_parameter
 
 from crowdgp.rows import Rows
 
@@ -35,9 +34,10 @@ class Folds:
     n_folds: int
 
     def fit(self, targets: np.ndarray) -> tuple[Committee, np.ndarray]:
-        """Each fold learns the others' likeliest labels, weighted by how clearly they lead."""
+        """Each fold learns the others' likeliest labels, leaving out the near ties."""
         labels, (second, best) = targets.argmax(axis=0), np.sort(targets, axis=0)[-2:]
-        weights = best - second + 1e-3
+        # Not sample weights: some classifiers lack them, and they slow boosting down tenfold.
+        clear = best - second >= np.median((best - second)[self.used]) / 4
         # Dealt out class by class, so that a rare class reaches every fold that it can.
         voted = self.order[self.used[self.order]]
         dealt = voted[np.argsort(labels[voted], kind="stable")]
@@ -45,13 +45,10 @@ class Folds:
         for fold in range(min(self.n_folds, len(dealt))):
             test = dealt[fold :: self.n_folds]
             train = voted[~np.isin(voted, test)] if len(dealt) > 1 else voted
+            train = train[clear[train]] if clear[train].any() else train
             varied = len(np.unique(labels[train])) > 1
             member = clone(self.estimator) if varied else DummyClassifier()
-            takes_weights = has_fit_parameter(member, "sample_weight")
-            options = (
-                {"sample_weight": weights[train] / weights[train].mean()} if takes_weights else {}
-            )
-            members.append(member.fit(self.X[train], labels[train], **options))
+            members.append(member.fit(self.X[train], labels[train]))
             scores[:, test] = Committee([member], len(targets)).scores(Rows(self.X[test]))
         committee = Committee(members, len(targets))
         if not self.used.all():
