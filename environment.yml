@@ -8,14 +8,15 @@ dependencies:
   - numpy=2.4.6
   - scipy=1.17.1
   - scikit-learn=1.9.1
-  - pandas=3.1.2
   - matplotlib-base=3.11.2
   - seaborn-base=0.13.2
   - jupyterlab
   - ipykernel
+  - ipywidgets
   - pytest
   - pip
   - pip:
+      - pandas==3.1.2
       - papermill==2.7.0
       - snakemake==9.27.2  # not on conda-forge
       - -e .[dask]
