@@ -149,8 +149,11 @@ class Annotations:
 
     def counts(self) -> np.ndarray:
         """Items x classes: the votes that each class got."""
-        per_worker = np.eye(len(self.classes))
-        return self.matrix @ np.tile(per_worker, (len(self.workers), 1))
+        return tally(self.matrix, len(self.classes))
+
+    def is_voted(self) -> np.ndarray:
+        """Whether each item has a vote."""
+        return np.diff(self.matrix.indptr) > 0
 
     def labels_per_worker(self) -> np.ndarray:
         """How many items each worker labelled."""
@@ -195,6 +198,11 @@ class Annotations:
             f"Annotations({self.n_votes:,} votes{repeats}; {len(self):,} items, "
             f"{len(self.workers):,} workers, {len(self.classes):,} classes)"
         )
+
+
+def tally(votes: Any, n_classes: int) -> np.ndarray:
+    """Items x classes, from a matrix that has a column for each (worker, label)."""
+    return votes @ np.tile(np.eye(n_classes), (votes.shape[1] // n_classes, 1))
 
 
 def _recode(

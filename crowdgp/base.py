@@ -19,6 +19,7 @@ from crowdgp.rows import first_bad_row, is_dask
 
 MAX_CLASSES = 1_000
 MAX_CONFUSION_CELLS = 50_000_000  # workers x classes², and items x classes
+UNKNOWN_CHUNKS = "The Dask array does not know its length. Pass X.compute_chunk_sizes()."
 
 
 class CrowdEstimator(ClassifierMixin, BaseEstimator):
@@ -103,6 +104,8 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         if is_dask(X) and self._streams_rows:
             if X.ndim != 2:
                 raise ValueError(f"X must be items x features, but its shape is {X.shape}.")
+            if np.isnan(X.shape).any():
+                raise ValueError(UNKNOWN_CHUNKS)
             validate_data(self, X, reset=reset, skip_check_array=True)
         else:
             # A mapped file keeps its type, since converting it would load it whole.
@@ -164,6 +167,8 @@ def match_items(X: Any, y: Annotations) -> tuple[Any, Annotations]:
             )
     if X is not None:
         n_rows = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X))
+        if is_dask(X) and np.isnan(n_rows):
+            raise ValueError(UNKNOWN_CHUNKS)
         if n_rows != len(y):
             raise ValueError(
                 f"X has {n_rows:,} rows but the votes cover {len(y):,} items. Row i must belong to "

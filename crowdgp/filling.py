@@ -8,7 +8,7 @@ import psutil
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 
-from crowdgp.annotations import Annotations
+from crowdgp.annotations import Annotations, tally
 from crowdgp.consensus import MISSING
 
 
@@ -40,10 +40,10 @@ def fill_labels(X: Any, y: Annotations, estimator: Any, min_labels: int = 20) ->
     column_of, by_cell = np.full(len(y.workers), MISSING), y.matrix.tocsc()
     for column, team in enumerate(teams):
         cells = (team[:, None] * n_classes + np.arange(n_classes)).ravel()
-        tally = (by_cell[:, cells] @ np.tile(np.eye(n_classes), (len(team), 1))).round(9)
-        given = (tally == tally.max(axis=1, keepdims=True)).sum(axis=1) == 1  # a tie is no label
-        taught = np.flatnonzero(given if given.any() else tally.any(axis=1))
-        said = tally[taught].argmax(axis=1)
+        votes = tally(by_cell[:, cells], n_classes).round(9)
+        given = (votes == votes.max(axis=1, keepdims=True)).sum(axis=1) == 1  # a tie is no label
+        taught = np.flatnonzero(given if given.any() else votes.any(axis=1))
+        said = votes[taught].argmax(axis=1)
         classifier = clone(estimator) if len(np.unique(said)) > 1 else DummyClassifier()
         classifiers.append(classifier.fit(X[taught], said))
         labels[:, column], column_of[team] = classifier.predict(X), column

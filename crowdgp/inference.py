@@ -1,7 +1,5 @@
 """Algorithm 1: the variational loop that RFF, VFF, VGPCR and GP-MV share."""
 
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Protocol
@@ -10,10 +8,9 @@ import numpy as np
 from scipy import special
 from tqdm import tqdm
 
-from crowdgp.annotations import Annotations
+from crowdgp.annotations import Annotations, tally
 from crowdgp.annotators import confusion_counts, expected_log, log_beta, log_evidence
-from crowdgp.ascent import QuasiNewton
-from crowdgp.latent import LOG_VARIANCE_RANGE
+from crowdgp.ascent import Climb, QuasiNewton
 from crowdgp.rows import Column, Rows, Sums
 
 SILENT_SITE = (0.0, 1e-12)  # v and λ of an item that says nothing; λ is divided by
@@ -36,7 +33,7 @@ class Crowd:
 
     def __init__(self, rows: Rows, y: Annotations, prior: np.ndarray) -> None:
         self.rows, self.prior = rows, prior
-        self._votes = rows.place(y.matrix)
+        self._votes, self.n_voted = rows.place(y.matrix), int(y.is_voted().sum())
         (counts,), _ = rows.sweep(_vote_share_counts, self._votes)
         self.dirichlet = prior + counts
 
@@ -59,10 +56,10 @@ class KnownLabels:
 
     def __init__(self, rows: Rows, positive: np.ndarray) -> None:
         self.rows, self._positive = rows, rows.place(positive)
-        self.dirichlet = np.empty((0, 2, 2))
+        self.dirichlet, self.n_voted = np.empty((0, 2, 2)), len(positive)
 
     def update(self, moments: Column, rounds: int = 1) -> tuple[Column, float]:
-        (share,), sites = self.rows.sweep(_sites, self._positive, moments)
+        (share,), sites = self.rows.sweep(_known_sites, self._positive, moments)
         return sites, share
 
 
@@ -74,6 +71,7 @@ class Start:
     moments: Column
     patience: int = 3
     search: QuasiNewton = field(default_factory=QuasiNewton)
+    rounds: int = 5  # of the first update of the workers
 
 
 @dataclass(frozen=True)
@@ -99,67 +97,35 @@ def maximise_bound(
     tol: float,
     progress: bool = False,
 ) -> Solution:
-    """Iterate until the bound gains less than `tol` nats an item, and no more is in sight.
+    """Iterate until the bound gains less than `tol` nats a voted item, and no more is in sight.
 
     Each iteration takes one step on eq. (17) instead of solving it. A step that would lower the
     bound is shortened and then dropped, so the fixed points are those of Algorithm 1.
     """
-    rows, theta, moments, search = crowd.rows, start.theta, start.moments, start.search
+    rows, moments, climb = crowd.rows, start.moments, Climb(start.theta, start.search)
     bounds: list[float] = []
-    gradient = step = np.zeros_like(theta)
-    quiet = 0
+    quiet, slack = 0, tol * crowd.n_voted
     reached: Any = None
     for _ in tqdm(range(max_iter), "Fitting", disable=not progress, delay=5, leave=False):
-        sites, share = crowd.update(moments, rounds=2 if bounds else 5)
+        sites, share = crowd.update(moments, rounds=2 if bounds else start.rounds)
         floor = bounds[-1] - share if bounds else -np.inf
-        previous = theta
-        theta, posterior = line_search(
-            partial(latent.condition, rows, sites=sites), theta, step, floor
-        )
+        posterior = climb.move(partial(latent.condition, rows, sites=sites), floor)
         gain = posterior.value - floor
-        if -tol * rows.n_rows < gain < 0:  # float32 rounding now outweighs what is left to gain
+        if -slack < gain < 0:  # rounding now outweighs what is left to gain
             return replace(reached, converged=True)
         bounds.append(float(posterior.value + share))
-        reached = Solution(theta, posterior, sites, crowd.dirichlet, bounds, converged=False)
-        promised = gradient @ (theta - previous) / 2
-        quiet = quiet + 1 if max(gain, promised) < tol * rows.n_rows else 0
+        reached = Solution(climb.theta, posterior, sites, crowd.dirichlet, bounds, converged=False)
+        quiet = quiet + 1 if max(gain, climb.promised) < slack else 0
         if quiet == start.patience:
             return replace(reached, converged=True)
-        new_gradient, moments = latent.differentiate(rows, theta, sites, posterior)
-        if step.any() and theta is previous:
-            search.forget()
-        search.observe(theta - previous, gradient - new_gradient)
-        gradient, step = new_gradient, search.direction(new_gradient, variance_room(theta))
+        gradient, moments = latent.differentiate(rows, climb.theta, sites, posterior)
+        climb.aim(gradient)
     return reached
 
 
-def line_search(
-    condition: Callable[[np.ndarray], Any], theta: np.ndarray, step: np.ndarray, floor: float
-) -> tuple[np.ndarray, Any]:
-    """The step, a quarter of it or none of it: the first whose value reaches the floor."""
-    for trial in (theta + step, theta + step / 4) if step.any() else ():
-        with suppress(np.linalg.LinAlgError):
-            posterior = condition(trial)
-            if posterior.value >= floor:
-                return trial, posterior
-    while theta[0] > LOG_VARIANCE_RANGE[0]:
-        with suppress(np.linalg.LinAlgError):
-            return theta, condition(theta)
-        theta = (
-            theta - np.eye(1, len(theta))[0]
-        )  # rounding outweighs 1/γ: lower γ until it does not
-    return theta, condition(theta)
-
-
-def variance_room(theta: np.ndarray) -> tuple[float, float]:
-    """How far log γ may fall and rise."""
-    low, high = np.round(LOG_VARIANCE_RANGE - theta[0], 9)
-    return low, high
-
-
 def _vote_share_counts(votes: Any) -> tuple[Sums, None]:
-    tally = votes @ np.tile(np.eye(2), (votes.shape[1] // 2, 1))
-    shares = tally / np.maximum(tally.sum(axis=1, keepdims=True), 1e-12)
+    counts = tally(votes, 2)
+    shares = counts / np.maximum(counts[:, :1] + counts[:, 1:], 1e-12)
     return (confusion_counts(votes, shares),), None
 
 
@@ -169,21 +135,27 @@ def _update_items(
     evidence = log_evidence(votes, log_confusions)
     log_odds = moments[:, 0] + evidence[:, 1] - evidence[:, 0]
     positive = special.expit(log_odds)  # eq. (11)
-    counts = confusion_counts(votes, np.column_stack([1 - positive, positive]))
+    probas = np.stack([1 - positive, positive])
+    counts = confusion_counts(votes, probas.T)
     if not with_sites:
         return (counts, 0.0), None
     # Where nobody voted, z sums out exactly. Bounding it instead would drag γ toward zero.
-    voted = np.flatnonzero(np.diff(votes.indptr))
-    sites = np.tile(SILENT_SITE, (len(moments), 1))
-    (share,), sites[voted] = _sites(positive[voted], moments.take(voted, axis=0))
-    entropy = (np.logaddexp(0, log_odds) - positive * log_odds)[voted].sum()
-    return (counts, share + entropy), sites
+    voted = votes.indptr[1:] > votes.indptr[:-1]
+    constants, sites = _sites(positive, moments)
+    sites[~voted] = SILENT_SITE
+    entropy = special.entr(probas).sum(axis=0)
+    return (counts, (constants + entropy)[voted].sum()), sites
 
 
-def _sites(positive: np.ndarray, moments: np.ndarray) -> tuple[Sums, np.ndarray]:
-    """v, λ(ξ) and C(ξ) of eq. (14), at the ξ of eq. (18)."""
+def _known_sites(positive: np.ndarray, moments: np.ndarray) -> tuple[Sums, np.ndarray]:
+    constants, sites = _sites(positive, moments)
+    return (constants.sum(),), sites
+
+
+def _sites(positive: np.ndarray, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """C(ξ), and the pairs (v, λ(ξ)), of eq. (14), at the ξ of eq. (18)."""
     xi = np.sqrt(moments[:, 0] ** 2 + moments[:, 1] + 1e-12)
     tanh = np.tanh(xi / 2)
     curvature = tanh / (4 * xi)
     constant = curvature * xi**2 - xi / 2 + np.log((1 + tanh) / 2)
-    return (constant.sum(),), np.column_stack([positive - 0.5, curvature])
+    return constant, np.column_stack([positive - 0.5, curvature])

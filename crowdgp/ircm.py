@@ -14,6 +14,7 @@ from crowdgp.annotators import confusion_counts, normalised
 from crowdgp.base import CrowdEstimator
 from crowdgp.consensus import ALPHA, class_mass, maximise_consensus
 from crowdgp.filling import fill_labels
+from crowdgp.ordering import shuffled
 from crowdgp.rows import Rows, chunks
 
 
@@ -124,7 +125,7 @@ class IRCM(CrowdEstimator):
             raise ValueError(f"alpha must be positive, not {self.alpha}.")
         seed = check_random_state(self.random_state).randint(2**31)
         estimator = LinearSVC(dual=False) if self.estimator is None else self.estimator
-        order = Rows(X).shuffled(seed)  # so that the draws do not follow the order of the items
+        order = shuffled(Rows(X), seed)  # so that the draws do not follow the order of the items
         filled = fill_labels(_for_svm(X)[order], y[order], estimator, self.min_labels)
         options = {
             name: getattr(self, name) for name in ("n_columns", "alpha", "max_iter", "balance")

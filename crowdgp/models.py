@@ -1,26 +1,23 @@
 """RFF and VFF. Equation numbers are those of Morales-Álvarez et al., "Scalable and Efficient
 Learning from Crowds with Gaussian Processes"."""
 
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_random_state, check_scalar
 
-from crowdgp.annotations import Annotations
 from crowdgp.features import Inputs
-from crowdgp.inference import Crowd, Start, maximise_bound
+from crowdgp.inference import Crowd, Start
 from crowdgp.latent import LearntFrequencies, RandomFrequencies
-from crowdgp.minibatch import pursue_frequencies
+from crowdgp.ordering import shuffled
 from crowdgp.rows import open_rows
 from crowdgp.variational import VariationalCrowdGP
+from crowdgp.warm_start import COPY_ENTRIES, Subsamples, from_pilots, from_pursuit
 
+LEAST_PROBES = 24
 SAMPLE_ROWS = 2000  # for the starting length-scale
 WARM_START_ROWS = 32_000  # from here on, a warm start saves more passes than it costs
-PILOT_ROWS = 8000
-PURSUIT_ROWS = 100_000
-COPY_ENTRIES = 8_000_000  # the most entries of X that a fit copies
 
 
 class _FourierGPCR(VariationalCrowdGP):
@@ -35,18 +32,19 @@ class _FourierGPCR(VariationalCrowdGP):
         check_scalar(self.n_frequencies, "n_frequencies", Integral, min_val=1)
         rng = check_random_state(self.random_state)
         draws = rng.standard_normal((self.n_frequencies, X.shape[1]))
-        with open_rows(X) as rows:
-            order = rows.shuffled(rng.randint(2**31))
+        with open_rows(X, n_sums=4 * len(y.workers)) as rows:
+            order = shuffled(rows, rng.randint(2**31))
+            voted = order[y.is_voted()[order]]
             inputs = Inputs.of(rows.take(order[:SAMPLE_ROWS]), self.length_scale)
-            latent = self._latent(inputs, draws)
+            latent = self._latent(inputs, draws, len(voted))
             # Learnt frequencies amplify rounding, so small data is summed in an order of its own.
             reordered = len(y) < WARM_START_ROWS and X.size <= COPY_ENTRIES
             if reordered:
                 rows = rows.like(rows.take(order))
             crowd = Crowd(rows, y[order] if reordered else y, self._prior(y))
             start = Start(latent.start(), crowd.flat_moments(), search=latent.search())
-            if len(y) >= WARM_START_ROWS:
-                start = self._warm_start(latent, crowd, start, y, order)
+            if len(voted) >= WARM_START_ROWS:
+                start = self._warm_start(latent, crowd, start, Subsamples(crowd, y, voted))
             solution = self._maximise(latent, crowd, start)
             v = rows.collect(solution.sites)[:, 0]
         self._store_solution(
@@ -56,16 +54,11 @@ class _FourierGPCR(VariationalCrowdGP):
         self.length_scale_ = float(np.linalg.norm(draws) / np.linalg.norm(self.frequencies_))
         return self
 
-    def _latent(self, inputs: Inputs, draws: np.ndarray) -> RandomFrequencies:
+    def _latent(self, inputs: Inputs, draws: np.ndarray, n_voted: int) -> RandomFrequencies:
         raise NotImplementedError
 
     def _warm_start(
-        self,
-        latent: RandomFrequencies,
-        crowd: Crowd,
-        cold: Start,
-        y: Annotations,
-        order: np.ndarray,
+        self, latent: RandomFrequencies, crowd: Crowd, cold: Start, samples: Subsamples
     ) -> Start:
         raise NotImplementedError
 
@@ -79,7 +72,7 @@ class RFFGPCR(_FourierGPCR):
     length_scale : where ω starts; by default, the root mean square distance between items.
     sensitivity_prior, specificity_prior : Beta parameters (a, b) for every worker, or a mapping
         from worker id to (a, b), with (1, 1) for the others.
-    max_iter, tol : stop when an iteration gains less than `tol` nats for each item.
+    max_iter, tol : stop when an iteration gains less than `tol` nats for each voted item.
     progress : show a bar once a fit has taken five seconds.
 
     The learnt ω and γ are `length_scale_` and `variance_`.
@@ -106,30 +99,17 @@ class RFFGPCR(_FourierGPCR):
         self.progress = progress
         self.random_state = random_state
 
-    def _latent(self, inputs: Inputs, draws: np.ndarray) -> RandomFrequencies:
-        return RandomFrequencies(inputs, draws)
+    def _latent(self, inputs: Inputs, draws: np.ndarray, n_voted: int) -> RandomFrequencies:
+        """What probes cost the bound grows with the features and falls with the probes' number, but
+        does not grow with the items, as the tolerance does. They must save half of the work."""
+        size, slack = 2 * len(draws), self.tol * n_voted
+        n_probes = max(LEAST_PROBES, int(size / slack)) if slack > 0 else size
+        return RandomFrequencies(inputs, draws, n_probes=n_probes if 4 * n_probes <= size else None)
 
     def _warm_start(
-        self,
-        latent: RandomFrequencies,
-        crowd: Crowd,
-        cold: Start,
-        y: Annotations,
-        order: np.ndarray,
+        self, latent: RandomFrequencies, crowd: Crowd, cold: Start, samples: Subsamples
     ) -> Start:
-        """Solve the problem on subsamples that grow tenfold."""
-        rows, size = crowd.rows, PILOT_ROWS
-        theta, posterior = cold.theta, None
-        while size == PILOT_ROWS or size <= min(len(y) / 10, COPY_ENTRIES / rows.n_features):
-            chosen = order[:size]
-            pilot = Crowd(rows.like(rows.take(chosen)), y[chosen], crowd.prior)
-            moments = posterior.moments(pilot.rows, False) if posterior else pilot.flat_moments()
-            start = Start(theta, moments, 1, cold.search)
-            solution = maximise_bound(latent, pilot, start, max_iter=30, tol=self.tol)
-            if solution.posterior.variance < 1:  # too few rows to see a signal; γ would stay at 0
-                return Start(cold.theta, cold.moments)
-            theta, posterior, size = solution.theta, solution.posterior, 10 * size
-        return Start(theta, solution.posterior.moments(rows, False), 1, cold.search)
+        return from_pilots(latent, crowd, cold, samples, self.tol)
 
 
 class VFFGPCR(_FourierGPCR):
@@ -164,7 +144,7 @@ class VFFGPCR(_FourierGPCR):
         self.progress = progress
         self.random_state = random_state
 
-    def _latent(self, inputs: Inputs, draws: np.ndarray) -> RandomFrequencies:
+    def _latent(self, inputs: Inputs, draws: np.ndarray, n_voted: int) -> RandomFrequencies:
         if self.frequency_prior is None:
             return LearntFrequencies(inputs, draws)
         if not self.frequency_prior > 0:
@@ -172,19 +152,7 @@ class VFFGPCR(_FourierGPCR):
         return LearntFrequencies(inputs, draws, self.frequency_prior**-2)
 
     def _warm_start(
-        self,
-        latent: RandomFrequencies,
-        crowd: Crowd,
-        cold: Start,
-        y: Annotations,
-        order: np.ndarray,
+        self, latent: RandomFrequencies, crowd: Crowd, cold: Start, samples: Subsamples
     ) -> Start:
-        """Mini-batch steps on the frequencies, unless a prior holds them near their draws."""
-        if self.frequency_prior is not None:
-            return cold
-        rows = crowd.rows
-        chosen = order[: min(PURSUIT_ROWS, max(PILOT_ROWS, COPY_ENTRIES // rows.n_features))]
-        pilot = Crowd(rows.like(rows.take(chosen)), y[chosen], crowd.prior)
-        v = pilot.rows.collect(pilot.update(pilot.flat_moments(), rounds=5)[0])[:, 0]
-        frequencies = pursue_frequencies(latent.inputs, latent.draws, pilot.rows.source, v)
-        return replace(cold, theta=np.append(cold.theta[0], frequencies))
+        # A prior holds the frequencies near their draws, so there is nothing to search for.
+        return cold if self.frequency_prior else from_pursuit(latent, cold, samples)

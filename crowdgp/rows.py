@@ -1,12 +1,14 @@
-"""Sums and maps over blocks of rows: in memory, from a mapped file, or on a Dask cluster.
+"""Sums and maps over blocks of rows, in memory or from a mapped file. `dask_rows` runs the same
+steps on a cluster.
 
-A *column* is a list with an entry for each block. On Dask its entries stay on the workers.
+A *column* holds a value for each block, and only the `Rows` that made it can read it.
 """
 
 import functools
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
@@ -19,19 +21,46 @@ Column = list[Any]
 Sums = tuple[Any, ...]
 Step = Callable[..., tuple[Sums, Any]]  # blocks -> (small sums, values for each item or None)
 
-BLOCK_ROWS = 8192
+BLOCK_ROWS = 16_384
 CHUNK_ROWS = 1024  # a chunk of float32 features stays in the processor's cache
+KEPT_BYTES = 256_000_000  # the most that is kept between sweeps; nothing is, for a mapped file
+SUMS_PER_ROW = 128  # where workers and classes are very many, blocks grow to keep to this
+
+
+class PairwiseSum:
+    """Adds blocks' sums along one fixed binary tree, so that the result is the same to the last
+    bit however the blocks were shared out. An ill-conditioned fit would amplify any difference."""
+
+    def __init__(self, *parts: "PairwiseSum") -> None:
+        self._nodes: dict[tuple[int, int], Sums] = {}
+        for part in parts:
+            for (level, position), sums in part._nodes.items():
+                self.add(position, sums, level)
+
+    def add(self, position: int, sums: Sums, level: int = 0) -> None:
+        while (level, position ^ 1) in self._nodes:
+            sums = _add(sums, self._nodes.pop((level, position ^ 1)))
+            level, position = level + 1, position // 2
+        self._nodes[level, position] = sums
+
+    def total(self) -> Sums:
+        return _add(*(self._nodes[node] for node in sorted(self._nodes)))
 
 
 class Rows:
     """The rows of an array or sparse matrix, worked on by a pool of threads."""
 
-    def __init__(self, X: Any, pool: ThreadPoolExecutor | None = None, width: int = 1) -> None:
+    def __init__(
+        self, X: Any, pool: ThreadPoolExecutor | None = None, width: int = 1, n_sums: int = 0
+    ) -> None:
         self.source, self._pool, self._width = X, pool, width
         self.n_rows, self.n_features = X.shape
-        n_blocks = max(-(-self.n_rows // BLOCK_ROWS), min(4, self.n_rows // CHUNK_ROWS), 1)
+        n_blocks = max(-(-self.n_rows // BLOCK_ROWS), min(4, self.n_rows // CHUNK_ROWS))
+        n_blocks = max(min(n_blocks, self.n_rows * SUMS_PER_ROW // max(n_sums, 1)), 1)
         n_blocks += n_blocks % 2 if n_blocks > 1 else 0
         self.edges = np.linspace(0, self.n_rows, n_blocks + 1).astype(int)
+        self._kept: Column = [{} for _ in range(n_blocks)]
+        self._frugal = _is_mapped(X)
 
     @functools.cached_property
     def X(self) -> Column:
@@ -39,109 +68,96 @@ class Rows:
 
     def like(self, X: Any) -> "Rows":
         """Rows of another, local, array that share this pool."""
-        return Rows(X, self._pool, self._width)
+        rows = Rows(X, self._pool, self._width)
+        rows._frugal = self._frugal
+        return rows
 
     def place(self, values: Any) -> Column:
         """Cut something with a row for each item into a column."""
-        return [_cut(values, start, stop) for start, stop in pairwise(self.edges)]
+        return cut(values, self.edges)
+
+    def kept(self, row_bytes: int) -> Column:
+        """For each block, a dictionary that outlasts a sweep; or None, where memory is short."""
+        fits = self.n_rows * row_bytes <= KEPT_BYTES and not self._frugal
+        return self._kept if fits else [None] * len(self._kept)
 
     def sweep(self, step: Step, *columns: Column) -> tuple[Sums, Column]:
-        """Run `step` on each block; add up its sums, in order, and keep its other values."""
-        total: Sums = ()
-        kept = []
+        """Run `step` on each block; add up its sums, and keep its other values."""
         blocks = list(zip(*columns, strict=True))
-        run: Any = self._pool.map if self._pool and len(blocks) > 1 else map
-        wave = 4 * self._width  # bounds the sums that wait to be added
-        for start in range(0, len(blocks), wave):
-            for sums, values in run(lambda block: step(*block), blocks[start : start + wave]):
-                total = add(total, sums)
-                kept.append(values)
-        return total, kept
+        threaded = self._pool is not None and len(blocks) > 1
+        tree, column = gather(self._run(step, blocks) if threaded else (step(*b) for b in blocks))
+        return tree.total(), column
+
+    def add_up(self, function: Callable[..., Sums], *columns: Column) -> Sums:
+        return self.sweep(functools.partial(_only_sums, function), *columns)[0]
+
+    def apply(self, function: Callable[..., Any], *columns: Column) -> Column:
+        return self.sweep(functools.partial(_only_values, function), *columns)[1]
 
     def collect(self, column: Column) -> np.ndarray:
         return np.concatenate(column)
 
-    def map(self, function: Callable[[Any], np.ndarray]) -> np.ndarray:
-        """`function` of each chunk of X, joined into one local array."""
-        return self.collect(self.sweep(functools.partial(_map_chunks, function), self.X)[1])
+    def pick(self, column: Column, rows: np.ndarray) -> np.ndarray:
+        """Some distinct rows of a column, in the order given."""
+        picked = self.collect(self.apply(_masked, column, self.place(mask(rows, self.n_rows))))
+        return picked[np.argsort(np.argsort(rows))]
+
+    def map(self, function: Callable[[Any], np.ndarray]) -> Column:
+        """`function` of each chunk of X."""
+        return self.apply(functools.partial(_map_chunks, function), self.X)
 
     def take(self, rows: np.ndarray) -> Any:
-        """Some rows, as a local array or matrix."""
+        """Some rows of X, as a local array or matrix."""
         return self.source[rows]
 
-    def shuffled(self, seed: int) -> np.ndarray:
-        """A random order of the rows that follows their contents, not their positions.
-
-        Subsamples and folds are cut from it, so a fit does not depend on the order of the items.
-        """
-        salt = np.random.default_rng(seed).integers(2**64, size=self.n_features, dtype=np.uint64)
-        hashes = self.map(functools.partial(_hash_rows, salt | np.uint64(1)))
-        order = np.argsort(hashes)
-        ranked = hashes[order]
-        if (ranked[1:] != ranked[:-1]).all():
-            return order
-        # Equal rows would otherwise enter a subsample all together or not at all.
-        order = np.argsort(hashes, kind="stable")
-        copy_number = np.arange(self.n_rows) - np.searchsorted(ranked, ranked)
-        return order[np.argsort(scramble(ranked + copy_number.astype(np.uint64)))]
-
-
-class DaskRows(Rows):
-    """The rows of a Dask array. Each block is a task, and only sums return to the client."""
-
-    def __init__(self, X: Any, pool: ThreadPoolExecutor | None = None, width: int = 1) -> None:
-        super().__init__(X.rechunk({1: -1}), pool, width)
-        self.edges = np.cumsum([0, *self.source.chunks[0]])
-        self._filled = np.flatnonzero(np.diff(self.edges))
-        self.edges = np.unique(self.edges)
-
-    @functools.cached_property
-    def X(self) -> Column:
-        return list(self.source.to_delayed().ravel()[self._filled])
-
-    def place(self, values: Any) -> Column:
-        import dask
-
-        # Held as tasks, not scattered, so that the scheduler can rebuild what a dead worker held.
-        tasks = [dask.delayed(_same)(block) for block in super().place(values)]
-        return list(dask.persist(*tasks))
-
-    def sweep(self, step: Step, *columns: Column) -> tuple[Sums, Column]:
-        import dask
-
-        shared = dask.delayed(step, traverse=False)
-        results = [
-            dask.delayed(_call, nout=2)(shared, *block) for block in zip(*columns, strict=True)
-        ]
-        sums = [result[0] for result in results]
-        while len(sums) > 1:
-            sums = [dask.delayed(add)(*sums[at : at + 8]) for at in range(0, len(sums), 8)]
-        total, *kept = dask.persist(sums[0], *(result[1] for result in results))
-        return total.compute(), kept
-
-    def collect(self, column: Column) -> np.ndarray:
-        import dask
-
-        return np.concatenate(dask.compute(*column))
-
-    def take(self, rows: np.ndarray) -> Any:
-        order = np.argsort(rows)
-        return self.source[rows[order]].compute()[np.argsort(order)]
+    def _run(self, step: Step, blocks: list[tuple[Any, ...]]) -> Iterator[tuple[Sums, Any]]:
+        """`Executor.map` would start every block, and hold all the sums that wait to be added."""
+        assert self._pool is not None
+        started: deque[Future[tuple[Sums, Any]]] = deque()
+        for block in blocks:
+            started.append(self._pool.submit(step, *block))
+            if len(started) == 2 * self._width:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
 
 
 @contextmanager
-def open_rows(X: Any) -> Iterator[Rows]:
-    """Give BLAS's threads to the blocks instead, so that the sines run in parallel too."""
+def open_rows(X: Any, n_sums: int = 0) -> Iterator[Rows]:
+    """Give BLAS's threads to the blocks instead, so that the sines run in parallel too.
+
+    `n_sums` is how many numbers a block returns about the workers.
+    """
     blas = _libraries().select(user_api="blas")
     width = max((library["num_threads"] for library in blas.info()), default=1)
     with blas.limit(limits=1), ThreadPoolExecutor(width) as pool:
-        yield (DaskRows if is_dask(X) else Rows)(X, pool if width > 1 else None, width)
+        yield _kind(X)(X, pool if width > 1 else None, width, n_sums)
+
+
+def gather(results: Iterable[tuple[Sums, Any]], first: int = 0) -> tuple[PairwiseSum, Column]:
+    """The sums and the values of consecutive blocks, from block number `first` on."""
+    tree, column = PairwiseSum(), Column()
+    for sums, values in results:
+        tree.add(first + len(column), sums)
+        column.append(values)
+        del sums  # or they would be held while the next block runs
+    return tree, column
+
+
+def cut(values: Any, edges: np.ndarray) -> Column:
+    return [_slice(values, start, stop) for start, stop in pairwise(edges)]
 
 
 def chunks(n_rows: int, size: int = CHUNK_ROWS) -> list[slice]:
     """Nearly equal slices of at most `size` rows."""
-    edges = np.linspace(0, n_rows, -(-n_rows // size) + 1).astype(int)
-    return [slice(start, stop) for start, stop in pairwise(edges)]
+    count = -(-n_rows // size)
+    return [slice(at * n_rows // count, (at + 1) * n_rows // count) for at in range(count)]
+
+
+def mask(rows: np.ndarray, n_rows: int) -> np.ndarray:
+    chosen = np.zeros(n_rows, dtype=bool)
+    chosen[rows] = True
+    return chosen
 
 
 def padded(X: Any) -> Any:
@@ -151,26 +167,22 @@ def padded(X: Any) -> Any:
     return X[np.minimum(np.arange(-(-n_rows // 64) * 64), n_rows - 1)]
 
 
-def add(*parts: Sequence[Any]) -> Sums:
-    """Add tuples of sums term by term; an empty tuple is zero."""
-    return tuple(functools.reduce(np.add, terms) for terms in zip(*filter(len, parts), strict=True))
-
-
 def is_dask(X: Any) -> bool:
     return "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array)
 
 
 def first_bad_row(X: Any) -> int | None:
     """The first row that float32 cannot hold, found without copying X."""
-    bad = (DaskRows if is_dask(X) else Rows)(X).map(_is_bad)
-    return int(bad.argmax()) if bad.any() else None
+    rows = _kind(X)(X)
+    if not rows.add_up(_count_bad_blocks, rows.X)[0]:
+        return None
+    return int(rows.collect(rows.map(_is_bad)).argmax())
 
 
-def scramble(keys: np.ndarray) -> np.ndarray:
-    """The SplitMix64 finaliser: nearby integers map to unrelated ones."""
-    for shift, factor in [(30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)]:
-        keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
-    return keys ^ (keys >> np.uint64(31))
+def _kind(X: Any) -> type[Rows]:
+    from crowdgp.dask_rows import DaskRows  # which builds on this module
+
+    return DaskRows if is_dask(X) else Rows
 
 
 @functools.cache
@@ -178,7 +190,15 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _cut(values: Any, start: int, stop: int) -> Any:
+def _add(*parts: Sequence[Any]) -> Sums:
+    return tuple(functools.reduce(np.add, terms) for terms in zip(*parts, strict=True))
+
+
+def _is_mapped(X: Any) -> bool:
+    return isinstance(X, np.memmap) or (isinstance(X, np.ndarray) and _is_mapped(X.base))
+
+
+def _slice(values: Any, start: int, stop: int) -> Any:
     if not sparse.issparse(values):
         return values[start:stop]
     # Slicing would copy the entries; a block can share them.
@@ -189,30 +209,31 @@ def _cut(values: Any, start: int, stop: int) -> Any:
     return block
 
 
-def _same(value: Any) -> Any:
-    return value
+def _only_sums(function: Callable[..., Sums], *blocks: Any) -> tuple[Sums, None]:
+    return function(*blocks), None
 
 
-def _call(step: Step, *blocks: Any) -> tuple[Sums, Any]:
-    return step(*blocks)
+def _only_values(function: Callable[..., Any], *blocks: Any) -> tuple[Sums, Any]:
+    return (), function(*blocks)
 
 
-def _map_chunks(function: Callable[[Any], np.ndarray], X: Any) -> tuple[Sums, np.ndarray]:
-    return (), np.concatenate([function(X[rows]) for rows in chunks(X.shape[0])])
+def _masked(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    return values[chosen]
+
+
+def _map_chunks(function: Callable[[Any], np.ndarray], X: Any) -> np.ndarray:
+    return np.concatenate([function(X[rows]) for rows in chunks(X.shape[0])])
+
+
+def _in_range(values: Any) -> Any:
+    return np.abs(values, dtype=np.float64) <= np.finfo(np.float32).max
+
+
+def _count_bad_blocks(X: Any) -> Sums:
+    values = X.data if sparse.issparse(X) else X
+    return (int(not _in_range([values.min(initial=0), values.max(initial=0)]).all()),)
 
 
 def _is_bad(X: Any) -> np.ndarray:
-    good = np.abs(X.data if sparse.issparse(X) else X) <= np.finfo(np.float32).max
-    bad = np.zeros(X.shape[0], dtype=bool)
-    if not good.all():
-        bad[X.tocoo().row[~good] if sparse.issparse(X) else np.nonzero(~good)[0]] = True
-    return bad
-
-
-def _hash_rows(salt: np.ndarray, X: Any) -> np.ndarray:
-    """Integer arithmetic, so that the hash is exact, and equal for dense and sparse rows."""
-    values = X.data if sparse.issparse(X) else np.asarray(X)
-    bits = scramble((values.astype(np.float32) + np.float32(0)).view(np.uint32).astype(np.uint64))
-    if sparse.issparse(X):
-        bits = sparse.csr_array((bits, X.indices, X.indptr), shape=X.shape)
-    return scramble(bits @ salt)
+    good = _in_range(X.data if sparse.issparse(X) else X)
+    return mask(X.tocoo().row[~good] if sparse.issparse(X) else np.nonzero(~good)[0], X.shape[0])

@@ -57,7 +57,7 @@ class VariationalCrowdGP(CrowdEstimator):
     ) -> None:
         self.posterior_, self.variance_ = solution.posterior, solution.posterior.variance
         probas = (0.5 + np.column_stack([-v, v])).clip(1e-15, 1 - 1e-15)
-        if (unvoted := np.diff(y.matrix.indptr) == 0).any():
+        if (unvoted := ~y.is_voted()).any():
             probas[unvoted] = self._predictive(X)[unvoted]
         table = bayesian_annotator_table(y, dirichlet, probas.mean(axis=0))
         self._store_results(y, probas, normalised(dirichlet), table)

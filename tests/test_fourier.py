@@ -9,10 +9,13 @@ from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 
 from crowdgp import RFFGPCR, VFFGPCR, Annotations, models
+from crowdgp import warm_start as warm
 from crowdgp.baselines import VGPCR
 from crowdgp.datasets import CUBES_SENSITIVITY, CUBES_SPECIFICITY, make_cubes
 from crowdgp.features import Inputs, waves
+from crowdgp.inference import Crowd, constant_moments
 from crowdgp.latent import LearntFrequencies, RandomFrequencies
+from crowdgp.mean_steps import settle_mean
 from crowdgp.rows import Rows
 
 
@@ -72,7 +75,7 @@ def test_eqs_16_to_18_and_the_gradient_match_the_oracle(kind, container, seed):
 def test_a_whole_fit_ends_where_algorithm_1_does(warm_start, monkeypatch):
     if warm_start:
         monkeypatch.setattr(models, "WARM_START_ROWS", 100)
-        monkeypatch.setattr(models, "PILOT_ROWS", 80)
+        monkeypatch.setattr(warm, "PILOT_ROWS", 80)
     X, y, _ = make_crowd(160, votes_per_item=4)
     Y = y.to_frame().pivot(index="task", columns="worker", values="label").to_numpy(float)
     model = RFFGPCR(12, tol=1e-9, max_iter=2000, random_state=0).fit(X, y)
@@ -89,6 +92,47 @@ def test_a_whole_fit_ends_where_algorithm_1_does(warm_start, monkeypatch):
         np.testing.assert_allclose(
             found, [expected[name].mean(), *expected[name].interval(0.95)], atol=1e-3
         )
+
+
+def test_eq_17_keeps_its_accuracy_at_a_long_length_scale():
+    X, _, truth = make_cubes(30_000, 0)
+    latent = RandomFrequencies(Inputs.of(X), np.random.default_rng(0).normal(size=(150, 15)))
+    theta, rows, xi = np.array([np.log(1e4), 1.5]), Rows(X), np.ones(len(X))
+    sites = rows.place(np.column_stack([truth - 0.5, oracle.lam(xi)]))
+    phi = oracle.features(
+        (X - latent.inputs.centre) / latent.inputs.scale, latent.frequencies(theta)
+    )
+    inside = np.eye(300) + 2e4 * oracle.lam(1.0) * phi.T @ phi
+    linear = phi.T @ (truth - 0.5)
+    expected = (1e4 * linear @ np.linalg.solve(inside, linear) - np.linalg.slogdet(inside)[1]) / 2
+    assert latent.condition(rows, theta, sites).value == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_probes_end_within_the_tolerance_of_the_exact_optimum(seed):
+    X, y, _ = make_cubes(50_000, seed)
+    quick, exact = (RFFGPCR(80, tol=tol, random_state=seed) for tol in (1e-4, 1e-7))
+    inputs, draws = Inputs.of(X), np.zeros((80, 15))
+    assert [model._latent(inputs, draws, len(X)).n_probes for model in (quick, exact)] == [32, None]
+    gap = exact.fit(X, y).bound_history_[-1] - quick.fit(X, y).bound_history_[-1]
+    assert -0.1 < gap < 1e-4 * len(X)
+
+
+def test_mean_steps_survive_a_bad_guess_at_the_covariance():
+    X, y, _ = make_crowd(1000)
+    rows, prior = Rows(X), np.ones((5, 2, 2))
+    latent = RandomFrequencies(Inputs.of(X), np.random.default_rng(0).normal(size=(5, 3)))
+    reached = []
+    for scale in (0.2, 1e4):
+        crowd = Crowd(rows, y, prior)
+        moments = settle_mean(latent, crowd, latent.start(), np.zeros(10), scale * np.eye(10), 1e-6)
+        sites, share = crowd.update(moments)
+        reached.append(share + latent.condition(rows, latent.start(), sites).value)
+    crowd = Crowd(rows, y, prior)
+    sites, share = crowd.update(constant_moments(rows, 0.0), rounds=2)
+    unmoved = share + latent.condition(rows, latent.start(), sites).value
+    assert reached[0] > unmoved + 20
+    assert reached[1] == pytest.approx(unmoved)
 
 
 def test_fourier_features_converge_to_the_se_kernel():
@@ -128,6 +172,14 @@ def test_items_without_votes_change_nothing_and_get_the_predictive(model):
     model.fit(X, y.select_votes(y.task_codes < 80))
     assert model.bound_history_[-1] == pytest.approx(alone.bound_history_[-1], abs=0.05)
     np.testing.assert_allclose(model.probas_[80:], alone.predict_proba(X[80:]), atol=0.03)
+
+
+@pytest.mark.parametrize("make", [RFFGPCR, VFFGPCR])
+def test_a_large_pool_without_votes_does_not_end_the_fit_early(make):
+    X, y, _ = make_crowd(40_000)
+    alone = make(10, length_scale=2, random_state=0).fit(X[:300], y[:300])
+    pooled = clone(alone).fit(X, y.select_votes(y.task_codes < 300))
+    assert pooled.bound_history_[-1] == pytest.approx(alone.bound_history_[-1], abs=0.5)
 
 
 def test_a_workers_prior_lasts(crowd):

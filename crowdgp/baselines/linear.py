@@ -17,6 +17,7 @@ from crowdgp.baselines.logistic import (
 )
 from crowdgp.baselines.voting import has_settled, posterior
 from crowdgp.features import Inputs
+from crowdgp.ordering import shuffled
 from crowdgp.rows import Rows
 
 SMOOTHING = 0.5  # pseudo-votes, so that no worker is estimated to be infallible
@@ -48,7 +49,7 @@ class _LinearEM(CrowdEstimator):
             raise ValueError(f"penalty must be 'l1' or 'l2', not {self.penalty!r}.")
         inputs, probas = Inputs.of(X), vote_shares(y)
         design, voted = design_matrix(X, inputs), y.matrix.sum(axis=1) > 0
-        order = Rows(X).shuffled(0)
+        order = shuffled(Rows(X), 0)
         order = order[voted[order]][:SELECTION_ROWS]
         self.C_ = self.C or choose_strength(design, probas[:, 1], self.penalty, order)
         penalty = Penalty.of(X.shape[1], self.C_, self.penalty)

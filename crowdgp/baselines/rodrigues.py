@@ -7,10 +7,9 @@ import numpy as np
 from scipy import special, stats
 
 from crowdgp.annotators import confusion_counts, log_evidence, normalised, vote_shares
-from crowdgp.ascent import QuasiNewton
+from crowdgp.ascent import Climb, QuasiNewton
 from crowdgp.base import CrowdEstimator
 from crowdgp.baselines.exact import ExactKernel
-from crowdgp.inference import line_search, variance_room
 from crowdgp.rows import Rows, open_rows
 
 # The likelihood is not log-concave. A site that asks for less keeps this, and matches the mean.
@@ -34,9 +33,9 @@ class Rodrigues(CrowdEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = self._check_fit_inputs(X, y)
-        latent, rows, search = ExactKernel(X, None), Rows(X), QuasiNewton(longest_step=1.0)
+        latent, rows = ExactKernel(X, None), Rows(X)
         theta = latent.start() - [np.log(8 / np.pi), 0]  # a probit is steeper than a sigmoid
-        gradient = step = np.zeros(2)
+        climb = Climb(theta, QuasiNewton(longest_step=1.0))
         probas = vote_shares(y)
         shift, precision = probas[:, 1] - 0.5, np.full(len(y), 0.25)
         watched, change, sweep = np.full((len(y), 2), np.inf), np.inf, 0
@@ -44,13 +43,10 @@ class Rodrigues(CrowdEstimator):
             sweep += 1
             sites = rows.place(np.column_stack([shift, precision / 2]))
             condition = partial(latent.condition, rows, sites=sites)
-            previous, floor = theta, condition(theta).value if step.any() else -np.inf
-            theta, posterior = line_search(condition, theta, step, floor)
-            new_gradient, moments = latent.differentiate(rows, theta, sites, posterior)
-            if step.any() and theta is previous:
-                search.forget()
-            search.observe(theta - previous, gradient - new_gradient)
-            gradient, step = new_gradient, search.direction(new_gradient, variance_room(theta))
+            floor = condition(climb.theta).value if climb.step.any() else -np.inf
+            posterior = climb.move(condition, floor)
+            gradient, moments = latent.differentiate(rows, climb.theta, sites, posterior)
+            climb.aim(gradient)
 
             mean, variance = rows.collect(moments).T
             cavity_variance = 1 / (1 / variance - precision)

@@ -57,7 +57,7 @@ class GPMV(VariationalCrowdGP):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = self._check_fit_inputs(X, y)
-        shares, voted = vote_shares(y).round(9), y.matrix.sum(axis=1) > 0
+        shares, voted = vote_shares(y).round(9), y.is_voted()
         winners = 0.5 + (shares > 0.5) / 2 - (shares < 0.5) / 2
         latent, rows = ExactKernel(X[voted], self.length_scale), Rows(X[voted])
         start = Start(latent.start(), constant_moments(rows, 0.0))

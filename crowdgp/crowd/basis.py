@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from crowdgp.features import column_moments
+from crowdgp.features import column_moments, triangular_product
+from crowdgp.latent import inverse_root
+from crowdgp.rows import chunks
 
 MAX_COLUMNS = 4096  # of the highest variance
 MAX_LINEAR = 2048
@@ -15,6 +17,7 @@ MAX_DEGREE = 16
 SELECTION_ROWS = 800
 LENGTH_SCALES = (0.25, 0.5, 1.0, 2.0, 4.0)  # in root mean square distances between items
 NOISE_RATIOS = (0.03, 0.3, 3.0)
+JITTER = 1e-6  # of about the largest eigenvalue, so that whitening does not blow up rounding
 
 
 @dataclass(frozen=True)
@@ -73,13 +76,11 @@ class Basis:
         best_view, best_scale = np.unravel_index(evidence.argmax(), evidence.shape)
         view, length_scale = views[best_view], LENGTH_SCALES[best_scale]
         inducing = view(sample[:n_inducing])
-        exact = inducing.astype(np.float64)
-        values, vectors = linalg.eigh(matern(distances(exact, exact), length_scale), driver="evd")
-        whitener = vectors / np.sqrt(np.maximum(values, 1e-6 * values[-1]))
+        whitener = _whitener(inducing.astype(np.float64), length_scale)
         degree = min(MAX_DEGREE, MAX_ADDITIVE // len(columns)) if len(columns) <= 128 else 0
         levels = (1 - np.cos(np.linspace(0, np.pi, 33))) / 2
         knots = np.quantile(view(sample), levels, axis=1).T if degree else np.empty((0, 33))
-        return cls(view, inducing, length_scale, whitener.T.astype(np.float32), knots, degree)
+        return cls(view, inducing, length_scale, whitener, knots, degree)
 
     @property
     def groups(self) -> np.ndarray:
@@ -95,19 +96,24 @@ class Basis:
     def raw(self, X: Any) -> np.ndarray:
         """The features, with the smooth block not yet whitened."""
         values = self.view(X)
-        smooth = matern(distances(self.inducing, values), self.length_scale)
-        constant = np.ones((1, values.shape[1]), dtype=np.float32)
-        return np.vstack([smooth, values[:MAX_LINEAR], *self._additive(values), constant])
+        raw = np.empty((len(self.groups), values.shape[1]), dtype=np.float32)
+        size = len(self.whitener)
+        _fill_kernel(raw[:size], self.inducing, values, self.length_scale)
+        np.concatenate([values[:MAX_LINEAR], *self._additive(values)], out=raw[size:-1])
+        raw[-1] = 1
+        return raw
 
     def whiten(self, raw: np.ndarray) -> np.ndarray:
-        """In place."""
-        raw[: len(self.whitener)] = self.whitener @ raw[: len(self.whitener)]
+        """In place, for a basis from `learn`, whose whitener is lower triangular."""
+        for band, product in triangular_product(self.whitener.T, raw):
+            raw[band] = product
         return raw
 
     def for_raw(self, weights: np.ndarray) -> np.ndarray:
         """The weights that give the same function from `raw`, which saves whitening each row."""
-        smooth, rest = np.split(weights, [len(self.whitener)])
-        return np.vstack([self.whitener.T @ smooth, rest]).astype(np.float32)
+        size, raw = len(self.whitener), weights.astype(np.float32)
+        raw[:size] = self.whitener.T @ raw[:size]
+        return raw
 
     def _additive(self, values: np.ndarray) -> list[np.ndarray]:
         """Chebyshev polynomials of each column's rank, which resolve its tails finely."""
@@ -138,6 +144,19 @@ def matern(distance: np.ndarray, length_scale: float) -> np.ndarray:
     kernel = np.exp(scaled)
     kernel *= np.subtract(1, scaled, out=scaled)
     return kernel
+
+
+def _fill_kernel(out: np.ndarray, left: np.ndarray, right: np.ndarray, length_scale: float) -> None:
+    for band in chunks(len(out), 256):  # bands keep the temporary arrays small
+        out[band] = matern(distances(left[:, band], right), length_scale)
+
+
+def _whitener(inducing: np.ndarray, length_scale: float) -> np.ndarray:
+    """The inverse of the kernel matrix's lower Cholesky factor."""
+    kernel = np.empty((inducing.shape[1],) * 2)
+    _fill_kernel(kernel, inducing, inducing, length_scale)
+    kernel[np.diag_indices_from(kernel)] += JITTER * kernel.sum() / len(kernel)
+    return inverse_root(kernel).T.astype(np.float32)
 
 
 def _evidence(values: np.ndarray, targets: np.ndarray) -> list[float]:

@@ -1,12 +1,15 @@
 """Probabilities that can be believed: the classifier's link, and tempering of the votes."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import optimize, special
 
-from crowdgp.crowd.panel import Beliefs, Panel, softmax
+from crowdgp.crowd.ballots import Ballots, Judge, Verdicts, softmax
+from crowdgp.crowd.panel import Beliefs, Panel
+from crowdgp.rows import Column, Sums, mask
 
 # Dependence d: 0 where workers err independently, 1 for a typical crowd of people.
 DEPENDENCES = np.array([0, 0.125, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4])
@@ -27,15 +30,16 @@ class Link:
     @classmethod
     def fit(cls, scores: np.ndarray, evidence: np.ndarray, log_shares: np.ndarray) -> "Link":
         """Maximise the likelihood of the votes, given out-of-fold scores."""
-        terms = _terms(scores)
+        terms, likelihood = _terms(scores), softmax(evidence).clip(1e-300)
 
         def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
             logits = np.tensordot(values[:2], terms, 1) + values[2:, None] + log_shares
-            log_prior = special.log_softmax(logits, axis=0)
-            log_total = special.logsumexp(log_prior + evidence, axis=0)
-            residual = np.exp(log_prior) - np.exp(log_prior + evidence - log_total)
+            prior = softmax(logits)
+            joint = prior * likelihood
+            total = joint.sum(axis=0)
+            residual = prior - joint / total
             gradient = np.append(np.tensordot(terms, residual, 2), residual.sum(axis=1))
-            return precision @ values**2 / 2 - log_total.sum(), gradient + precision * values
+            return precision @ values**2 / 2 - np.log(total).sum(), gradient + precision * values
 
         centre = terms.mean(axis=2, keepdims=True)
         terms = terms - centre
@@ -57,31 +61,18 @@ class HeldOutVotes:
     def __init__(self, panel: Panel, order: np.ndarray) -> None:
         self.panel = panel
         n_votes = np.cumsum(np.diff(panel.votes.indptr)[order])
-        sampled = np.zeros(len(order), dtype=bool)
-        sampled[order[: 1 + np.searchsorted(n_votes, SCORED_CELLS / panel.n_classes)]] = True
-        # A repeated or copied vote would be predicted by its twin.
-        self.votes = np.flatnonzero(sampled[panel.item] & (panel.weight > 0.999))
+        sampled = order[: 1 + np.searchsorted(n_votes, SCORED_CELLS / panel.n_classes)]
+        self._sampled = panel.rows.place(mask(sampled, len(order)))
 
     def score(self, beliefs: Beliefs) -> float:
         """The mean log probability of a held-out vote."""
-        return float(self.log_likelihoods(beliefs, np.ones(1))[0] / max(len(self.votes), 1))
+        totals, n_votes = self.log_likelihoods(beliefs, np.ones(1))
+        return float(totals[0] / max(n_votes, 1))
 
-    def log_likelihoods(self, beliefs: Beliefs, dependences: np.ndarray) -> np.ndarray:
-        (chances,) = self.panel.chances(beliefs, [self.votes])
-        item = self.panel.item[self.votes]
-        others = beliefs.evidence.take(item, axis=1) - np.log(chances)
-        prior, voices = (
-            beliefs.log_shares + beliefs.opinion.take(item, axis=1),
-            self.panel.voices[item] - 1,
-        )
-        return np.array(
-            [
-                np.log(
-                    (softmax(prior + others / design_effect(voices, rho)) * chances).sum(axis=0)
-                ).sum()
-                for rho in VISIBLE_CORRELATION * dependences
-            ]
-        )
+    def log_likelihoods(self, beliefs: Beliefs, dependences: np.ndarray) -> Sums:
+        """The total at each dependence, and the number of votes."""
+        step = partial(_held_out, self.panel.judge(beliefs), beliefs.log_shares, dependences)
+        return self.panel.add_up(step, beliefs, self._sampled)
 
 
 def design_effect(voices: np.ndarray, correlation: float) -> np.ndarray:
@@ -89,13 +80,9 @@ def design_effect(voices: np.ndarray, correlation: float) -> np.ndarray:
     return 1 + np.maximum(voices - 1, 0) * correlation
 
 
-def calibrated(
-    panel: Panel, beliefs: Beliefs, dependence: float, items: Any = slice(None)
-) -> np.ndarray:
-    """Classes x items probabilities, ignoring an item's known answer. No label changes."""
-    logits = beliefs.log_shares + beliefs.evidence[:, items] + beliefs.opinion[:, items]
-    logits /= design_effect(panel.voices[items], CORRELATION * dependence)
-    return heavy_tailed(logits, TAIL * dependence)
+def calibrated(panel: Panel, beliefs: Beliefs, dependence: float) -> Column:
+    """Items x classes probabilities. No label changes."""
+    return panel.apply(partial(_pinned, beliefs.log_shares, dependence), beliefs)
 
 
 def heavy_tailed(logits: np.ndarray, tail: float) -> np.ndarray:
@@ -110,16 +97,56 @@ def heavy_tailed(logits: np.ndarray, tail: float) -> np.ndarray:
 def estimate_dependence(panel: Panel, beliefs: Beliefs, held_out: HeldOutVotes) -> float:
     """The posterior mean. Votes can show that d is below 1; only known answers can raise it."""
     capped = np.minimum(DEPENDENCES, 1)
+    distinct, position = np.unique(capped, return_inverse=True)
     # Halved, because each pair of votes is scored both ways.
-    log_posterior = 3 * capped + held_out.log_likelihoods(beliefs, capped) / 2
-    known = np.flatnonzero(panel.known >= 0)
-    if len(known) == 0:
+    log_posterior = 3 * capped + held_out.log_likelihoods(beliefs, distinct)[0][position] / 2
+    if not panel.has_answers:
         return float(special.softmax(log_posterior) @ capped)
     log_posterior = np.maximum(log_posterior, log_posterior.max() - 10) - (DEPENDENCES - capped)
-    for at, dependence in enumerate(DEPENDENCES):
-        probas = calibrated(panel, beliefs, dependence, known)
-        log_posterior[at] += np.log(probas[panel.known[known], np.arange(len(known))]).sum()
+    log_posterior += panel.add_up(partial(_on_known_answers, beliefs.log_shares), beliefs)[0]
     return float(special.softmax(log_posterior) @ DEPENDENCES)
+
+
+def _tempered(
+    log_shares: np.ndarray, dependence: float, ballots: Ballots, verdicts: Verdicts, items: Any
+) -> np.ndarray:
+    """Classes x items probabilities, ignoring an item's known answer."""
+    logits = log_shares + verdicts.evidence[:, items] + verdicts.opinion[:, items]
+    logits /= design_effect(ballots.voices[items], CORRELATION * dependence)
+    return heavy_tailed(logits, TAIL * dependence)
+
+
+def _pinned(
+    log_shares: np.ndarray, dependence: float, ballots: Ballots, verdicts: Verdicts
+) -> np.ndarray:
+    return ballots.pin(_tempered(log_shares, dependence, ballots, verdicts, slice(None))).T
+
+
+def _on_known_answers(log_shares: np.ndarray, ballots: Ballots, verdicts: Verdicts) -> Sums:
+    items = ballots.answered
+    answers = ballots.known[items], np.arange(len(items))
+    fits = [_tempered(log_shares, d, ballots, verdicts, items)[answers] for d in DEPENDENCES]
+    return (np.log(fits).sum(axis=1),)
+
+
+def _held_out(
+    judge: Judge,
+    log_shares: np.ndarray,
+    dependences: np.ndarray,
+    ballots: Ballots,
+    verdicts: Verdicts,
+    sampled: np.ndarray,
+) -> Sums:
+    # A repeated or copied vote would be predicted by its twin.
+    votes = np.flatnonzero(sampled[ballots.item] & (ballots.weight > 0.999))
+    chances, item = judge.chances(ballots, verdicts.probas, votes), ballots.item[votes]
+    others = verdicts.evidence.take(item, axis=1) - np.log(chances)
+    prior, voices = log_shares + verdicts.opinion.take(item, axis=1), ballots.voices[item] - 1
+    totals = [
+        np.log((softmax(prior + others / design_effect(voices, rho)) * chances).sum(axis=0)).sum()
+        for rho in VISIBLE_CORRELATION * dependences
+    ]
+    return np.array(totals), len(votes)
 
 
 def _terms(scores: np.ndarray) -> np.ndarray:

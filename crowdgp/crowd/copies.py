@@ -66,7 +66,8 @@ class _Agreement:
     """For each pair of workers, their agreement beyond chance on the items that they share."""
 
     def __init__(self, y: Annotations, workers: np.ndarray) -> None:
-        by_cell, n_classes = y.matrix.tocsc(), len(y.classes)
+        # In float32, since a dozen workers x workers arrays are alive at once.
+        by_cell, n_classes = y.matrix.tocsc().astype(np.float32), len(y.classes)
         said = [by_cell[:, workers * n_classes + label] for label in range(n_classes)]
         voted = sum(said[1:], said[0]).tocsr()
         overlap = (voted.T @ voted).toarray()

@@ -2,7 +2,6 @@
 
 import warnings
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -12,6 +11,7 @@ from tqdm import tqdm
 
 from crowdgp.annotations import Annotations
 from crowdgp.base import CrowdEstimator, check_size
+from crowdgp.crowd.ballots import Ballots, Verdicts
 from crowdgp.crowd.calibration import (
     SCORED_CELLS,
     TAIL,
@@ -26,7 +26,8 @@ from crowdgp.crowd.out_of_fold import Folds
 from crowdgp.crowd.panel import Beliefs, Panel
 from crowdgp.crowd.regression import LeaveOneOutGP
 from crowdgp.crowd.workers import caveats, describe_workers, known_answers, pseudo_counts
-from crowdgp.rows import Rows, open_rows
+from crowdgp.ordering import shuffled
+from crowdgp.rows import Column, Rows, open_rows
 
 MAX_ITER = 300
 MIN_GAIN = 0.01  # nats for each held-out vote that a further round must bring
@@ -66,19 +67,19 @@ class _PanelModel(CrowdEstimator):
             return self._store_one_class(y)
 
         groups = find_groups(y)
-        panel = Panel(y, discounted_votes(y, groups), known, pseudo_counts(y, self.worker_priors))
+        votes, priors = discounted_votes(y, groups), pseudo_counts(y, self.worker_priors)
         seed = check_random_state(self.random_state).randint(2**31)
-        with self._rows(np.sort(y.counts(), axis=1) if X is None else X) as rows:
-            order = rows.shuffled(seed)
+        with self._rows(np.sort(y.counts(), axis=1) if X is None else X, priors.size) as rows:
+            panel = Panel(rows, y, votes, known, priors)
+            order = shuffled(rows, seed)
             held_out = HeldOutVotes(panel, order)
             beliefs = panel.settle(panel.start(), MAX_ITER, self.progress)
             self.held_out_history_, self.n_rounds_ = [held_out.score(beliefs)], 0
             if X is not None:
                 beliefs = self._learn_features(rows, order, panel, beliefs, held_out)
-
-        self.dependence_ = estimate_dependence(panel, beliefs, held_out)
-        probas = panel.pin(calibrated(panel, beliefs, self.dependence_)).T
-        self._store_results(y, probas, *describe_workers(y, panel, beliefs, groups))
+            self.dependence_ = estimate_dependence(panel, beliefs, held_out)
+            probas = rows.collect(calibrated(panel, beliefs, self.dependence_))
+            self._store_results(y, probas, *describe_workers(y, panel, beliefs, groups))
         self.class_prior_ = np.exp(beliefs.log_shares[:, 0])
         self.copy_groups_ = [y.workers[group.members].tolist() for group in groups]
         self.effective_workers_ = float(self.annotators_.query("n_labels > 0")["weight"].sum())
@@ -90,7 +91,8 @@ class _PanelModel(CrowdEstimator):
         if self.classifier_ is None or self.link_ is None:
             return np.ones((X.shape[0], 1))
         with self._rows(X) as rows:
-            logits = self.link_(self.classifier_.scores(rows)) + np.log(self.class_prior_)[:, None]
+            scores = rows.collect(self.classifier_.scores(rows)).T.astype(np.float64, order="C")
+        logits = self.link_(scores) + np.log(self.class_prior_)[:, None]
         return heavy_tailed(logits, NEW_ITEM_TAIL * self.dependence_).T
 
     def _learn_features(
@@ -102,19 +104,19 @@ class _PanelModel(CrowdEstimator):
         for _ in tqdm(
             range(self.max_rounds), "Classifier", disable=not self.progress, delay=5, leave=False
         ):
-            targets = panel.pin(calibrated(panel, kept, dependence=1.0))
+            targets = calibrated(panel, kept, dependence=1.0)
             learner = learner or self._learner(rows, order, panel.informed, targets)
             classifier, scores = learner.fit(targets)
-            evidence = np.where(panel.known >= 0, np.log(kept.probas.clip(1e-12)), kept.evidence)
-            link = Link.fit(scores.take(sample, 1), evidence.take(sample, 1), kept.log_shares)
-            tried = panel.settle(replace(kept, opinion=link(scores)), MAX_ITER)
+            evidence = rows.pick(panel.apply(_evidence_or_answer, kept), sample)
+            link = Link.fit(rows.pick(scores, sample).T.copy(), evidence.T.copy(), kept.log_shares)
+            tried = panel.settle(panel.advised(kept, link, scores), MAX_ITER)
             self.held_out_history_.append(held_out.score(tried))
             gain = self.held_out_history_[-1] - self.held_out_history_[-2]
             if self.n_rounds_ > 0 and gain < MIN_GAIN:
                 break
             self.classifier_, self.link_ = classifier, link
             if gain < 0:  # the features do not help: they speak only for items without votes
-                return replace(kept, opinion=tried.opinion * ~panel.informed)
+                return panel.advised(kept, link, scores, only_unvoted=True)
             kept, self.n_rounds_ = tried, self.n_rounds_ + 1
             if gain < MIN_GAIN:
                 break
@@ -130,10 +132,10 @@ class _PanelModel(CrowdEstimator):
         self._record_convergence(True, 0)
         return self
 
-    def _rows(self, X: Any) -> AbstractContextManager[Rows]:
+    def _rows(self, X: Any, n_sums: int = 0) -> AbstractContextManager[Rows]:
         raise NotImplementedError
 
-    def _learner(self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: np.ndarray) -> Any:
+    def _learner(self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: Column) -> Any:
         raise NotImplementedError
 
 
@@ -168,10 +170,10 @@ class CrowdGP(_PanelModel):
         self.progress = progress
         self.random_state = random_state
 
-    def _rows(self, X: Any) -> AbstractContextManager[Rows]:
-        return open_rows(X)
+    def _rows(self, X: Any, n_sums: int = 0) -> AbstractContextManager[Rows]:
+        return open_rows(X, n_sums)
 
-    def _learner(self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: np.ndarray) -> Any:
+    def _learner(self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: Column) -> Any:
         if self.n_inducing is not None:
             check_scalar(self.n_inducing, "n_inducing", Integral, min_val=1)
         n_inducing = self.n_inducing or int(np.clip(3e7 / rows.n_rows, 300, 1000))
@@ -202,16 +204,20 @@ class CrowdClassifier(_PanelModel):
         self.progress = progress
         self.random_state = random_state
 
-    def _rows(self, X: Any) -> AbstractContextManager[Rows]:
-        return nullcontext(Rows(X))  # the estimator keeps its threads
+    def _rows(self, X: Any, n_sums: int = 0) -> AbstractContextManager[Rows]:
+        return nullcontext(Rows(X, n_sums=n_sums))  # the estimator keeps its threads
 
-    def _learner(self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: np.ndarray) -> Any:
+    def _learner(self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: Column) -> Any:
         check_scalar(self.n_folds, "n_folds", Integral, min_val=2)
         if not hasattr(self.estimator, "predict_proba"):
             raise ValueError(f"CrowdClassifier needs predict_proba, which {self.estimator} lacks.")
-        return Folds(self.estimator, rows.source, order, used, self.n_folds)
+        return Folds(self.estimator, rows, order, used, self.n_folds)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = get_tags(self.estimator).input_tags.sparse
         return tags
+
+
+def _evidence_or_answer(ballots: Ballots, verdicts: Verdicts) -> np.ndarray:
+    return np.where(ballots.known >= 0, np.log(verdicts.probas.clip(1e-12)), verdicts.evidence).T

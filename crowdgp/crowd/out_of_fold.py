@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 
-from crowdgp.rows import Rows
+from crowdgp.rows import Column, Rows
 
 
 @dataclass(frozen=True)
@@ -17,25 +17,28 @@ class Committee:
     members: list[Any]
     n_classes: int
 
-    def scores(self, rows: Rows) -> np.ndarray:
-        """Classes x items."""
-        total = np.zeros((self.n_classes, rows.n_rows))
+    def scores(self, rows: Rows) -> Column:
+        return rows.place(self.probas(rows.source))
+
+    def probas(self, X: Any) -> np.ndarray:
+        total = np.zeros((X.shape[0], self.n_classes))
         for member in self.members:
-            total[member.classes_] += member.predict_proba(rows.source).T
+            total[:, member.classes_] += member.predict_proba(X)
         return total / len(self.members)
 
 
 @dataclass(frozen=True)
 class Folds:
     estimator: Any
-    X: Any
+    rows: Rows
     order: np.ndarray
     used: np.ndarray
     n_folds: int
 
-    def fit(self, targets: np.ndarray) -> tuple[Committee, np.ndarray]:
+    def fit(self, column: Column) -> tuple[Committee, Column]:
         """Each fold learns the others' likeliest labels, leaving out the near ties."""
-        labels, (second, best) = targets.argmax(axis=0), np.sort(targets, axis=0)[-2:]
+        X, targets = self.rows.source, self.rows.collect(column)
+        labels, (second, best) = targets.argmax(axis=1), np.sort(targets).T[-2:]
         # Not sample weights: some classifiers lack them, and they slow boosting down tenfold.
         clear = best - second >= np.median((best - second)[self.used]) / 4
         # Dealt out class by class, so that a rare class reaches every fold that it can.
@@ -48,9 +51,9 @@ class Folds:
             train = train[clear[train]] if clear[train].any() else train
             varied = len(np.unique(labels[train])) > 1
             member = clone(self.estimator) if varied else DummyClassifier()
-            members.append(member.fit(self.X[train], labels[train]))
-            scores[:, test] = Committee([member], len(targets)).scores(Rows(self.X[test]))
-        committee = Committee(members, len(targets))
+            members.append(member.fit(X[train], labels[train]))
+            scores[test] = Committee([member], targets.shape[1]).probas(X[test])
+        committee = Committee(members, targets.shape[1])
         if not self.used.all():
-            scores[:, ~self.used] = committee.scores(Rows(self.X[~self.used]))
-        return committee, scores
+            scores[~self.used] = committee.probas(X[~self.used])
+        return committee, self.rows.place(scores)

@@ -8,11 +8,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from crowdgp.crowd.basis import Basis
 from crowdgp.features import squared_lengths
 from crowdgp.latent import inverse_root
-from crowdgp.rows import Rows, Sums, chunks, padded
+from crowdgp.rows import Column, Rows, Sums, chunks, padded
 
 SAMPLE_ROWS = 5000
 EVIDENCE_STEPS = 8
@@ -26,64 +27,63 @@ class Regression:
     basis: Basis
     weights: np.ndarray  # on the raw features
 
-    def scores(self, rows: Rows) -> np.ndarray:
-        """Classes x items."""
-        return rows.map(self._chunk_scores).T.astype(np.float64, order="C")
+    def scores(self, rows: Rows) -> Column:
+        return rows.map(self._chunk_scores)
 
     def _chunk_scores(self, X: Any) -> np.ndarray:
         return (self.basis.raw(padded(X)).T @ self.weights)[: X.shape[0]]
 
 
 class LeaveOneOutGP:
-    """Learns the kernel once; each later set of targets costs two cheap passes."""
+    """Learns the kernel once; each later set of items x classes targets costs two cheap passes."""
 
     def __init__(
-        self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: np.ndarray, n_inducing: int
+        self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: Column, n_inducing: int
     ) -> None:
-        self.rows, self.used = rows, used
+        self.rows, self.used, self.n_used = rows, rows.place(used), int(used.sum())
         sample = order[used[order]][: max(SAMPLE_ROWS, n_inducing)]
-        self.basis = Basis.learn(rows.take(sample), targets[:, sample], n_inducing)
-        centred = self._centred(targets)
-        (gram, linear), _ = rows.sweep(
-            partial(_gram, self.basis), rows.X, rows.place(used), rows.place(centred)
+        self.basis = Basis.learn(rows.take(sample), rows.pick(targets, sample).T, n_inducing)
+        step = partial(_gram, self.basis, self._means(targets))
+        gram, self._first_linear, squares = rows.add_up(step, rows.X, self.used, targets)
+        self.root = _maximise_evidence(
+            gram, self._first_linear, squares, self.n_used, self.basis.groups
         )
-        self.root, self.variances = _maximise_evidence(
-            gram, linear, float((centred**2).sum()), int(used.sum()), self.basis.groups
-        )
-        leverage = rows.map(partial(_leverage, self.basis, self.root.astype(np.float32)))
-        self.leverage = np.minimum(leverage, 0.999) * used
-        self._first: tuple[np.ndarray, np.ndarray] = (targets, linear)
+        self._first_targets, self._leverage = targets, Column()
 
-    def fit(self, targets: np.ndarray) -> tuple[Regression, np.ndarray]:
+    def fit(self, targets: Column) -> tuple[Regression, Column]:
         """The function fitted to all the items, and each item's score from all the others."""
-        seen, linear = self._first
-        if targets is not seen:
-            columns = self.rows.X, self.rows.place(self._centred(targets))
-            (raw,), _ = self.rows.sweep(partial(_products, self.basis), *columns)
-            linear = self.basis.whiten(raw)
+        rows, means, linear = self.rows, self._means(targets), self._first_linear
+        if targets is not self._first_targets:
+            step = partial(_products, self.basis, means)
+            linear = self.basis.whiten(rows.add_up(step, rows.X, self.used, targets)[0])
         weights = self.root @ (self.root.T @ linear)
-        weights[-1] += targets[:, self.used].mean(axis=1)
+        weights[-1] += means
         regression = Regression(self.basis, self.basis.for_raw(weights))
-        scores = (regression.scores(self.rows) - self.leverage * targets) / (1 - self.leverage)
-        return regression, scores
+        if self._leverage:
+            fitted = regression.scores(rows)
+        else:
+            root = self.basis.for_raw(self.root)
+            fitted = rows.map(partial(_scores_and_leverage, regression, root))
+            self._leverage = rows.apply(_leverage, fitted, self.used)
+        return regression, rows.apply(_left_out, fitted, self._leverage, targets)
 
-    def _centred(self, targets: np.ndarray) -> np.ndarray:
-        return (targets.T - targets[:, self.used].mean(axis=1)) * self.used[:, None]
+    def _means(self, targets: Column) -> np.ndarray:
+        return self.rows.add_up(_total, self.used, targets)[0] / self.n_used
 
 
 def _maximise_evidence(
     gram: np.ndarray, linear: np.ndarray, squares: float, n_items: int, groups: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+) -> np.ndarray:
     """MacKay's updates of each group's prior variance, as a ratio to the noise's.
 
-    Returns U with U Uᵀ = (gram + 1/ratios)⁻¹, and the ratios.
+    Returns U with U Uᵀ = (gram + 1/ratios)⁻¹.
     """
     ratios = np.where(np.arange(groups[-1] + 1) < 2, 1.0, 0.01)
     for step in range(EVIDENCE_STEPS + 1):
         ratios[-1] = np.inf  # the constant is free
         ratios = ratios.clip(1e-4 / n_items, MAX_SIGNAL / n_items)
-        precision = gram.copy()
-        precision[np.diag_indices_from(gram)] += 1 / ratios[groups]
+        precision = lapack.dtpttr(len(groups), gram)[0].T
+        precision[np.diag_indices_from(precision)] += 1 / ratios[groups]
         root = inverse_root(precision)
         if step < EVIDENCE_STEPS:
             weights = root @ (root.T @ linear)
@@ -92,26 +92,47 @@ def _maximise_evidence(
             ratios = (
                 np.bincount(groups, (weights**2).sum(axis=1)) / np.maximum(determined, 1e-9) / noise
             )
-    return root, ratios
+    return root
 
 
-def _gram(basis: Basis, X: Any, used: np.ndarray, targets: np.ndarray) -> tuple[Sums, None]:
-    size = len(basis.groups)
-    gram, linear = np.zeros((size, size)), np.zeros((size, targets.shape[1]))
+def _total(used: np.ndarray, targets: np.ndarray) -> Sums:
+    return (targets[used].sum(axis=0),)
+
+
+def _centred(means: np.ndarray, used: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    return ((targets - means) * used[:, None]).astype(np.float32, order="C")
+
+
+def _gram(basis: Basis, means: np.ndarray, X: Any, used: np.ndarray, targets: np.ndarray) -> Sums:
+    """ΦᵀΦ as a packed triangle, which halves the largest sum; Φᵀt; and |t|²."""
+    size, centred = len(basis.groups), _centred(means, used, targets)
+    gram, linear = np.zeros(size * (size + 1) // 2), np.zeros((size, len(means)))
     for rows in chunks(X.shape[0]):
         features = basis.whiten(basis.raw(X[rows]))
         features[:, ~used[rows]] = 0
-        gram += features @ features.T
-        linear += features @ targets[rows].astype(np.float32)
-    return (gram, linear), None
+        gram += lapack.strttp((features @ features.T).T)[0]
+        linear += features @ centred[rows]
+        del features  # before the next chunk's are made
+    return gram, linear, (centred**2).sum(dtype=np.float64)
 
 
-def _products(basis: Basis, X: Any, targets: np.ndarray) -> tuple[Sums, None]:
-    total = np.zeros((len(basis.groups), targets.shape[1]))
+def _products(
+    basis: Basis, means: np.ndarray, X: Any, used: np.ndarray, targets: np.ndarray
+) -> Sums:
+    total, centred = np.zeros((len(basis.groups), len(means))), _centred(means, used, targets)
     for rows in chunks(X.shape[0]):
-        total += basis.raw(X[rows]) @ targets[rows].astype(np.float32)
-    return (total,), None
+        total += basis.raw(X[rows]) @ centred[rows]
+    return (total,)
 
 
-def _leverage(basis: Basis, root: np.ndarray, X: Any) -> np.ndarray:
-    return squared_lengths(root, basis.whiten(basis.raw(X)))
+def _scores_and_leverage(regression: Regression, root: np.ndarray, X: Any) -> np.ndarray:
+    raw = regression.basis.raw(X)
+    return np.column_stack([raw.T @ regression.weights, squared_lengths(root, raw)])
+
+
+def _leverage(fitted: np.ndarray, used: np.ndarray) -> np.ndarray:
+    return (np.minimum(fitted[:, -1], 0.999) * used)[:, None]
+
+
+def _left_out(fitted: np.ndarray, leverage: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    return (fitted[:, : targets.shape[1]] - leverage * targets) / (1 - leverage)

@@ -8,9 +8,11 @@ import pandas as pd
 
 from crowdgp.annotations import Annotations
 from crowdgp.annotators import add_interval, annotator_table, beta_priors, normalised
+from crowdgp.crowd.ballots import Ballots, Verdicts
 from crowdgp.crowd.copies import Group
 from crowdgp.crowd.panel import Beliefs, Panel
 from crowdgp.ids import encode, first, positions
+from crowdgp.rows import Sums
 
 
 def known_answers(y: Annotations, gold: Any) -> tuple[Annotations, np.ndarray]:
@@ -55,26 +57,25 @@ def describe_workers(
     An interval counts only the votes whose rightness is known (Louis's missing information), so
     a worker who overlaps with nobody stays as uncertain as the prior.
     """
-    counts, hierarchy = beliefs.counts, beliefs.hierarchy
+    counts, hierarchy = beliefs.counts + panel.pseudo_counts, beliefs.hierarchy
     confusions = normalised(counts + hierarchy.row_strength * hierarchy.expected(counts))
-    table = annotator_table(y, confusions, normalised(beliefs.probas @ panel.informed))
+    table = annotator_table(y, confusions, normalised(beliefs.class_totals))
+    (doubts,) = panel.add_up(_doubts, beliefs)
 
     def judged(name: str, total: np.ndarray, doubt: np.ndarray) -> np.ndarray:
         rate = table[name].to_numpy()
-        unsure = np.bincount(panel.worker, panel.weight * doubt, len(rate))
-        return np.maximum(total - unsure / (rate * (1 - rate)), 0)
+        return np.maximum(total - doubt.sum(axis=1) / (rate * (1 - rate)), 0)
 
     def add(name: str, size: np.ndarray) -> None:
         add_interval(table, name, (table[name] * (1 - table[name])).to_numpy() / (size + 1))
 
-    right = beliefs.probas[panel.label, panel.item]
-    sure = judged("accuracy", counts.sum(axis=(1, 2)), right * (1 - right))
+    sure = judged("accuracy", counts.sum(axis=(1, 2)), doubts)
     # Workers who cannot be judged all look alike, which must not pass for a narrow prior.
     strength = min(hierarchy.accuracy_strength, 3 + sure.mean())
     add("accuracy", sure + strength)
     for k, name in enumerate(("specificity", "sensitivity") if len(y.classes) == 2 else ()):
-        surprise = (panel.label == k) - table[name].to_numpy()[panel.worker]
-        sure = judged(name, counts[:, k].sum(axis=1), right * (1 - right) * surprise**2)
+        surprise = np.eye(2)[k] - table[[name]].to_numpy()
+        sure = judged(name, counts[:, k].sum(axis=1), doubts * surprise**2)
         add(name, sure + 1 / (1 / strength + 1 / hierarchy.row_strength))
     number, weight = np.zeros(len(table), dtype=int), np.ones(len(table))
     for at, group in enumerate(groups, 1):
@@ -93,3 +94,10 @@ def caveats(y: Annotations, has_features: bool, has_answers: bool) -> list[str]:
         "No item was labelled by two workers, so the workers' accuracy cannot be identified from "
         f"the votes. It rests on {source}. Add overlap or known answers."
     ]
+
+
+def _doubts(ballots: Ballots, verdicts: Verdicts) -> Sums:
+    """Workers x labels: the summed variance of whether each such vote is right."""
+    right = verdicts.probas[ballots.label, ballots.item]
+    doubt = np.bincount(ballots.cell, ballots.weight * right * (1 - right), ballots.votes.shape[1])
+    return (doubt.reshape(-1, ballots.n_classes),)
