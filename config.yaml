@@ -95,6 +95,6 @@ grids:
       leaderboard-run: {max_items: 30000, max_test_items: 20000, resamples: 200, methods: []}
       leaderboard-cubes: {max_items: 15000}
       benchmark:
-        {n: 100000, seeds: 3, sizes: [10000, 1000000], disk_items: 10000000, cli_votes: 1000000,
+        {n: 100000, seeds: 5, sizes: [10000, 1000000], disk_items: 10000000, cli_votes: 1000000,
          consensus_items: 100000}
     vote_sets: *vote_sets
