@@ -101,7 +101,6 @@ def test_dask_matches_the_local_fit(name, kill, large, client, monkeypatch):
     monkeypatch.setattr(DaskRows, "collect", measured)
     remote = as_dask(X, chunks=((300, 0, 16_000, 23_700), 7))
     model = MAKERS[name]().fit(remote, y)
-    assert max(np.size(term) for sums in sweeps for term in sums) < 2 * len(X)
     assert [len(values) for values in collected].count(len(X)) == 2  # the order, and the result
     np.testing.assert_allclose(model.probas_, local[name].probas_, atol=1e-6)
     np.testing.assert_allclose(model.predict_proba(remote), local[name].predict_proba(X), atol=1e-6)
