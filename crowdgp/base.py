@@ -14,8 +14,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crowdgp.annotations import Annotations
 from crowdgp.annotators import annotator_table, log_evidence
+from crowdgp.bad_rows import first_bad_row
 from crowdgp.ids import first, positions
-from crowdgp.rows import first_bad_row, is_dask
+from crowdgp.rows import is_dask
 
 MAX_CLASSES = 1_000
 MAX_CONFUSION_CELLS = 50_000_000  # workers x classes², and items x classes

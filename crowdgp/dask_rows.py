@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from crowdgp.rows import Column, PairwiseSum, Rows, Step, Sums, cut, gather
+from crowdgp.rows import Column, Rows, Step, cut
+from crowdgp.sums import PairwiseSum, Sums, gather
 
 FAN_IN = 8
 

@@ -78,18 +78,14 @@ class FourierMap:
         last = kept.pop("map", None) if kept else None
         half, scratch = len(self.frequencies), Scratch()
         reusable = last is not None and last.inputs is self.inputs and len(last.frequencies) == half
-        current = (
-            last is not None and reusable and np.array_equal(last.frequencies, self.frequencies)
-        )
+        current = last and reusable and np.array_equal(last.frequencies, self.frequencies)
         for rows in chunks(X.shape[0], FOURIER_ROWS):
             if kept and reusable:
                 chunk, features = kept[rows.start]
             else:
                 scratch = scratch if kept is None else Scratch()
-                chunk, features = (
-                    self.inputs(X[rows]),
-                    scratch(2 * half + 1, rows.stop - rows.start),
-                )
+                chunk = self.inputs(X[rows])
+                features = scratch(2 * half + 1, rows.stop - rows.start)
             if not current:
                 waves(chunk.project(self.frequencies, out=features[half:-1]), out=features)
             if kept is not None:

@@ -11,7 +11,8 @@ from tqdm import tqdm
 from crowdgp.annotations import Annotations, tally
 from crowdgp.annotators import confusion_counts, expected_log, log_beta, log_evidence
 from crowdgp.ascent import Climb, QuasiNewton
-from crowdgp.rows import Column, Rows, Sums
+from crowdgp.rows import Column, Rows
+from crowdgp.sums import Sums
 
 SILENT_SITE = (0.0, 1e-12)  # v and λ of an item that says nothing; λ is divided by
 

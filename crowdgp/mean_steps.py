@@ -9,7 +9,8 @@ import numpy as np
 from crowdgp.ascent import QuasiNewton
 from crowdgp.inference import Crowd
 from crowdgp.latent import RandomFrequencies
-from crowdgp.rows import Column, Sums
+from crowdgp.rows import Column
+from crowdgp.sums import Sums
 
 MOST_STEPS = 8
 

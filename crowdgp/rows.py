@@ -7,7 +7,7 @@ A *column* holds a value for each block, and only the `Rows` that made it can re
 import functools
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import pairwise
@@ -17,34 +17,15 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
+from crowdgp.sums import Sums, gather
+
 Column = list[Any]
-Sums = tuple[Any, ...]
 Step = Callable[..., tuple[Sums, Any]]  # blocks -> (small sums, values for each item or None)
 
 BLOCK_ROWS = 16_384
 CHUNK_ROWS = 1024  # a chunk of float32 features stays in the processor's cache
 KEPT_BYTES = 256_000_000  # the most that is kept between sweeps; nothing is, for a mapped file
 SUMS_PER_ROW = 128  # where workers and classes are very many, blocks grow to keep to this
-
-
-class PairwiseSum:
-    """Adds blocks' sums along one fixed binary tree, so that the result is the same to the last
-    bit however the blocks were shared out. An ill-conditioned fit would amplify any difference."""
-
-    def __init__(self, *parts: "PairwiseSum") -> None:
-        self._nodes: dict[tuple[int, int], Sums] = {}
-        for part in parts:
-            for (level, position), sums in part._nodes.items():
-                self.add(position, sums, level)
-
-    def add(self, position: int, sums: Sums, level: int = 0) -> None:
-        while (level, position ^ 1) in self._nodes:
-            sums = _add(sums, self._nodes.pop((level, position ^ 1)))
-            level, position = level + 1, position // 2
-        self._nodes[level, position] = sums
-
-    def total(self) -> Sums:
-        return _add(*(self._nodes[node] for node in sorted(self._nodes)))
 
 
 class Rows:
@@ -131,17 +112,7 @@ def open_rows(X: Any, n_sums: int = 0) -> Iterator[Rows]:
     blas = _libraries().select(user_api="blas")
     width = max((library["num_threads"] for library in blas.info()), default=1)
     with blas.limit(limits=1), ThreadPoolExecutor(width) as pool:
-        yield _kind(X)(X, pool if width > 1 else None, width, n_sums)
-
-
-def gather(results: Iterable[tuple[Sums, Any]], first: int = 0) -> tuple[PairwiseSum, Column]:
-    """The sums and the values of consecutive blocks, from block number `first` on."""
-    tree, column = PairwiseSum(), Column()
-    for sums, values in results:
-        tree.add(first + len(column), sums)
-        column.append(values)
-        del sums  # or they would be held while the next block runs
-    return tree, column
+        yield rows_class(X)(X, pool if width > 1 else None, width, n_sums)
 
 
 def cut(values: Any, edges: np.ndarray) -> Column:
@@ -171,15 +142,7 @@ def is_dask(X: Any) -> bool:
     return "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array)
 
 
-def first_bad_row(X: Any) -> int | None:
-    """The first row that float32 cannot hold, found without copying X."""
-    rows = _kind(X)(X)
-    if not rows.add_up(_count_bad_blocks, rows.X)[0]:
-        return None
-    return int(rows.collect(rows.map(_is_bad)).argmax())
-
-
-def _kind(X: Any) -> type[Rows]:
+def rows_class(X: Any) -> type[Rows]:
     from crowdgp.dask_rows import DaskRows  # which builds on this module
 
     return DaskRows if is_dask(X) else Rows
@@ -188,10 +151,6 @@ def _kind(X: Any) -> type[Rows]:
 @functools.cache
 def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
-
-
-def _add(*parts: Sequence[Any]) -> Sums:
-    return tuple(functools.reduce(np.add, terms) for terms in zip(*parts, strict=True))
 
 
 def _is_mapped(X: Any) -> bool:
@@ -223,17 +182,3 @@ def _masked(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
 
 def _map_chunks(function: Callable[[Any], np.ndarray], X: Any) -> np.ndarray:
     return np.concatenate([function(X[rows]) for rows in chunks(X.shape[0])])
-
-
-def _in_range(values: Any) -> Any:
-    return np.abs(values, dtype=np.float64) <= np.finfo(np.float32).max
-
-
-def _count_bad_blocks(X: Any) -> Sums:
-    values = X.data if sparse.issparse(X) else X
-    return (int(not _in_range([values.min(initial=0), values.max(initial=0)]).all()),)
-
-
-def _is_bad(X: Any) -> np.ndarray:
-    good = _in_range(X.data if sparse.issparse(X) else X)
-    return mask(X.tocoo().row[~good] if sparse.issparse(X) else np.nonzero(~good)[0], X.shape[0])

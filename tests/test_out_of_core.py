@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 from crowdgp import RFFGPCR, VFFGPCR, CrowdGP
 from crowdgp.dask_rows import DaskRows
 from crowdgp.datasets import make_cubes
-from crowdgp.rows import PairwiseSum, Rows, gather
+from crowdgp.rows import Rows
+from crowdgp.sums import PairwiseSum, gather
 
 MAKERS = {
     "rff": lambda: RFFGPCR(100, random_state=0, progress=False),

@@ -11,7 +11,8 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from crowdgp.features import Inputs, squared_lengths
 from crowdgp.latent import START_VARIANCE, inverse_root
-from crowdgp.rows import Column, Rows, Sums, chunks
+from crowdgp.rows import Column, Rows, chunks
+from crowdgp.sums import Sums
 
 MATRICES_HELD = 5
 

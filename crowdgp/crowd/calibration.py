@@ -9,7 +9,8 @@ from scipy import optimize, special
 
 from crowdgp.crowd.ballots import Ballots, Judge, Verdicts, softmax
 from crowdgp.crowd.panel import Beliefs, Panel
-from crowdgp.rows import Column, Sums, mask
+from crowdgp.rows import Column, mask
+from crowdgp.sums import Sums
 
 # Dependence d: 0 where workers err independently, 1 for a typical crowd of people.
 DEPENDENCES = np.array([0, 0.125, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4])

@@ -13,7 +13,8 @@ from crowdgp.annotations import Annotations
 from crowdgp.annotators import confusion_counts, log_evidence, normalised
 from crowdgp.crowd.ballots import Ballots, Judge, Verdicts, is_informed, softmax
 from crowdgp.crowd.hierarchy import Hierarchy
-from crowdgp.rows import Column, Rows, Sums
+from crowdgp.rows import Column, Rows
+from crowdgp.sums import Sums
 
 CONSTANT_VOTES = 30
 SHARE_ITEMS = 100  # items for each class by which the class shares lean toward the vote shares

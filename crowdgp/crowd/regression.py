@@ -13,7 +13,8 @@ from scipy.linalg import lapack
 from crowdgp.crowd.basis import Basis
 from crowdgp.features import squared_lengths
 from crowdgp.latent import inverse_root
-from crowdgp.rows import Column, Rows, Sums, chunks, padded
+from crowdgp.rows import Column, Rows, chunks, padded
+from crowdgp.sums import Sums
 
 SAMPLE_ROWS = 5000
 EVIDENCE_STEPS = 8

@@ -12,7 +12,7 @@ from crowdgp.crowd.ballots import Ballots, Verdicts
 from crowdgp.crowd.copies import Group
 from crowdgp.crowd.panel import Beliefs, Panel
 from crowdgp.ids import encode, first, positions
-from crowdgp.rows import Sums
+from crowdgp.sums import Sums
 
 
 def known_answers(y: Annotations, gold: Any) -> tuple[Annotations, np.ndarray]:
