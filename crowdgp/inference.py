@@ -35,7 +35,7 @@ class Crowd:
     def __init__(self, rows: Rows, y: Annotations, prior: np.ndarray) -> None:
         self.rows, self.prior = rows, prior
         self._votes, self.n_voted = rows.place(y.matrix), int(y.is_voted().sum())
-        (counts,), _ = rows.sweep(_vote_share_counts, self._votes)
+        (counts,) = rows.add_up(_vote_share_counts, self._votes)
         self.dirichlet = prior + counts
 
     def flat_moments(self) -> Column:
@@ -124,10 +124,10 @@ def maximise_bound(
     return reached
 
 
-def _vote_share_counts(votes: Any) -> tuple[Sums, None]:
+def _vote_share_counts(votes: Any) -> Sums:
     counts = tally(votes, 2)
     shares = counts / np.maximum(counts[:, :1] + counts[:, 1:], 1e-12)
-    return (confusion_counts(votes, shares),), None
+    return (confusion_counts(votes, shares),)
 
 
 def _update_items(
