@@ -1,12 +1,12 @@
 """Learning from noisy crowd labels."""
 
-from crowdgp.active import next_questions
-from crowdgp.annotations import Annotations
+from crowdgp.analysis.active import next_questions
 from crowdgp.crowd.estimators import CrowdClassifier, CrowdGP
-from crowdgp.ircm import IRCM
-from crowdgp.models import RFFGPCR, VFFGPCR
+from crowdgp.fourier.models import RFFGPCR, VFFGPCR
+from crowdgp.ircm.estimator import IRCM
 from crowdgp.persistence import load_model, save_model
 from crowdgp.readers import read_annotations, read_features
+from crowdgp.votes.annotations import Annotations
 
 __all__ = [
     "IRCM",

@@ -12,14 +12,13 @@ from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from crowdgp.annotations import Annotations
-from crowdgp.annotators import annotator_table, log_evidence
-from crowdgp.bad_rows import first_bad_row
-from crowdgp.ids import first, positions
-from crowdgp.rows import is_dask
+from crowdgp.compute.bad_rows import first_bad_row
+from crowdgp.compute.rows import is_dask
+from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.ids import positions, preview
+from crowdgp.votes.limits import check_size
+from crowdgp.workers.confusions import annotator_table, log_evidence
 
-MAX_CLASSES = 1_000
-MAX_CONFUSION_CELLS = 50_000_000  # workers x classes², and items x classes
 UNKNOWN_CHUNKS = "The Dask array does not know its length. Pass X.compute_chunk_sizes()."
 
 
@@ -81,11 +80,12 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         if self._binary_only and len(y.classes) > 2:
             raise ValueError(
                 f"Only binary classification is supported by {name}, but the votes have "
-                f"{len(y.classes)} classes: {first(y.classes)}. Use CrowdGP, or y.one_against_all."
+                f"{len(y.classes)} classes: {preview(y.classes)}. Use CrowdGP, or "
+                "y.one_against_all."
             )
         if self._binary_only and len(y.classes) < 2:
             raise ValueError(
-                f"Every vote is for one class, {first(y.classes)}. Name the other with classes=."
+                f"Every vote is for one class, {preview(y.classes)}. Name the other with classes=."
             )
         self.classes_ = y.classes
         return X, y
@@ -116,7 +116,7 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
             )
         row = first_bad_row(X)
         if row is not None:
-            item = f"row {row}" if tasks is None else f"item {first(tasks[[row]])} (row {row})"
+            item = f"row {row}" if tasks is None else f"item {preview(tasks[[row]])} (row {row})"
             raise ValueError(f"The features of {item} hold NaN or infinity, or exceed float32.")
         return sparse.csr_array(X) if sparse.issparse(X) else X
 
@@ -163,7 +163,7 @@ def match_items(X: Any, y: Annotations) -> tuple[Any, Annotations]:
         numbered = X.index.name is None and pd.api.types.is_integer_dtype(X.index)
         if not (numbered and (X.index.equals(pd.RangeIndex(len(y))) or (rows < 0).all())):
             raise ValueError(
-                f"X has no row for task {first(y.tasks[rows < 0])}. Index X by task id, or pass "
+                f"X has no row for task {preview(y.tasks[rows < 0])}. Index X by task id, or pass "
                 "an array whose row i belongs to y.tasks[i]."
             )
     if X is not None:
@@ -176,22 +176,6 @@ def match_items(X: Any, y: Annotations) -> tuple[Any, Annotations]:
                 "y.tasks[i]; name items without votes in Annotations.from_frame(tasks=...)."
             )
     return X, y
-
-
-def check_size(y: Annotations) -> None:
-    """Refuse, before any large allocation, what is nearly always a misread column."""
-    n_classes, n_workers = len(y.classes), len(y.workers)
-    if n_classes > MAX_CLASSES:
-        raise ValueError(
-            f"The votes have {n_classes:,} different labels, such as {first(y.classes, 3)}; the "
-            f"limit is {MAX_CLASSES:,}. Is the label column free text or an id?"
-        )
-    if max(n_workers * n_classes**2, len(y) * (n_classes - 2)) > MAX_CONFUSION_CELLS:
-        raise ValueError(
-            f"{len(y):,} items, {n_workers:,} workers and {n_classes:,} classes are too many: "
-            f"workers x classes² and items x classes must each stay under "
-            f"{MAX_CONFUSION_CELLS:,}. Is the label column free text or an id?"
-        )
 
 
 def _one_annotator(y: Any, tasks: pd.Index | None, name: str) -> Annotations:

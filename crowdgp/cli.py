@@ -7,15 +7,16 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
-from crowdgp import demo
-from crowdgp.annotators import vote_shares
-from crowdgp.evaluation import accuracy
+from crowdgp.analysis.evaluation import accuracy
 from crowdgp.files import atomic_path
-from crowdgp.ids import positions
-from crowdgp.job import MODELS, Project, Result, fit_project, predict_file, read_project
-from crowdgp.outputs import FILES, probability_table, write_csv, write_outputs
 from crowdgp.persistence import load_model
+from crowdgp.project import demo
+from crowdgp.project.inputs import Project, read_project
+from crowdgp.project.job import MODELS, Result, fit_project, predict_file
+from crowdgp.project.outputs import FILES, probability_table, write_csv, write_outputs
 from crowdgp.readers.spelling import NO_ANSWER
+from crowdgp.votes.ids import positions
+from crowdgp.workers.confusions import vote_shares
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -9,10 +9,11 @@ import psutil
 from scipy import linalg
 from sklearn.metrics.pairwise import euclidean_distances
 
-from crowdgp.features import Inputs, squared_lengths
-from crowdgp.latent import START_VARIANCE, inverse_root
-from crowdgp.rows import Column, Rows, chunks
-from crowdgp.sums import Sums
+from crowdgp.compute.inputs import Inputs
+from crowdgp.compute.linalg import inverse_root, squared_lengths
+from crowdgp.compute.rows import Blocks, Rows, chunks
+from crowdgp.compute.sums import Sums
+from crowdgp.fourier.latent import START_VARIANCE
 
 MATRICES_HELD = 5
 
@@ -29,7 +30,7 @@ class ExactPosterior:
     root: np.ndarray  # upper triangular, with root @ root.T = B⁻¹
     value: float
 
-    def moments(self, rows: Rows) -> Column:
+    def moments(self, rows: Rows) -> Blocks:
         return rows.sweep(partial(_moments, self), rows.X)[1]
 
 
@@ -50,7 +51,7 @@ class ExactKernel:
     def start(self) -> np.ndarray:
         return np.array([np.log(START_VARIANCE), 0.0])
 
-    def condition(self, rows: Rows, theta: np.ndarray, sites: Column) -> ExactPosterior:
+    def condition(self, rows: Rows, theta: np.ndarray, sites: Blocks) -> ExactPosterior:
         v, curvature = rows.collect(sites).T
         variance, length_scale = float(np.exp(theta[0])), self.scale * float(np.exp(theta[1]))
         root_precision = np.sqrt(2 * curvature)
@@ -64,8 +65,8 @@ class ExactKernel:
         return ExactPosterior(self.X, variance, length_scale, root_precision, solved, root, value)
 
     def differentiate(
-        self, rows: Rows, theta: np.ndarray, sites: Column, posterior: ExactPosterior
-    ) -> tuple[np.ndarray, Column]:
+        self, rows: Rows, theta: np.ndarray, sites: Blocks, posterior: ExactPosterior
+    ) -> tuple[np.ndarray, Blocks]:
         weights, solved = posterior.root_precision, posterior.solved
         targets = rows.collect(sites)[:, 0] / weights
         inverse = linalg.lapack.dlauum(posterior.root)[0].T  # the lower triangle of B⁻¹

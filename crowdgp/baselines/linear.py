@@ -5,8 +5,6 @@ from typing import Any, Protocol, Self
 import numpy as np
 from scipy import sparse, special
 
-from crowdgp.annotations import Annotations
-from crowdgp.annotators import confusion_counts, log_evidence, normalised, vote_shares
 from crowdgp.base import CrowdEstimator
 from crowdgp.baselines.logistic import (
     Penalty,
@@ -16,9 +14,11 @@ from crowdgp.baselines.logistic import (
     log_loss,
 )
 from crowdgp.baselines.voting import has_settled, posterior
-from crowdgp.features import Inputs
-from crowdgp.ordering import shuffled
-from crowdgp.rows import Rows
+from crowdgp.compute.inputs import Inputs
+from crowdgp.compute.ordering import shuffled
+from crowdgp.compute.rows import Rows
+from crowdgp.votes.annotations import Annotations
+from crowdgp.workers.confusions import confusion_counts, log_evidence, normalised, vote_shares
 
 SMOOTHING = 0.5  # pseudo-votes, so that no worker is estimated to be infallible
 SELECTION_ROWS = 6000

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import optimize, sparse, special
 
-from crowdgp.features import Inputs
+from crowdgp.compute.inputs import Inputs
 
 C_GRID = 10.0 ** np.arange(-1, 3.1, 0.5)
 

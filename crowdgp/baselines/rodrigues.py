@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 from scipy import special, stats
 
-from crowdgp.annotators import confusion_counts, log_evidence, normalised, vote_shares
-from crowdgp.ascent import Climb, QuasiNewton
 from crowdgp.base import CrowdEstimator
 from crowdgp.baselines.exact import ExactKernel
-from crowdgp.rows import Rows, open_rows
+from crowdgp.compute.rows import Rows, open_rows
+from crowdgp.fourier.ascent import Climb, QuasiNewton
+from crowdgp.workers.confusions import confusion_counts, log_evidence, normalised, vote_shares
 
 # The likelihood is not log-concave. A site that asks for less keeps this, and matches the mean.
 MIN_PRECISION = 1e-4

@@ -2,11 +2,11 @@
 
 from typing import Any, Self
 
-from crowdgp.annotators import confusion_counts, vote_shares
 from crowdgp.baselines.exact import ExactKernel
-from crowdgp.inference import Crowd, KnownLabels, Start, constant_moments
-from crowdgp.rows import Rows
-from crowdgp.variational import VariationalCrowdGP
+from crowdgp.compute.rows import Rows
+from crowdgp.fourier.inference import Crowd, KnownLabels, Start, constant_moments
+from crowdgp.fourier.variational import VariationalCrowdGP
+from crowdgp.workers.confusions import confusion_counts, vote_shares
 
 
 class VGPCR(VariationalCrowdGP):

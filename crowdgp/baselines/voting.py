@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse, special
 
-from crowdgp.annotators import confusion_counts, log_evidence, normalised, vote_shares
 from crowdgp.base import CrowdEstimator
+from crowdgp.workers.confusions import confusion_counts, log_evidence, normalised, vote_shares
 
 SMOOTHING = 0.01  # pseudo-votes in each cell, so that no probability is exactly zero
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special
 
-from crowdgp.crowd.hierarchy import Hierarchy, agreeing, record
-from crowdgp.rows import chunks
+from crowdgp.compute.rows import chunks
+from crowdgp.workers.hierarchy import Hierarchy, agreeing, record
 
 BATCH_CELLS = 100_000  # votes x classes; in smaller batches, threads queue for the GIL
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from crowdgp.features import column_moments, triangular_product
-from crowdgp.latent import inverse_root
-from crowdgp.rows import chunks
+from crowdgp.compute.inputs import column_moments
+from crowdgp.compute.linalg import inverse_root, triangular_product
+from crowdgp.compute.rows import chunks
 
 MAX_COLUMNS = 4096  # of the highest variance
 MAX_LINEAR = 2048

@@ -1,59 +1,23 @@
 """Probabilities that can be believed: the classifier's link, and tempering of the votes."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
+from crowdgp.compute.rows import Blocks, mask
+from crowdgp.compute.sums import Sums
 from crowdgp.crowd.ballots import Ballots, Judge, Verdicts, softmax
 from crowdgp.crowd.panel import Beliefs, Panel
-from crowdgp.rows import Column, mask
-from crowdgp.sums import Sums
+from crowdgp.crowd.predictor import heavy_tailed
 
 # Dependence d: 0 where workers err independently, 1 for a typical crowd of people.
 DEPENDENCES = np.array([0, 0.125, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4])
 CORRELATION = 1 / 6  # ρ between two votes on one item, at d = 1
 TAIL = 1 / 3  # the variance of an item's own inverse temperature, at d = 1
 VISIBLE_CORRELATION = 0.05  # what held-out votes show: an error that all share leaves no trace
-OFFSET_PRECISION = 10.0
 SCORED_CELLS = 400_000  # votes x classes, and items x classes, in a sample
-
-
-@dataclass(frozen=True)
-class Link:
-    """From scores on the scale of probabilities to logits: a f + b log f + an offset a class."""
-
-    slopes: np.ndarray
-    offsets: np.ndarray
-
-    @classmethod
-    def fit(cls, scores: np.ndarray, evidence: np.ndarray, log_shares: np.ndarray) -> "Link":
-        """Maximise the likelihood of the votes, given out-of-fold scores."""
-        terms, likelihood = _terms(scores), softmax(evidence).clip(1e-300)
-
-        def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-            logits = np.tensordot(values[:2], terms, 1) + values[2:, None] + log_shares
-            prior = softmax(logits)
-            joint = prior * likelihood
-            total = joint.sum(axis=0)
-            residual = prior - joint / total
-            gradient = np.append(np.tensordot(terms, residual, 2), residual.sum(axis=1))
-            return precision @ values**2 / 2 - np.log(total).sum(), gradient + precision * values
-
-        centre = terms.mean(axis=2, keepdims=True)
-        terms = terms - centre
-        precision = np.append([0.03, 0.3], np.full(len(scores), OFFSET_PRECISION))
-        bounds = [(0, None)] * 2 + [(None, None)] * len(scores)
-        values = optimize.minimize(
-            loss, 0 * precision, jac=True, method="L-BFGS-B", bounds=bounds
-        ).x
-        return cls(values[:2], values[2:] - values[:2] @ centre[:, :, 0])
-
-    def __call__(self, scores: np.ndarray) -> np.ndarray:
-        """What the scores add to the log class shares."""
-        return np.tensordot(self.slopes, _terms(scores), 1) + self.offsets[:, None]
 
 
 class HeldOutVotes:
@@ -81,18 +45,9 @@ def design_effect(voices: np.ndarray, correlation: float) -> np.ndarray:
     return 1 + np.maximum(voices - 1, 0) * correlation
 
 
-def calibrated(panel: Panel, beliefs: Beliefs, dependence: float) -> Column:
+def calibrated(panel: Panel, beliefs: Beliefs, dependence: float) -> Blocks:
     """Items x classes probabilities. No label changes."""
     return panel.apply(partial(_pinned, beliefs.log_shares, dependence), beliefs)
-
-
-def heavy_tailed(logits: np.ndarray, tail: float) -> np.ndarray:
-    """A softmax whose odds are averaged over a Gamma inverse temperature of mean 1.
-
-    Some items mislead everyone, so odds grow as a power of the evidence, not exponentially.
-    """
-    gaps = logits.max(axis=0) - logits
-    return softmax(-np.minimum(np.log1p(tail * gaps) / tail if tail else gaps, 30))
 
 
 def estimate_dependence(panel: Panel, beliefs: Beliefs, held_out: HeldOutVotes) -> float:
@@ -148,10 +103,3 @@ def _held_out(
         for rho in VISIBLE_CORRELATION * dependences
     ]
     return np.array(totals), len(votes)
-
-
-def _terms(scores: np.ndarray) -> np.ndarray:
-    # Least squares can leave [0, 1], so the logarithm takes a softened positive part.
-    softness = 0.1 / len(scores)
-    positive = (scores + np.sqrt(scores**2 + 4 * softness**2)) / 2
-    return np.stack([scores.clip(-0.5, 1.5), np.log(positive)])

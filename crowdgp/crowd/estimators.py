@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -9,25 +10,27 @@ import numpy as np
 from sklearn.utils import Tags, check_random_state, check_scalar, get_tags
 from tqdm import tqdm
 
-from crowdgp.annotations import Annotations
-from crowdgp.base import CrowdEstimator, check_size
+from crowdgp.base import CrowdEstimator
+from crowdgp.compute.ordering import shuffled
+from crowdgp.compute.rows import Blocks, Rows, open_rows
 from crowdgp.crowd.ballots import Ballots, Verdicts
 from crowdgp.crowd.calibration import (
     SCORED_CELLS,
     TAIL,
     HeldOutVotes,
-    Link,
     calibrated,
     estimate_dependence,
-    heavy_tailed,
 )
-from crowdgp.crowd.copies import discounted_votes, find_groups
+from crowdgp.crowd.link import Link
 from crowdgp.crowd.out_of_fold import Folds
 from crowdgp.crowd.panel import Beliefs, Panel
+from crowdgp.crowd.predictor import Predictor
 from crowdgp.crowd.regression import LeaveOneOutGP
-from crowdgp.crowd.workers import caveats, describe_workers, known_answers, pseudo_counts
-from crowdgp.ordering import shuffled
-from crowdgp.rows import Column, Rows, open_rows
+from crowdgp.crowd.workers import caveats, describe_workers, pseudo_counts
+from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.known_answers import known_answers
+from crowdgp.votes.limits import check_size
+from crowdgp.workers.copies import discounted_votes, find_groups
 
 MAX_ITER = 300
 MIN_GAIN = 0.01  # nats for each held-out vote that a further round must bring
@@ -45,8 +48,7 @@ class _PanelModel(CrowdEstimator):
     notes_ : what the votes cannot identify.
     """
 
-    classifier_: Any
-    link_: Link | None
+    predictor_: Predictor | None
     worker_priors: Any
     max_rounds: int
     progress: bool
@@ -59,7 +61,7 @@ class _PanelModel(CrowdEstimator):
         X, y = self._check_fit_inputs(X, y)
         y, known = known_answers(y, gold)
         check_size(y)
-        self.classes_, self.classifier_, self.link_ = y.classes, None, None
+        self.classes_, self.predictor_ = y.classes, None
         self.notes_ = caveats(y, X is not None, bool((known >= 0).any()))
         for note in self.notes_ if from_crowd else ():
             warnings.warn(note, stacklevel=2)
@@ -81,6 +83,11 @@ class _PanelModel(CrowdEstimator):
             probas = rows.collect(calibrated(panel, beliefs, self.dependence_))
             self._store_results(y, probas, *describe_workers(y, panel, beliefs, groups))
         self.class_prior_ = np.exp(beliefs.log_shares[:, 0])
+        if self.predictor_ is not None:
+            tail = NEW_ITEM_TAIL * self.dependence_
+            self.predictor_ = replace(
+                self.predictor_, log_shares=beliefs.log_shares[:, 0], tail=tail
+            )
         self.copy_groups_ = [y.workers[group.members].tolist() for group in groups]
         self.effective_workers_ = float(self.annotators_.query("n_labels > 0")["weight"].sum())
         self._record_convergence(beliefs.converged, beliefs.n_iter)
@@ -88,12 +95,10 @@ class _PanelModel(CrowdEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         X = self._check_new_items(X)
-        if self.classifier_ is None or self.link_ is None:
+        if self.predictor_ is None:
             return np.ones((X.shape[0], 1))
         with self._rows(X) as rows:
-            scores = rows.collect(self.classifier_.scores(rows)).T.astype(np.float64, order="C")
-        logits = self.link_(scores) + np.log(self.class_prior_)[:, None]
-        return heavy_tailed(logits, NEW_ITEM_TAIL * self.dependence_).T
+            return self.predictor_.probas(rows)
 
     def _learn_features(
         self, rows: Rows, order: np.ndarray, panel: Panel, kept: Beliefs, held_out: HeldOutVotes
@@ -114,7 +119,7 @@ class _PanelModel(CrowdEstimator):
             gain = self.held_out_history_[-1] - self.held_out_history_[-2]
             if self.n_rounds_ > 0 and gain < MIN_GAIN:
                 break
-            self.classifier_, self.link_ = classifier, link
+            self.predictor_ = Predictor(classifier, link, kept.log_shares[:, 0], 0.0)
             if gain < 0:  # the features do not help: they speak only for items without votes
                 return panel.advised(kept, link, scores, only_unvoted=True)
             kept, self.n_rounds_ = tried, self.n_rounds_ + 1
@@ -135,7 +140,7 @@ class _PanelModel(CrowdEstimator):
     def _rows(self, X: Any, n_sums: int = 0) -> AbstractContextManager[Rows]:
         raise NotImplementedError
 
-    def _learner(self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: Column) -> Any:
+    def _learner(self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: Blocks) -> Any:
         raise NotImplementedError
 
 
@@ -173,7 +178,7 @@ class CrowdGP(_PanelModel):
     def _rows(self, X: Any, n_sums: int = 0) -> AbstractContextManager[Rows]:
         return open_rows(X, n_sums)
 
-    def _learner(self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: Column) -> Any:
+    def _learner(self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: Blocks) -> Any:
         if self.n_inducing is not None:
             check_scalar(self.n_inducing, "n_inducing", Integral, min_val=1)
         n_inducing = self.n_inducing or int(np.clip(3e7 / rows.n_rows, 300, 1000))
@@ -207,7 +212,7 @@ class CrowdClassifier(_PanelModel):
     def _rows(self, X: Any, n_sums: int = 0) -> AbstractContextManager[Rows]:
         return nullcontext(Rows(X, n_sums=n_sums))  # the estimator keeps its threads
 
-    def _learner(self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: Column) -> Any:
+    def _learner(self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: Blocks) -> Any:
         check_scalar(self.n_folds, "n_folds", Integral, min_val=2)
         if not hasattr(self.estimator, "predict_proba"):
             raise ValueError(f"CrowdClassifier needs predict_proba, which {self.estimator} lacks.")

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 
-from crowdgp.rows import Column, Rows
+from crowdgp.compute.rows import Blocks, Rows
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Committee:
     members: list[Any]
     n_classes: int
 
-    def scores(self, rows: Rows) -> Column:
+    def scores(self, rows: Rows) -> Blocks:
         return rows.place(self.probas(rows.source))
 
     def probas(self, X: Any) -> np.ndarray:
@@ -35,7 +35,7 @@ class Folds:
     used: np.ndarray
     n_folds: int
 
-    def fit(self, column: Column) -> tuple[Committee, Column]:
+    def fit(self, column: Blocks) -> tuple[Committee, Blocks]:
         """Each fold learns the others' likeliest labels, leaving out the near ties."""
         X, targets = self.rows.source, self.rows.collect(column)
         labels, (second, best) = targets.argmax(axis=1), np.sort(targets).T[-2:]

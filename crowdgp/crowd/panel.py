@@ -9,12 +9,12 @@ import numpy as np
 from scipy import sparse
 from tqdm import tqdm
 
-from crowdgp.annotations import Annotations
-from crowdgp.annotators import confusion_counts, log_evidence, normalised
+from crowdgp.compute.rows import Blocks, Rows
+from crowdgp.compute.sums import Sums
 from crowdgp.crowd.ballots import Ballots, Judge, Verdicts, is_informed, softmax
-from crowdgp.crowd.hierarchy import Hierarchy
-from crowdgp.rows import Column, Rows
-from crowdgp.sums import Sums
+from crowdgp.votes.annotations import Annotations
+from crowdgp.workers.confusions import confusion_counts, log_evidence, normalised
+from crowdgp.workers.hierarchy import Hierarchy
 
 CONSTANT_VOTES = 30
 SHARE_ITEMS = 100  # items for each class by which the class shares lean toward the vote shares
@@ -25,7 +25,7 @@ TOL = 2e-4  # the mean movement of an item's probabilities
 class Beliefs:
     """A fit of the workers and the true labels."""
 
-    verdicts: Column
+    verdicts: Blocks
     counts: np.ndarray  # of the votes, without the pseudo-counts
     class_totals: np.ndarray
     log_shares: np.ndarray  # classes x 1
@@ -92,17 +92,17 @@ class Panel:
         return Judge(beliefs.counts + self.pseudo_counts, beliefs.hierarchy)
 
     def advised(
-        self, beliefs: Beliefs, link: Callable, scores: Column, only_unvoted: bool = False
+        self, beliefs: Beliefs, link: Callable, scores: Blocks, only_unvoted: bool = False
     ) -> Beliefs:
         """The same beliefs, with the features' opinion from items x classes scores."""
         verdicts = self.apply(partial(_with_opinion, link, only_unvoted), beliefs, scores)
         return replace(beliefs, verdicts=verdicts, has_opinion=True)
 
-    def apply(self, function: Callable[..., Any], beliefs: Beliefs, *columns: Column) -> Column:
+    def apply(self, function: Callable[..., Any], beliefs: Beliefs, *columns: Blocks) -> Blocks:
         """`function` of each block's ballots and verdicts."""
         return self.rows.apply(function, self.ballots, beliefs.verdicts, *columns)
 
-    def add_up(self, function: Callable[..., Sums], beliefs: Beliefs, *columns: Column) -> Sums:
+    def add_up(self, function: Callable[..., Sums], beliefs: Beliefs, *columns: Blocks) -> Sums:
         return self.rows.add_up(function, self.ballots, beliefs.verdicts, *columns)
 
 

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
+from crowdgp.compute.linalg import inverse_root, squared_lengths
+from crowdgp.compute.rows import Blocks, Rows, chunks, padded
+from crowdgp.compute.sums import Sums
 from crowdgp.crowd.basis import Basis
-from crowdgp.features import squared_lengths
-from crowdgp.latent import inverse_root
-from crowdgp.rows import Column, Rows, chunks, padded
-from crowdgp.sums import Sums
 
 SAMPLE_ROWS = 5000
 EVIDENCE_STEPS = 8
@@ -28,7 +27,7 @@ class Regression:
     basis: Basis
     weights: np.ndarray  # on the raw features
 
-    def scores(self, rows: Rows) -> Column:
+    def scores(self, rows: Rows) -> Blocks:
         return rows.map(self._chunk_scores)
 
     def _chunk_scores(self, X: Any) -> np.ndarray:
@@ -39,7 +38,7 @@ class LeaveOneOutGP:
     """Learns the kernel once; each later set of items x classes targets costs two cheap passes."""
 
     def __init__(
-        self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: Column, n_inducing: int
+        self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: Blocks, n_inducing: int
     ) -> None:
         self.rows, self.used, self.n_used = rows, rows.place(used), int(used.sum())
         sample = order[used[order]][: max(SAMPLE_ROWS, n_inducing)]
@@ -49,9 +48,9 @@ class LeaveOneOutGP:
         self.root = _maximise_evidence(
             gram, self._first_linear, squares, self.n_used, self.basis.groups
         )
-        self._first_targets, self._leverage = targets, Column()
+        self._first_targets, self._leverage = targets, Blocks()
 
-    def fit(self, targets: Column) -> tuple[Regression, Column]:
+    def fit(self, targets: Blocks) -> tuple[Regression, Blocks]:
         """The function fitted to all the items, and each item's score from all the others."""
         rows, means, linear = self.rows, self._means(targets), self._first_linear
         if targets is not self._first_targets:
@@ -68,7 +67,7 @@ class LeaveOneOutGP:
             self._leverage = rows.apply(_leverage, fitted, self.used)
         return regression, rows.apply(_left_out, fitted, self._leverage, targets)
 
-    def _means(self, targets: Column) -> np.ndarray:
+    def _means(self, targets: Blocks) -> np.ndarray:
         return self.rows.add_up(_total, self.used, targets)[0] / self.n_used
 
 

@@ -1,44 +1,17 @@
 """What the user knows of workers and answers going in, and what the fit says of workers."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crowdgp.annotations import Annotations
-from crowdgp.annotators import add_interval, annotator_table, beta_priors, normalised
+from crowdgp.compute.sums import Sums
 from crowdgp.crowd.ballots import Ballots, Verdicts
-from crowdgp.crowd.copies import Group
 from crowdgp.crowd.panel import Beliefs, Panel
-from crowdgp.ids import encode, first, positions
-from crowdgp.sums import Sums
-
-
-def known_answers(y: Annotations, gold: Any) -> tuple[Annotations, np.ndarray]:
-    """Each item's known class code, or -1. An answer that nobody voted for adds its class."""
-    known = np.full(len(y), -1)
-    if gold is None:
-        return y, known
-    answers = pd.Series(gold)
-    codes, labels = encode(answers, labels=True)
-    rows = positions(answers.index[codes >= 0], y.tasks)
-    if (rows < 0).any():
-        strangers = answers.index[codes >= 0][rows < 0]
-        raise ValueError(f"There is a known answer for {first(strangers)}, not among the tasks.")
-    unvoted = labels[positions(labels, y.classes) < 0]
-    if len(unvoted) == len(labels) > 0 and len(y.classes) > 1:
-        raise ValueError(
-            f"The known answers ({first(labels)}) share no class with the votes "
-            f"({first(y.classes)}). Spell them alike, or name every class with classes=."
-        )
-    if len(unvoted):
-        y = replace(y, classes=pd.Index(y.classes).append(unvoted).to_numpy())
-    given = positions(labels, y.classes)[codes[codes >= 0]]
-    known[rows] = given
-    if (clash := rows[known[rows] != given]).size:
-        raise ValueError(f"Task {first(y.tasks[clash].unique())} has two different known answers.")
-    return y, known
+from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.ids import preview
+from crowdgp.workers.confusions import add_interval, annotator_table, beta_priors, normalised
+from crowdgp.workers.copies import Group
 
 
 def pseudo_counts(y: Annotations, worker_priors: Any) -> np.ndarray:
@@ -86,7 +59,7 @@ def describe_workers(
 def caveats(y: Annotations, has_features: bool, has_answers: bool) -> list[str]:
     """What these votes cannot identify."""
     if len(y.classes) == 1:
-        return [f"Every vote is for {first(y.classes)}, so there is nothing to tell apart."]
+        return [f"Every vote is for {preview(y.classes)}, so there is nothing to tell apart."]
     if has_answers or y.matrix.sum(axis=1).max() > 1.5:
         return []
     source = "the features and the prior" if has_features else "the prior"

@@ -1,6 +1,5 @@
 """Simulators and checksummed loaders of public data."""
 
-from crowdgp.annotators import one_coin_confusions
 from crowdgp.datasets.dataset import Dataset
 from crowdgp.datasets.real import (
     VOTE_SETS,
@@ -21,6 +20,7 @@ from crowdgp.datasets.synthetic import (
     make_cubes,
     simulate_votes,
 )
+from crowdgp.workers.confusions import one_coin_confusions
 
 __all__ = [
     "CUBES_SENSITIVITY",

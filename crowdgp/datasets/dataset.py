@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdgp.annotations import Annotations
 from crowdgp.files import atomic_path
+from crowdgp.votes.annotations import Annotations
 
 _ARRAYS = ("X", "truth", "X_test", "truth_test")
 

@@ -11,10 +11,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from crowdgp.annotations import Annotations
 from crowdgp.datasets.dataset import Dataset
 from crowdgp.datasets.download import fetch
-from crowdgp.ids import encode, positions
+from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.ids import encode, positions
 
 VOTE_SETS = ("bluebird", "dog", "web", "rte", "trec", "cf", "zencrowd", "product", "adult")
 WINDOW_SECONDS = 0.5

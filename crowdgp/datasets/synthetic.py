@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdgp.annotations import Annotations
 from crowdgp.datasets.dataset import Dataset
+from crowdgp.votes.annotations import Annotations
 
 CUBES_SENSITIVITY = (0.9, 0.7, 0.8, 0.1, 0.9)
 CUBES_SPECIFICITY = (0.6, 0.8, 0.5, 0.2, 0.8)

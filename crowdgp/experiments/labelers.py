@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from crowdgp.annotations import Annotations
 from crowdgp.datasets import load_bbc
+from crowdgp.votes.annotations import Annotations
 
 TOPICS = ("politics", "business", "tech")
 # Fixed before any method was run.

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crowdgp.ids import first
 from crowdgp.readers import layouts, spelling
 from crowdgp.readers.tables import FileOptions, read_table
 from crowdgp.readers.votes import blamed_on, by_task
+from crowdgp.votes.ids import preview
 
 ANSWER_NAMES = (
     f"{layouts.SYNONYMS['label']} {layouts.SYNONYMS['gold']} truth groundtruth truelabel".split()
@@ -30,7 +30,7 @@ def read_features(
         table = _by_id(table, task_column, keep=[text_column] if text_column else columns or [])
         if table.index.has_duplicates:
             raise ValueError(
-                f"Task {first(table.index[table.index.duplicated()])} has more than one row."
+                f"Task {preview(table.index[table.index.duplicated()])} has more than one row."
             )
         if text_column:
             return table[[layouts.named(table, text_column)]].set_axis([text_column], axis=1)
@@ -40,7 +40,7 @@ def read_features(
             )
         elif answers := [name for name in table if layouts.plain(name) in ANSWER_NAMES]:
             raise ValueError(
-                f"The column {first(answers)} looks like the answer, not a feature. Remove or "
+                f"The column {preview(answers)} looks like the answer, not a feature. Remove or "
                 "rename it; known answers go in --gold."
             )
         if table.empty:
@@ -62,7 +62,7 @@ def read_gold(
         found = [name for name in table if layouts.plain(name) in ANSWER_NAMES] or list(table)
         if len(found) != 1:
             raise ValueError(
-                f"It needs one column of answers beside the task id, not {first(found) or 'none'}."
+                f"It needs one column of answers beside the id, not {preview(found) or 'none'}."
             )
         answers = table[found[0]]
         answers = answers.map(spelling.common_spellings(answers, classes))
@@ -79,12 +79,12 @@ def _by_id(table: pd.DataFrame, task_column: str | None, keep: list[str]) -> pd.
     task = layouts.find(others, "task", chosen)
     if task is None and "" not in table:
         raise ValueError(
-            f"No task id was found among {first(table.columns, 8)}. Call that column task, or name "
+            f"No task id was found among {preview(table.columns, 8)}. Call it task, or name "
             "it with --task-column."
         )
     ids = table[task or ""]
     if (ids == "").any():
-        raise ValueError(f"Row {first(ids.index[ids == ''])} has no task id.")
+        raise ValueError(f"Row {preview(ids.index[ids == ''])} has no task id.")
     # An unnamed first column beside an id is the row numbers that pandas writes.
     return table.drop(columns=[task or "", ""], errors="ignore").set_axis(
         pd.Index(ids, name="task")

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from crowdgp.ids import first
 from crowdgp.readers.spelling import key
+from crowdgp.votes.ids import preview
 
 SYNONYMS = {
     "task": "task taskid item itemid question questionid example exampleid instance instanceid "
@@ -58,7 +58,7 @@ def named(table: pd.DataFrame, name: str) -> str:
         [name] if name in table else [column for column in table if plain(column) == plain(name)]
     )
     if len(matches) != 1:
-        raise ValueError(f"There is no column {name!r} among {first(table.columns, 30)}.")
+        raise ValueError(f"There is no column {name!r} among {preview(table.columns, 30)}.")
     return matches[0]
 
 
@@ -70,12 +70,14 @@ def only(candidates: Iterable[str], role: str, chosen: str | None = None) -> str
             name for name in found if plain(chosen) in map(plain, [name, *re.split("[.:]", name)])
         ]
         if len(matches) != 1:
-            raise ValueError(f"The {role} {chosen!r} is not one of {first(found, 10)}.")
+            raise ValueError(f"The {role} {chosen!r} is not one of {preview(found, 10)}.")
         return matches[0]
     if not found:
         raise ValueError(f"No {role} was found in the file.")
     if len(found) > 1:
-        raise ValueError(f"The {role} could be {first(found, 10)}. Pick one with --{role}-column.")
+        raise ValueError(
+            f"The {role} could be {preview(found, 10)}. Pick one with --{role}-column."
+        )
     return found[0]
 
 
@@ -101,7 +103,7 @@ def read_long(table: pd.DataFrame, choices: Choices) -> pd.DataFrame:
         column = find(table if chosen else table.drop(columns=taken), role, chosen)
         if column is None:
             raise ValueError(
-                f"No {role} column was found among {first(table.columns, 12)}. Name it with "
+                f"No {role} column was found among {preview(table.columns, 12)}. Name it with "
                 f"--{role}-column, or use --wide if each annotator has a column."
             )
         columns.append(table[column])
@@ -128,9 +130,9 @@ def read_wide(table: pd.DataFrame, choices: Choices) -> pd.DataFrame:
         task = table.columns[0]
     if task is None:
         raise ValueError(
-            f"No task, worker or label column was found among {first(table.columns, 12)}. Give the "
-            "file a header and a column of item ids, or use --task-column, --worker-column and "
-            "--label-column."
+            f"No task, worker or label column was found among {preview(table.columns, 12)}. "
+            "Give it a header and a column of item ids, or use --task-column, --worker-column "
+            "and --label-column."
         )
     gold = find(table, "gold")
     answers = table.drop(columns=[task, *text, *([gold] if gold else [])])
@@ -175,5 +177,5 @@ def _check_annotators(answers: pd.DataFrame, tasks: pd.Series) -> None:
     repeated = tasks[tasks.duplicated() & (tasks != "")]
     if len(repeated) > len(tasks) / 4:
         raise ValueError(
-            f"Task {first(repeated, 1)} has several rows, as in a long table. {advice}"
+            f"Task {preview(repeated, 1)} has several rows, as in a long table. {advice}"
         )

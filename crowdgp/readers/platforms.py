@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdgp.ids import as_text
 from crowdgp.readers import spelling
 from crowdgp.readers.layouts import Choices, named, only, plain, votes_table
+from crowdgp.votes.ids import as_text
 
 Reader = Callable[[pd.DataFrame, Choices], pd.DataFrame]
 

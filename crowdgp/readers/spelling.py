@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import pandas as pd
 
-from crowdgp.ids import as_text
+from crowdgp.votes.ids import as_text
 
 # Answers that decline to answer. "None" and "NA" can be classes, so they are not here.
 NO_ANSWER = ("skip", "skipped", "unsure", "nan", "#n/a")

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdgp.ids import as_text, first
+from crowdgp.votes.ids import as_text, preview
 
 MAX_BYTES = 2_000_000_000
 SEPARATORS = ",;\t|"
@@ -98,7 +98,7 @@ def _read_sheet(path: Path, sheet: str | None) -> pd.DataFrame:
         return next(iter(filled.values()))
     if sheet not in filled:
         raise ValueError(
-            f"The workbook has the sheets {first(list(filled), 10)}. Pick one with --sheet."
+            f"The workbook has the sheets {preview(list(filled), 10)}. Pick one with --sheet."
         )
     return filled[str(sheet)]
 
@@ -186,7 +186,7 @@ def _below_header(cells: pd.DataFrame) -> pd.DataFrame:
         )
     if header.duplicated().any():
         raise ValueError(
-            f"Row {header.name} names the column {first(header[header.duplicated()])} twice."
+            f"Row {header.name} names the column {preview(header[header.duplicated()])} twice."
         )
     again = body[body.iloc[:, -1] == header.iloc[-1]]  # files pasted together repeat their header
     body = body.drop(again.index[(again == header).all(axis=1)])

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdgp.annotations import Annotations
-from crowdgp.base import check_size
-from crowdgp.ids import first
 from crowdgp.readers import layouts, platforms, spelling
 from crowdgp.readers.layouts import Choices
 from crowdgp.readers.tables import FileOptions, read_table
+from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.ids import preview
+from crowdgp.votes.limits import check_size
 
 
 @dataclass
@@ -38,7 +38,6 @@ class ReadingReport:
 class ReadAnnotations(Annotations):
     """Votes, with the known answers and item texts (both by task) that their files held."""
 
-    gold: pd.Series
     texts: pd.Series | None
     report: ReadingReport
 
@@ -99,11 +98,11 @@ def read_annotations(
         )
     report.notes.append(
         f"Kept {y.n_votes:,} votes by {len(y.workers):,} workers on {len(y):,} items, in "
-        f"{len(y.classes):,} classes: {first(y.classes, 12)}. Known answers: {len(gold):,}."
+        f"{len(y.classes):,} classes: {preview(y.classes, 12)}. Known answers: {len(gold):,}."
     )
     texts = by_task(rows, "text", "texts") if "text" in rows else None
     parts: dict[str, Any] = {part.name: getattr(y, part.name) for part in fields(y)}
-    return ReadAnnotations(**parts, gold=gold, texts=texts, report=report)
+    return ReadAnnotations(**parts | {"gold": gold}, texts=texts, report=report)
 
 
 @contextmanager
@@ -119,7 +118,9 @@ def by_task(rows: pd.DataFrame, column: str, what: str) -> pd.Series:
     pairs = rows.loc[rows[column].fillna("") != "", ["task", column]].drop_duplicates()
     clashing = pairs.loc[pairs["task"].duplicated(), "task"]
     if len(clashing):
-        raise ValueError(f"Task {first(clashing.unique())} has different {what} in different rows.")
+        raise ValueError(
+            f"Task {preview(clashing.unique())} has different {what} in different rows."
+        )
     return pairs.set_index("task")[column]
 
 
@@ -144,7 +145,7 @@ def _read_one(
     report.files.append((path.name, kind, len(table)))
     if kind == "wide table":
         others = set(table) - set(rows["worker"]) - {""}
-        report.notes.append(f"Columns not read as annotators: {first(sorted(others), 10)}.")
+        report.notes.append(f"Columns not read as annotators: {preview(sorted(others), 10)}.")
     if choices.text_column and "text" not in rows:
         rows["text"] = table.loc[
             rows.index, layouts.only(table, "text", choices.text_column)
@@ -153,7 +154,7 @@ def _read_one(
     answered = (rows["label"] != "") & (rows["left_out"] == "")
     for role in ("task", "worker"):
         if len(nameless := rows.index[answered & (rows[role] == "")]):
-            raise ValueError(f"Row {first(nameless.unique())} has a label but no {role}.")
+            raise ValueError(f"Row {preview(nameless.unique())} has a label but no {role}.")
     packed = rows["label"].str.startswith(("[", "{")).to_numpy()
     if not packed.any():
         return rows
@@ -161,7 +162,7 @@ def _read_one(
     several = rows.index[answered & (choices_made.map(len) > 1)]
     if len(several) and not split_multiple:
         raise ValueError(
-            f"Row {first(several.unique())} has several labels ticked in one answer. Pass "
+            f"Row {preview(several.unique())} has several labels ticked in one answer. Pass "
             "--split-multiple to give each an equal share of that worker's vote."
         )
     counted = choices_made.where(answered, choices_made.map(lambda made: made[:1]))
@@ -199,12 +200,12 @@ def _settle_ids(rows: pd.DataFrame, report: ReadingReport) -> None:
     names = spelling.common_spellings(rows["worker"])
     if merged := [f"{name} → {usual}" for name, usual in names.items() if name != usual]:
         rows["worker"] = rows["worker"].map(names)
-        report.notes.append(f"Workers' names merged: {first(merged, 10)}.")
+        report.notes.append(f"Workers' names merged: {preview(merged, 10)}.")
     tasks = pd.Series(rows["task"].unique())
     if tasks.str.fullmatch(r"(\d+\.0)?").all():  # whole numbers that passed through floats
         rows["task"] = rows["task"].str.removesuffix(".0")
     if len(alike := tasks[tasks.str.lower().duplicated(keep=False)]):
-        report.notes.append(f"Kept apart, though they differ only in case: {first(alike)}.")
+        report.notes.append(f"Kept apart, though they differ only in case: {preview(alike)}.")
 
 
 def _settle_labels(rows: pd.DataFrame, missing: Iterable[str], report: ReadingReport) -> None:
@@ -221,9 +222,9 @@ def _settle_labels(rows: pd.DataFrame, missing: Iterable[str], report: ReadingRe
     rows["label"] = rows["label"].map(spellings)
     rows["gold"] = rows["gold"].map(spellings | {label: "" for label in reasons if reasons[label]})
     if merged := [f"{label} → {name}" for label, name in spellings.items() if label != name]:
-        report.notes.append(f"Spellings merged: {first(merged, 10)}.")
+        report.notes.append(f"Spellings merged: {preview(merged, 10)}.")
     kept = rows.loc[rows["left_out"] == "", "label"].unique()
     if suspect := [label for label in kept if spelling.key(label) in spelling.SUSPECT]:
         report.notes.append(
-            f"Kept as a class: {first(suspect)}. If it means no answer, pass it to --missing."
+            f"Kept as a class: {preview(suspect)}. If it means no answer, pass it to --missing."
         )

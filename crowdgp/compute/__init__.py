@@ -1,0 +1,1 @@
+"""Blocks of rows, in memory, mapped or on Dask, and the linear algebra done on them."""

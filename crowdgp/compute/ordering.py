@@ -1,0 +1,41 @@
+"""A random order of the rows that follows their contents, not their positions.
+
+Subsamples and folds are cut from it, so a fit does not depend on the order of the items.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from crowdgp.compute.rows import Rows
+
+
+def shuffled(rows: Rows, seed: int) -> np.ndarray:
+    salt = np.random.default_rng(seed).integers(2**64, size=rows.n_features, dtype=np.uint64)
+    hashes = rows.collect(rows.map(partial(_hash_rows, salt | np.uint64(1))))
+    order = np.argsort(hashes)
+    ranked = hashes[order]
+    if (ranked[1:] != ranked[:-1]).all():
+        return order
+    # Equal rows would otherwise enter a subsample all together or not at all.
+    order = np.argsort(hashes, kind="stable")
+    copy_number = np.arange(rows.n_rows) - np.searchsorted(ranked, ranked)
+    return order[np.argsort(scramble(ranked + copy_number.astype(np.uint64)))]
+
+
+def scramble(keys: np.ndarray) -> np.ndarray:
+    """The SplitMix64 finaliser: nearby integers map to unrelated ones."""
+    for shift, factor in [(30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)]:
+        keys = (keys ^ (keys >> np.uint64(shift))) * np.uint64(factor)
+    return keys ^ (keys >> np.uint64(31))
+
+
+def _hash_rows(salt: np.ndarray, X: Any) -> np.ndarray:
+    """Integer arithmetic, so that the hash is exact, and equal for dense and sparse rows."""
+    values = X.data if sparse.issparse(X) else np.asarray(X)
+    bits = scramble((values.astype(np.float32) + np.float32(0)).view(np.uint32).astype(np.uint64))
+    if sparse.issparse(X):
+        bits = sparse.csr_array((bits, X.indices, X.indptr), shape=X.shape)
+    return scramble(bits @ salt)

@@ -1,0 +1,36 @@
+"""All that a fitted CrowdGP needs to label new items."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy import special
+
+from crowdgp.compute.rows import Blocks, Rows
+from crowdgp.crowd.link import Link
+
+
+class Scorer(Protocol):
+    def scores(self, rows: Rows) -> Blocks:
+        """Items x classes, on the scale of probabilities."""
+
+
+@dataclass(frozen=True)
+class Predictor:
+    scorer: Scorer
+    link: Link
+    log_shares: np.ndarray  # one for each class
+    tail: float  # of `heavy_tailed`
+
+    def probas(self, rows: Rows) -> np.ndarray:
+        scores = rows.collect(self.scorer.scores(rows)).T.astype(np.float64, order="C")
+        return heavy_tailed(self.link(scores) + self.log_shares[:, None], self.tail).T
+
+
+def heavy_tailed(logits: np.ndarray, tail: float) -> np.ndarray:
+    """A softmax whose odds are averaged over a Gamma inverse temperature of mean 1.
+
+    Some items mislead everyone, so odds grow as a power of the evidence, not exponentially.
+    """
+    gaps = logits.max(axis=0) - logits
+    return special.softmax(-np.minimum(np.log1p(tail * gaps) / tail if tail else gaps, 30), axis=0)

@@ -1,0 +1,1 @@
+"""RFF and VFF: Gaussian processes for crowds with Fourier features."""

@@ -1,0 +1,1 @@
+"""Iterative re-weighted consensus maximisation."""

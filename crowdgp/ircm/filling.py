@@ -1,0 +1,65 @@
+"""IRCM's first step (Algorithm 1, lines 3 to 6): guess what each labeler would have said."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import psutil
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+
+from crowdgp.ircm.consensus import MISSING
+from crowdgp.votes.annotations import Annotations, tally
+
+
+@dataclass(frozen=True)
+class Filled:
+    labels: np.ndarray  # items x columns, as small integers
+    classifiers: list[Any]
+    column_of: np.ndarray  # each worker's column, or MISSING
+    pooled: np.ndarray  # whether each worker was too sparse for a column of their own
+
+
+def fill_labels(X: Any, y: Annotations, estimator: Any, min_labels: int = 20) -> Filled:
+    """A column for each labeler, in which the labels that they gave are kept.
+
+    Labelers with fewer than `min_labels` labels, or one class only, cannot train a classifier.
+    Their majority vote makes one more column, so that together they count as one labeler. If
+    that too is as sparse, it is left out, unless there is no other.
+    """
+    n_classes = len(y.classes)
+    totals = y.worker_counts()
+    pooled = ~_can_train(totals, min_labels)
+    teams = list(np.flatnonzero(~pooled)[:, None])
+    if not teams or _can_train(totals[pooled].sum(axis=0), min_labels):
+        teams.append(np.flatnonzero(pooled))
+    dtype = np.min_scalar_type(-n_classes)
+    _check_fits(len(y), len(teams), n_classes, dtype.itemsize)
+
+    labels, classifiers = np.empty((len(y), len(teams)), dtype=dtype), []
+    column_of, by_cell = np.full(len(y.workers), MISSING), y.matrix.tocsc()
+    for column, team in enumerate(teams):
+        cells = (team[:, None] * n_classes + np.arange(n_classes)).ravel()
+        votes = tally(by_cell[:, cells], n_classes).round(9)
+        given = (votes == votes.max(axis=1, keepdims=True)).sum(axis=1) == 1  # a tie is no label
+        taught = np.flatnonzero(given if given.any() else votes.any(axis=1))
+        said = votes[taught].argmax(axis=1)
+        classifier = clone(estimator) if len(np.unique(said)) > 1 else DummyClassifier()
+        classifiers.append(classifier.fit(X[taught], said))
+        labels[:, column], column_of[team] = classifier.predict(X), column
+        labels[taught, column] = said
+    return Filled(labels, classifiers, column_of, pooled)
+
+
+def _can_train(totals: np.ndarray, min_labels: int) -> np.ndarray:
+    return (totals.sum(axis=-1) >= min_labels - 1e-9) & ((totals > 0).sum(axis=-1) > 1)
+
+
+def _check_fits(n_items: int, n_columns: int, n_classes: int, itemsize: int) -> None:
+    needed = 4 * itemsize * n_items * n_columns + 4 * 8 * (n_columns * n_classes) ** 2
+    if needed > (present := psutil.virtual_memory().available):
+        raise MemoryError(
+            f"Filling {n_items:,} items x {n_columns:,} labelers, in {n_classes} classes, needs "
+            f"{needed / 1e9:,.1f} GB, and {present / 1e9:,.1f} GB is free. Raise min_labels to "
+            "pool more labelers, or use CrowdGP, which fills nothing."
+        )

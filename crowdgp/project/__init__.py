@@ -1,0 +1,1 @@
+"""A user's job, from files to outputs."""

@@ -1,0 +1,1 @@
+"""The table of votes, and the known answers."""

@@ -1,0 +1,102 @@
+"""Vote likelihoods. Every table here is indexed [worker, true class, given label]."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special
+
+from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.ids import positions, preview
+
+INTERVAL = (0.025, 0.975)
+
+
+def log_evidence(votes: sparse.csr_array, log_confusions: np.ndarray) -> np.ndarray:
+    """Items x classes: the log probability of an item's votes under each true class, eq. (2)."""
+    n_classes = log_confusions.shape[1]
+    return votes @ log_confusions.transpose(0, 2, 1).reshape(-1, n_classes)
+
+
+def confusion_counts(votes: sparse.csr_array, probas: np.ndarray) -> np.ndarray:
+    """How often each worker is expected to have given each label to each class, eqs. (12, 13)."""
+    n_classes = probas.shape[1]
+    return (votes.T @ probas).reshape(-1, n_classes, n_classes).transpose(0, 2, 1)
+
+
+def vote_shares(y: Annotations, smoothing: float = 1e-9) -> np.ndarray:
+    """Items x classes: each class's share of the votes; uniform for an item with none."""
+    return normalised(y.counts() + smoothing)
+
+
+def normalised(counts: np.ndarray) -> np.ndarray:
+    """Scaled to sum to one along the last axis."""
+    return counts / counts.sum(axis=-1, keepdims=True)
+
+
+def one_coin_confusions(accuracy: Any, n_classes: int) -> np.ndarray:
+    """Confusion matrices of workers whose mistakes spread evenly over the other classes."""
+    right, eye = np.asarray(accuracy)[:, None, None], np.eye(n_classes)
+    return right * eye + (1 - right) * (1 - eye) / (n_classes - 1)
+
+
+def expected_log(dirichlet: np.ndarray) -> np.ndarray:
+    """E[log p] under Dirichlet (with two classes, Beta) distributions, eq. (3)."""
+    return special.digamma(dirichlet) - special.digamma(dirichlet.sum(axis=-1, keepdims=True))
+
+
+def log_beta(dirichlet: np.ndarray) -> float:
+    """The summed log normalisers. Posterior's minus prior's is expected fit minus KL."""
+    return float(special.gammaln(dirichlet).sum() - special.gammaln(dirichlet.sum(axis=-1)).sum())
+
+
+def beta_priors(prior: Any, workers: pd.Index, name: str, default: float = 1.0) -> np.ndarray:
+    """Workers x (right, wrong) pseudo-counts, from one pair or a {worker: pair} mapping."""
+    pairs = np.full((len(workers), 2), default)
+    rows: Any = slice(None)
+    if isinstance(prior, Mapping):
+        rows = positions(list(prior), workers)
+        if (rows < 0).any():
+            strangers = pd.Index(list(prior))[rows < 0]
+            raise ValueError(f"{name} names {preview(strangers)}, not among the workers.")
+        prior = list(prior.values()) or np.empty((0, 2))
+    given = np.asarray(prior, dtype=float)
+    if given.shape[-1:] != (2,) or not (np.isfinite(given) & (given > 0)).all():
+        raise ValueError(f"{name} needs pairs of positive numbers (a, b), not {prior!r}.")
+    pairs[rows] = given
+    return pairs
+
+
+def annotator_table(y: Annotations, confusions: np.ndarray, shares: np.ndarray) -> pd.DataFrame:
+    """Point estimates for each worker. `shares` weighs the classes in the accuracy."""
+    recalls = np.einsum("wkk->wk", confusions)
+    table = pd.DataFrame({"n_labels": y.labels_per_worker()}, index=y.workers)
+    table["accuracy"] = (recalls * shares).sum(axis=1)
+    if len(y.classes) == 2:
+        table["sensitivity"], table["specificity"] = recalls[:, 1], recalls[:, 0]
+    return table
+
+
+def bayesian_annotator_table(
+    y: Annotations, dirichlet: np.ndarray, shares: np.ndarray
+) -> pd.DataFrame:
+    """`annotator_table` with 95% credible intervals from each confusion row's Dirichlet."""
+    table = annotator_table(y, normalised(dirichlet), shares)
+    totals = dirichlet.sum(axis=2)
+    recalls = np.einsum("wkk->wk", dirichlet) / totals
+    variances = recalls * (1 - recalls) / (totals + 1)
+    add_interval(table, "accuracy", (variances * shares**2).sum(axis=1))
+    if len(y.classes) == 2:
+        add_interval(table, "sensitivity", variances[:, 1])
+        add_interval(table, "specificity", variances[:, 0])
+    return table
+
+
+def add_interval(table: pd.DataFrame, name: str, variance: np.ndarray) -> None:
+    """Add <name>_low and <name>_high from the Beta with that column's mean and this variance."""
+    mean = table[name].to_numpy().clip(1e-12, 1 - 1e-12)
+    size = np.maximum(mean * (1 - mean) / np.maximum(variance, 1e-18) - 1, 1.0)
+    for offset, (suffix, level) in enumerate(zip(("low", "high"), INTERVAL, strict=True), 1):
+        bound = special.betaincinv(mean * size, (1 - mean) * size, level)
+        table.insert(table.columns.get_loc(name) + offset, f"{name}_{suffix}", bound)

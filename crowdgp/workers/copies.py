@@ -1,0 +1,119 @@
+"""Finding workers who copy each other, and counting their votes for what they are worth.
+
+Two honest workers agree because both follow the truth, and so does everyone else. If a and b
+are independent given the class, cov(a, b) = cov(a, c) cov(b, d) / cov(c, d) for any outsiders c
+and d. Copies agree far more than that. The test needs no fitted labels, which copies corrupt.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+
+from crowdgp.votes.annotations import Annotations
+
+MIN_OVERLAP = 30  # items that two workers share
+MIN_KAPPA = 0.5
+MIN_DEPENDENCE = 0.5
+MAX_WORKERS = 1000  # the busiest
+MAX_OUTSIDERS = 40
+
+
+@dataclass(frozen=True)
+class Group:
+    members: np.ndarray
+    dependence: float  # 0 for independent workers, 1 for exact copies
+
+    def worth(self, present: np.ndarray | int) -> np.ndarray:
+        """What each vote counts for where this many members voted: one over the design effect."""
+        return 1 / (1 + np.maximum(present - 1, 0) * self.dependence)
+
+
+def find_groups(y: Annotations) -> list[Group]:
+    """Test ever looser clusters of agreeing workers against the workers outside them."""
+    n_labels = y.labels_per_worker()
+    busy = np.argsort(-n_labels, kind="stable")[:MAX_WORKERS]
+    busy = busy[n_labels[busy] >= MIN_OVERLAP]
+    if len(busy) < 4:
+        return []
+    pairs = _Agreement(y, busy)
+    merges = hierarchy.linkage(squareform(1 - pairs.kappa, checks=False).clip(0), "complete")
+    clusters = [np.array([at]) for at in range(len(busy))]
+    groups: list[Group] = []
+    for left, right, distance, _ in merges[merges[:, 2] <= 1 - MIN_KAPPA]:
+        sides = clusters[int(left)], clusters[int(right)]
+        clusters.append(np.concatenate(sides))
+        cautious, best = pairs.dependence(*sides, ceiling=1 - distance)
+        if cautious >= MIN_DEPENDENCE:
+            groups = [group for group in groups if group.members[0] not in clusters[-1]]
+            groups.append(Group(clusters[-1], best))
+    return [Group(np.sort(busy[group.members]), group.dependence) for group in groups]
+
+
+def discounted_votes(y: Annotations, groups: list[Group]) -> sparse.csr_array:
+    votes = y.matrix.copy() if groups else y.matrix
+    item = np.repeat(np.arange(len(y)), np.diff(votes.indptr))
+    for group in groups:
+        theirs = np.isin(votes.indices // len(y.classes), group.members)
+        present = np.bincount(item[theirs], votes.data[theirs])
+        votes.data[theirs] *= group.worth(present[item[theirs]])
+    return votes
+
+
+class _Agreement:
+    """For each pair of workers, their agreement beyond chance on the items that they share."""
+
+    def __init__(self, y: Annotations, workers: np.ndarray) -> None:
+        # In float32, since a dozen workers x workers arrays are alive at once.
+        by_cell, n_classes = y.matrix.tocsc().astype(np.float32), len(y.classes)
+        said = [by_cell[:, workers * n_classes + label] for label in range(n_classes)]
+        voted = sum(said[1:], said[0]).tocsr()
+        overlap = (voted.T @ voted).toarray()
+        np.fill_diagonal(overlap, 0)
+        self.overlap = overlap * (overlap >= MIN_OVERLAP)
+        shared, chance, same = np.maximum(overlap, 1), 0 * overlap, 0 * overlap
+        for votes in said:
+            shares = (votes.T @ voted).toarray() / shared
+            chance, same = chance + shares * shares.T, same + (votes.T @ votes).toarray() / shared
+        self.covariance, self.room = same - chance, np.maximum(1 - chance, 1e-9)
+        self.kappa = np.where(self.overlap > 0, self.covariance / self.room, 0)
+        self.error = np.sqrt((same * (1 - same)).clip(1 / shared) / shared)
+
+    def dependence(
+        self, left: np.ndarray, right: np.ndarray, ceiling: float
+    ) -> tuple[float, float]:
+        """The share that is there of the possible excess agreement: a floor and a best guess."""
+        contact = np.minimum(self.overlap[left].sum(axis=0), self.overlap[right].sum(axis=0))
+        contact[left] = contact[right] = 0
+        outsiders = np.argsort(-contact, kind="stable")[: min(MAX_OUTSIDERS, (contact > 0).sum())]
+        among = np.ix_(outsiders, outsiders)
+        # Outsiders who agree as closely as the suspects may be copies themselves.
+        weights = self.overlap[among] * (self.kappa[among] < ceiling)
+        if not weights.any():
+            return 0.0, 0.0
+        (to_left, left_error), (to_right, right_error) = (
+            self._mean(side, outsiders, axis=0) for side in (left, right)
+        )
+        between, error = self._mean(left, right, axis=None)
+        room = self.room[np.ix_(left, right)].mean()
+        shares = []
+        for doubt in (1, 0):
+            through = np.outer(
+                abs(to_left) + doubt * left_error, abs(to_right) + doubt * right_error
+            )
+            direct = (weights * (abs(self.covariance[among]) - doubt * self.error[among])).sum()
+            expected = (weights * through).sum() / direct if direct > 0 else np.inf
+            excess = between - 2 * doubt * error - expected
+            shares.append(
+                float(excess / (room - expected)) if excess > 0 and room > expected else 0.0
+            )
+        return shares[0], min(shares[1], 1.0)
+
+    def _mean(self, rows: np.ndarray, columns: np.ndarray, axis: int | None) -> list[np.ndarray]:
+        block = np.ix_(rows, columns)
+        return [
+            np.average(values[block], axis=axis, weights=self.overlap[block])
+            for values in (self.covariance, self.error)
+        ]
