@@ -7,14 +7,17 @@
 """
 
 import os
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
-from crowdgp.experiments.grid import Grid
-from crowdgp.experiments.machine import PEERS, describe_machine, installed
-from crowdgp.experiments.notebooks import arguments, fingerprint, prepare_papermill
+sys.path.insert(0, str(Path(workflow.basedir, "notebooks")))
+
+from support.grid import Grid
+from support.machine import PEERS, describe_machine, installed
+from support.notebooks import arguments, fingerprint, prepare_papermill
 from crowdgp.files import write_table
 
 

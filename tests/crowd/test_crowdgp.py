@@ -19,8 +19,8 @@ from crowdgp.datasets import (
     one_coin_confusions,
     simulate_votes,
 )
-from crowdgp.experiments.labelers import make_tasks
 from crowdgp.workers.confusions import vote_shares
+from support.labelers import make_tasks
 
 
 def test_many_classes_raw_scales_and_class_order():

@@ -10,10 +10,10 @@ from sklearn.svm import LinearSVC
 
 from crowdgp import IRCM, Annotations
 from crowdgp.datasets import one_coin_confusions, simulate_votes
-from crowdgp.experiments.labelers import make_tasks, simulate_answers
 from crowdgp.ircm.consensus import bipartite_graph, iterate, maximise_consensus, objective
 from crowdgp.ircm.estimator import reweighted_consensus, sample_columns
 from crowdgp.ircm.filling import fill_labels
+from support.labelers import make_tasks, simulate_answers
 
 
 def blobs(accuracies, n=600, n_classes=3, votes_per_item=None):

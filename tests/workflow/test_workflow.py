@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 import yaml
 
-from crowdgp.experiments.grid import Grid
-from crowdgp.experiments.notebooks import arguments, fingerprint
 from crowdgp.files import atomic_path
+from support.grid import Grid
+from support.notebooks import arguments, fingerprint
 
 ROOT = Path(__file__).parents[2]
 CONFIG = yaml.safe_load((ROOT / "config.yaml").read_text())

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crowdgp.experiments.grid import CELL
+from support.grid import CELL
 
 TIMES = ["train_seconds", "test_seconds"]
 

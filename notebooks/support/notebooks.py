@@ -12,7 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-PACKAGE = Path(__file__).parents[1]
+PACKAGE = Path(__file__).parents[2] / "crowdgp"
 NUMERICAL_LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas")
 
 
