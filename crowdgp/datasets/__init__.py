@@ -2,13 +2,11 @@
 
 from crowdgp.datasets.dataset import Dataset
 from crowdgp.datasets.real import (
-    VOTE_SETS,
     load_bbc,
     load_music,
     load_polarity,
     load_polarity_text,
     load_sphere,
-    load_votes,
 )
 from crowdgp.datasets.synthetic import (
     CUBES_SENSITIVITY,
@@ -20,11 +18,14 @@ from crowdgp.datasets.synthetic import (
     make_cubes,
     simulate_votes,
 )
+from crowdgp.datasets.vote_sets import FAMILIES, JUDGE_SETS, VOTE_SETS, load_votes
 from crowdgp.workers.confusions import one_coin_confusions
 
 __all__ = [
     "CUBES_SENSITIVITY",
     "CUBES_SPECIFICITY",
+    "FAMILIES",
+    "JUDGE_SETS",
     "VOTE_SETS",
     "Dataset",
     "binary_confusions",

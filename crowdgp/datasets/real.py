@@ -16,7 +16,6 @@ from crowdgp.datasets.download import fetch
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import encode, positions
 
-VOTE_SETS = ("bluebird", "dog", "web", "rte", "trec", "cf", "zencrowd", "product", "adult")
 WINDOW_SECONDS = 0.5
 
 
@@ -26,7 +25,7 @@ def load_music() -> Dataset:
         pd.read_csv(fetch(f"music/music_genre_{part}.csv")) for part in ("gold", "mturk", "test")
     )
     votes = votes[["id", "annotator", "class"]].set_axis(["task", "worker", "label"], axis=1)
-    y = _renumbered(Annotations.from_frame(votes, tasks=train["id"]))
+    y = renumbered(Annotations.from_frame(votes, tasks=train["id"]))
     scaler = StandardScaler().fit(train.filter(like="feature"))
     X, X_test = (scaler.transform(part.filter(like="feature")) for part in (train, test))
     truth, truth_test = (positions(part["class"], y.classes) for part in (train, test))
@@ -61,7 +60,7 @@ def load_polarity(n_components: int = 1200) -> Dataset:
     )
     X, X_test = lsa.fit_transform(text[train]), lsa.transform(text[test])
     return Dataset(
-        X.astype(np.float32), _renumbered(y), truth[train], X_test.astype(np.float32), truth[test]
+        X.astype(np.float32), renumbered(y), truth[train], X_test.astype(np.float32), truth[test]
     )
 
 
@@ -86,14 +85,6 @@ def load_sphere(test_sequences: tuple[int, ...] = (), n_test: int = 3050) -> Dat
     return Dataset(X, y[~held_out], np.full(len(X), -1), X_test, counts[test].argmax(axis=1))
 
 
-def load_votes(name: str) -> Dataset:
-    """One of `VOTE_SETS`: votes and truth, for some items or all, and no features."""
-    votes = pd.read_csv(fetch(f"votes/{name}/label.csv")).rename(columns={"item": "task"})
-    truth = pd.read_csv(fetch(f"votes/{name}/truth.csv"), index_col="item")["truth"]
-    y = Annotations.from_frame(votes)
-    return Dataset(None, y, positions(truth.reindex(y.tasks), y.classes))
-
-
 def load_bbc(topics: tuple[str, ...] = ("politics", "business", "tech")) -> pd.DataFrame:
     """BBC news articles, as columns topic and text, without exact copies. It has no votes."""
     with zipfile.ZipFile(fetch("bbc/bbc-fulltext.zip")) as archive:
@@ -106,7 +97,7 @@ def load_bbc(topics: tuple[str, ...] = ("politics", "business", "tech")) -> pd.D
     return pd.DataFrame(articles, columns=["topic", "text"]).drop_duplicates("text")
 
 
-def _renumbered(y: Annotations) -> Annotations:
+def renumbered(y: Annotations) -> Annotations:
     """Without the platform's worker ids, or item ids that give the class away."""
     tasks, workers = (
         pd.RangeIndex(len(y), name="task"),

@@ -1,0 +1,87 @@
+"""28 public sets of votes with truth and no features. docs/datasets.md credits their makers."""
+
+import json
+from dataclasses import replace
+
+import pandas as pd
+
+from crowdgp.datasets.dataset import Dataset
+from crowdgp.datasets.download import fetch
+from crowdgp.datasets.real import renumbered
+from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.ids import positions
+
+_CROWD_SETS = (
+    *("adult", "bluebird", "cf", "cf_amt", "dog", "face", "product", "rte", "sentiment"),
+    *("sp_amt", "trec", "web", "zencrowd", "zencrowd_in", "zencrowd_us"),
+)
+_CEKA_SETS = ("duchenne", "duck", "income94", "leaves6", "leaves16")
+_RATED_BY_JUDGES = ("10k_prompts", "cebab_stars", "summeval_coherence", "summeval_consistency")
+JUDGE_SETS = ("cebab_aspects", "framing", "lgbteen", "wax", *_RATED_BY_JUDGES)
+VOTE_SETS = (*_CROWD_SETS, *_CEKA_SETS, *JUDGE_SETS)
+# Sets that share items or workers are one family, and are held out together.
+FAMILIES = {
+    name: next(filter(name.startswith, ("zencrowd", "cf", "leaves", "cebab", "summeval")), name)
+    for name in VOTE_SETS
+}
+
+
+def load_votes(name: str) -> Dataset:
+    """Votes by a crowd of people, or by six language models, with the truth of some items or all.
+
+    Parameters
+    ----------
+    name : str
+        One of `VOTE_SETS`. Those in `JUDGE_SETS` are the language models'.
+
+    Returns
+    -------
+    Dataset
+        Without features. Ratings have `y.ordered`, and SummEval has the system in `y.groups`.
+
+    Examples
+    --------
+    >>> load_votes("rte").y  # doctest: +SKIP
+    Annotations(8,000 votes; 800 items, 164 workers, 2 classes)
+    """
+    if name not in VOTE_SETS:
+        raise ValueError(f"There is no vote set {name!r}. Choose from {', '.join(VOTE_SETS)}.")
+    read = _judges if name in JUDGE_SETS else _ceka if name in _CEKA_SETS else _crowd
+    votes, truth = read(name)
+    y = Annotations.from_frame(votes)
+    groups = pd.Series(y.tasks.str.split("__").str[1]) if FAMILIES[name] == "summeval" else None
+    codes = positions(truth.reindex(y.tasks), y.classes)
+    ordered = name == "web" or name in _RATED_BY_JUDGES
+    return Dataset(None, replace(renumbered(y), groups=groups, ordered=ordered), codes)
+
+
+def _crowd(name: str) -> tuple[pd.DataFrame, pd.Series]:
+    votes = pd.read_csv(fetch(f"votes/{name}/label.csv")).rename(columns={"item": "task"})
+    truth = pd.read_csv(fetch(f"votes/{name}/truth.csv")).drop_duplicates("item")
+    return votes, truth.set_index("item")["truth"]
+
+
+def _ceka(name: str) -> tuple[pd.DataFrame, pd.Series]:
+    votes = pd.read_table(fetch(f"ceka/{name}.response.txt"), names=["worker", "task", "label"])
+    truth = pd.read_table(fetch(f"ceka/{name}.gold.txt"), names=["task", "truth"], index_col=0)
+    return votes, truth["truth"]
+
+
+def _judges(name: str) -> tuple[pd.DataFrame, pd.Series]:
+    """The truth is the median or the outright majority of two people or more."""
+    folder, _, aspect = name.partition("_") if FAMILIES[name] == "summeval" else (name, "", "")
+    models, people = (
+        pd.DataFrame(json.loads(fetch(f"judges/{folder}/{who}_annotations.json").read_bytes()))
+        .rename_axis("task")
+        .melt(var_name="worker", value_name="label", ignore_index=False)
+        .dropna()
+        .reset_index()
+        for who in ("llm", "human")
+    )
+    answers = people[people["task"].duplicated(keep=False)].groupby("task")["label"]
+    if name in _RATED_BY_JUDGES:
+        truth = answers.median()  # one between two ratings matches no class, so is no truth
+    else:
+        shares = answers.value_counts(normalize=True)
+        truth = shares[shares > 0.5].reset_index("label")["label"]
+    return models[models["task"].str.endswith(aspect)], truth
