@@ -18,7 +18,7 @@ N_BINS = 10
 
 def accuracy(probas: np.ndarray, truth: np.ndarray) -> float:
     """A tie between k classes that include the truth scores 1/k, so class order does not matter."""
-    return float(_credit(probas, truth).mean())
+    return float(credit(probas, truth).mean())
 
 
 def log_loss(probas: np.ndarray, truth: np.ndarray) -> float:
@@ -30,7 +30,7 @@ def reliability(probas: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.n
     confidence = probas.max(axis=1)
     bins = np.minimum((confidence * N_BINS).astype(int), N_BINS - 1)
     sizes, claimed, right = (
-        np.bincount(bins, part) for part in (None, confidence, _credit(probas, truth))
+        np.bincount(bins, part) for part in (None, confidence, credit(probas, truth))
     )
     used = sizes > 0
     return claimed[used] / sizes[used], right[used] / sizes[used], sizes[used]
@@ -87,7 +87,7 @@ def cross_validate_on_gold(
     return {"items": len(gold), "model": accuracy(probas, truth), "majority": majority}
 
 
-def _credit(probas: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def credit(probas: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """A truth of -1 is a class that has no column."""
     leading = probas >= probas.max(axis=1, keepdims=True) - 1e-12
     return leading[np.arange(len(truth)), truth] * (truth >= 0) / leading.sum(axis=1)
