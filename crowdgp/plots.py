@@ -1,6 +1,8 @@
 """One look for every figure, and one colour for each method."""
 
 import warnings
+from collections.abc import Iterable
+from itertools import cycle
 from pathlib import Path
 
 import seaborn as sns
@@ -11,6 +13,7 @@ from crowdgp.files import atomic_path
 COLOURS = {
     "RFF": "#0173b2",
     "VFF": "#d55e00",
+    "VFF, warm start": "#7f2704",
     "VGPCR": "#029e73",
     "GP-MV": "#cc78bc",
     "Rodrigues": "#7a5230",
@@ -24,6 +27,7 @@ COLOURS = {
 }
 COLOURS |= {"EM-SLME": COLOURS["Raykar"], "EM-PMLA": COLOURS["Yan"]}
 COLOURS["IRCM, balance=True"] = COLOURS["IRCM"]
+SPARE_COLOURS = ("#000000", "#17becf", "#f781bf", "#7fb800", "#1b4965", "#ffd92f")
 
 
 def use_style() -> None:
@@ -37,6 +41,16 @@ def use_style() -> None:
     )
 
 
+def colours(methods: Iterable[str]) -> dict[str, str]:
+    """Each method's colour. Those that have none of their own get one that no other has."""
+    spare = cycle(SPARE_COLOURS)
+    return {method: COLOURS.get(method) or next(spare) for method in dict.fromkeys(methods)}
+
+
 def save(figure: Figure, path: str | Path) -> None:
+    """Write the figure to `path`, and as a PDF beside it."""
     with atomic_path(path) as partial:
         figure.savefig(partial, dpi=110, bbox_inches="tight")
+    with atomic_path(Path(path).with_suffix(".pdf")) as partial:
+        # Undated, so that drawing the same figure again changes no byte.
+        figure.savefig(partial, bbox_inches="tight", metadata={"CreationDate": None})

@@ -7,6 +7,7 @@ from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+import joblib
 import pandas as pd
 import psutil
 
@@ -31,11 +32,17 @@ def installed(names: tuple[str, ...]) -> dict[str, str]:
     return found
 
 
+def job_cores() -> int:
+    """This job's cores: its rule's threads, within the limit of its container or queue."""
+    allowed = joblib.cpu_count()
+    return min(allowed, int(os.environ.get("OMP_NUM_THREADS", allowed)))
+
+
 def describe_machine() -> pd.DataFrame:
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     facts = {
-        "processor": f"{model[1] if model else platform.processor()}, {os.cpu_count()} cores",
+        "processor": f"{model[1] if model else platform.processor()}, {joblib.cpu_count()} cores",
         "memory": f"{psutil.virtual_memory().total / 2**30:.0f} GiB",
         "system": f"{platform.system()} {platform.machine()}",
         "python": platform.python_version(),
