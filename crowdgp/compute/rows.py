@@ -19,6 +19,7 @@ from threadpoolctl import ThreadpoolController
 
 from crowdgp.compute.sums import Sums, gather
 
+Matrix = np.ndarray | sparse.csr_array
 Blocks = list[Any]
 Step = Callable[..., tuple[Sums, Any]]  # blocks -> (small sums, values for each item or None)
 
