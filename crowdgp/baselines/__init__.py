@@ -1,8 +1,20 @@
-"""The methods that the two papers compare against."""
+"""The methods that the two papers and CrowdGP are compared against."""
 
+from crowdgp.baselines.ebcc import EBCC
 from crowdgp.baselines.linear import Raykar, Yan
+from crowdgp.baselines.mace import MACE
 from crowdgp.baselines.rodrigues import Rodrigues
 from crowdgp.baselines.variational import GPMV, VGPCR
 from crowdgp.baselines.voting import DawidSkene, MajorityVote
 
-__all__ = ["GPMV", "VGPCR", "DawidSkene", "MajorityVote", "Raykar", "Rodrigues", "Yan"]
+__all__ = [
+    "EBCC",
+    "GPMV",
+    "MACE",
+    "VGPCR",
+    "DawidSkene",
+    "MajorityVote",
+    "Raykar",
+    "Rodrigues",
+    "Yan",
+]

@@ -1,45 +1,92 @@
 """Aggregating votes without features, for any number of classes."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from scipy import sparse, special
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.utils import Tags
 
 from crowdgp.base import CrowdEstimator
-from crowdgp.workers.confusions import confusion_counts, log_evidence, normalised, vote_shares
+from crowdgp.baselines.em import BaseEM
+from crowdgp.votes.annotations import Annotations
+from crowdgp.workers.confusions import normalised, vote_shares
+from crowdgp.workers.models import SmoothedWorkers
 
 SMOOTHING = 0.01  # pseudo-votes in each cell, so that no probability is exactly zero
 
 
 class VoteAggregator(CrowdEstimator):
-    """Ignores X, which may be None. New items get the classes' overall shares."""
+    """Ignores X, which may be None."""
 
     _needs_features = False
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The classes' overall shares, for each new item."""
         n_items = self._check_new_items(X).shape[0]
         return np.tile(self.class_prior_, (n_items, 1))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True
         return tags
 
 
 class MajorityVote(VoteAggregator):
-    """`probas_` are the shares of the votes. A tie goes to the first of the tied classes."""
+    """The class with the most votes. A tie goes to the first of the tied classes.
 
-    def fit(self, X: Any, y: Any) -> Self:
+    Attributes
+    ----------
+    labels_, probas_ : Series, DataFrame
+        By task: the winner, and each class's share of the votes.
+    annotators_, confusions_ : DataFrame, ndarray
+        Each worker, judged against those shares.
+
+    Examples
+    --------
+    >>> y = Annotations.from_matrix([["cat", "cat", "dog"], ["dog", "dog", None]])
+    >>> MajorityVote().fit(None, y).labels_.tolist()
+    ['cat', 'dog']
+    """
+
+    def fit(self, X: ArrayLike | None, y: Annotations | ArrayLike) -> Self:
+        """Count the votes `y`. X is ignored."""
         _, y = self._check_fit_inputs(X, y)
-        shares = vote_shares(y)
-        self._store_results(y, shares, normalised(SMOOTHING + confusion_counts(y.matrix, shares)))
+        shares, workers = vote_shares(y), SmoothedWorkers(SMOOTHING)
+        workers.update(y.matrix, shares)
+        self._store_results(y, shares, workers.confusions)
         return self
 
 
-class DawidSkene(VoteAggregator):
-    """EM with a confusion matrix for each worker (Dawid and Skene, 1979).
+class DawidSkene(VoteAggregator, BaseEM):
+    """EM with a confusion matrix for each worker, from the vote shares.
 
-    `count_repeats=True` takes a worker's repeated answers as independent, as that paper does.
+    Parameters
+    ----------
+    count_repeats : bool, default False
+        Take a worker's repeated answers on an item as independent, as the paper does.
+    max_iter, tol : int, float
+        Stop when an iteration gains less than `tol` nats for each voted item.
+
+    Attributes
+    ----------
+    labels_, probas_ : Series, DataFrame
+        By task: the most probable class, and each class's probability.
+    annotators_, confusions_ : DataFrame, ndarray
+        By worker: accuracy, and [worker, true class, given label] probabilities.
+    objective_history_ : ndarray
+        The smoothed log likelihood at each iteration.
+
+    References
+    ----------
+    Dawid and Skene (1979), Maximum likelihood estimation of observer error-rates using the EM
+    algorithm. Applied Statistics 28.
+
+    Examples
+    --------
+    >>> y = Annotations.from_matrix([[0, 0, 1], [1, 1, 0], [0, 0, 1], [1, 1, 0]])
+    >>> DawidSkene().fit(None, y).annotators_["accuracy"].round(1).tolist()
+    [1.0, 1.0, 0.0]
     """
 
     def __init__(
@@ -49,30 +96,19 @@ class DawidSkene(VoteAggregator):
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike | None, y: Annotations | ArrayLike) -> Self:
+        """Fit to the votes `y`. X is ignored."""
         _, y = self._check_fit_inputs(X, y)
         votes = y.matrix
         if self.count_repeats:
             cells = (y.task_codes, y.worker_codes * len(y.classes) + y.label_codes)
             votes = sparse.csr_array((np.ones(y.n_votes), cells), shape=votes.shape)
-        probas, history = vote_shares(y), list[float]()
-        while not has_settled(history, self.tol * len(y)) and len(history) < self.max_iter:
-            confusions = normalised(SMOOTHING + confusion_counts(votes, probas))
-            log_shares = np.log(normalised(SMOOTHING + probas.sum(axis=0)))
-            log_confusions = np.log(confusions)
-            probas, fit = posterior(log_shares + log_evidence(votes, log_confusions))
-            history.append(fit + SMOOTHING * (log_confusions.sum() + log_shares.sum()))
-        self._store_results(y, probas, confusions)
-        self.objective_history_ = np.array(history)
-        self._record_convergence(has_settled(history, self.tol * len(y)), len(history))
+        workers = SmoothedWorkers(SMOOTHING)
+        self._store_em(y, self._run_em(votes, vote_shares(y), workers, _class_shares))
         return self
 
 
-def posterior(log_joint: np.ndarray) -> tuple[np.ndarray, float]:
-    """The E-step: each item's class probabilities, and the log likelihood of all the votes."""
-    log_total = special.logsumexp(log_joint, axis=1, keepdims=True)
-    return np.exp(log_joint - log_total).clip(1e-300), float(log_total.sum())
-
-
-def has_settled(history: list[float], gain: float) -> bool:
-    return len(history) > 1 and abs(history[-1] - history[-2]) < gain
+def _class_shares(probas: np.ndarray) -> tuple[np.ndarray, float]:
+    """p(k) ∝ Σ_i p(z_i = k) + smoothing."""
+    log_shares = np.log(normalised(SMOOTHING + probas.sum(axis=0)))
+    return log_shares, SMOOTHING * log_shares.sum()

@@ -19,10 +19,12 @@ def log_evidence(votes: sparse.csr_array, log_confusions: np.ndarray) -> np.ndar
     return votes @ log_confusions.transpose(0, 2, 1).reshape(-1, n_classes)
 
 
-def confusion_counts(votes: sparse.csr_array, probas: np.ndarray) -> np.ndarray:
+def confusion_counts(
+    votes: sparse.csr_array, probas: np.ndarray, n_labels: int | None = None
+) -> np.ndarray:
     """How often each worker is expected to have given each label to each class, eqs. (12, 13)."""
     n_classes = probas.shape[1]
-    return (votes.T @ probas).reshape(-1, n_classes, n_classes).transpose(0, 2, 1)
+    return (votes.T @ probas).reshape(-1, n_labels or n_classes, n_classes).transpose(0, 2, 1)
 
 
 def vote_shares(y: Annotations, smoothing: float = 1e-9) -> np.ndarray:
@@ -49,6 +51,15 @@ def expected_log(dirichlet: np.ndarray) -> np.ndarray:
 def log_beta(dirichlet: np.ndarray) -> float:
     """The summed log normalisers. Posterior's minus prior's is expected fit minus KL."""
     return float(special.gammaln(dirichlet).sum() - special.gammaln(dirichlet.sum(axis=-1)).sum())
+
+
+def dirichlet_kl(posterior: np.ndarray, prior: np.ndarray, logs: np.ndarray) -> float:
+    """Σ KL(Dirichlet(a) ‖ Dirichlet(a₀)) = Σ log B(a₀) - log B(a) + (a - a₀)·E[log p].
+
+    `logs` is `expected_log(posterior)`. One prior may serve many posteriors, by broadcasting.
+    """
+    normalisers = posterior.size // prior.size * log_beta(prior) - log_beta(posterior)
+    return normalisers + float(((posterior - prior) * logs).sum())
 
 
 def beta_priors(prior: Any, workers: pd.Index, name: str, default: float = 1.0) -> np.ndarray:

@@ -1,0 +1,193 @@
+"""EM around logistic regression: Raykar et al. (2010) and Yan et al. (2010)."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse, special
+
+from crowdgp.baselines.em import BaseEM
+from crowdgp.baselines.logistic import (
+    Penalty,
+    choose_strength,
+    design_matrix,
+    fit_logistic,
+    log_loss,
+)
+from crowdgp.compute.inputs import Inputs
+from crowdgp.compute.ordering import shuffled
+from crowdgp.compute.rows import Matrix, Rows
+from crowdgp.compute.settings import POSITIVE, POSITIVE_OR_NONE, check_settings
+from crowdgp.votes.annotations import Annotations
+from crowdgp.workers.confusions import vote_shares
+from crowdgp.workers.models import SmoothedWorkers, WorkerModel
+
+SMOOTHING = 0.5
+SELECTION_ROWS = 6000  # the most on which C is cross-validated
+
+
+class _LogisticEM(BaseEM):
+    _binary_only = True
+
+    C: float | None
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Items x 2 class probabilities, σ(±(X @ coef_ + intercept_))."""
+        logits = self._check_new_items(X) @ self.coef_ + self.intercept_
+        return special.expit(np.outer(logits, [-1, 1]))
+
+    def _fit_classifier(
+        self, X: Matrix, y: Annotations, inputs: Inputs, workers: WorkerModel, kind: str
+    ) -> None:
+        check_settings(self, C=POSITIVE_OR_NONE)
+        design, shares, voted = design_matrix(X, inputs), vote_shares(y), y.is_voted()
+        order = shuffled(Rows(X), 0)
+        order = order[voted[order]][:SELECTION_ROWS]
+        self.C_ = self.C or choose_strength(design, shares[:, 1], kind, order)
+        penalty, weights = Penalty.of(X.shape[1], self.C_, kind), np.zeros(design.shape[1])
+
+        def classifier(probas: np.ndarray) -> tuple[np.ndarray, float]:
+            # Items without votes add nothing to the likelihood, and would only slow EM down.
+            weights[:] = fit_logistic(design, probas[:, 1], penalty, weights, voted)
+            return special.log_expit(np.outer(design @ weights, [-1, 1])), -penalty(weights)
+
+        result = self._run_em(y.matrix, shares, workers, classifier)
+        self.coef_ = weights[:-1] / inputs.scale
+        self.intercept_ = weights[-1] - (0 if sparse.issparse(X) else inputs.centre @ self.coef_)
+        workers.update(y.matrix, result.probas)  # so that they are judged by the final labels
+        self._store_em(y, result)
+
+
+class Raykar(_LogisticEM):
+    """Logistic regression from two-class votes, with each worker's sensitivity and specificity.
+
+    Parameters
+    ----------
+    C : float, optional
+        The inverse penalty, on features scaled to unit mean square distance. By default it is
+        cross-validated on the vote shares.
+    penalty : {"l2", "l1"}
+        "l1" drops useless features, and is the IRCM paper's EM-SLME.
+    max_iter, tol : int, float
+        Stop when an iteration gains less than `tol` nats for each voted item.
+
+    Attributes
+    ----------
+    labels_, probas_, annotators_, confusions_
+        By task and by worker, as in every model.
+    coef_, intercept_, C_ : ndarray, float, float
+        The classifier, in the units of X, and the `C` that it used.
+    objective_history_ : ndarray
+        The penalised log likelihood at each iteration.
+
+    References
+    ----------
+    Raykar et al. (2010), Learning from crowds. JMLR 11.
+
+    Examples
+    --------
+    >>> y = Annotations.from_matrix([[0, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1]] * 5)
+    >>> Raykar().fit([[-2], [-1], [1], [2]] * 5, y).predict([[-3], [3]])
+    array([0, 1])
+    """
+
+    def __init__(
+        self, *, C: float | None = None, penalty: str = "l2", max_iter: int = 200, tol: float = 1e-5
+    ) -> None:
+        self.C = C
+        self.penalty = penalty
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def fit(self, X: ArrayLike, y: Annotations | ArrayLike) -> Self:
+        """Fit to features, dense or sparse, and votes."""
+        check_settings(self, penalty=("'l1' or 'l2'", lambda kind: kind in ("l1", "l2")))
+        X, y = self._check_fit_inputs(X, y)
+        self._fit_classifier(X, y, Inputs.of(X), SmoothedWorkers(SMOOTHING), self.penalty)
+        return self
+
+
+class Yan(_LogisticEM):
+    """Logistic regression from two-class votes, by workers whose accuracy is logistic in X too.
+
+    The IRCM paper calls it EM-PMLA.
+
+    Parameters
+    ----------
+    C, max_iter, tol
+        As in `Raykar`.
+    reliability_C : float, default 1
+        The inverse penalty on each worker's slopes.
+
+    Attributes
+    ----------
+    reliability_coef_ : ndarray
+        Workers x features: those slopes, in the units of X. The other results are `Raykar`'s.
+
+    References
+    ----------
+    Yan et al. (2010), Modeling annotator expertise: learning when everybody knows a bit of
+    something. AISTATS.
+
+    Examples
+    --------
+    >>> y = Annotations.from_matrix([[0, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1]] * 5)
+    >>> Yan().fit([[-2], [-1], [1], [2]] * 5, y).reliability_coef_.shape
+    (3, 1)
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float | None = None,
+        reliability_C: float = 1.0,
+        max_iter: int = 200,
+        tol: float = 1e-5,
+    ) -> None:
+        self.C = C
+        self.reliability_C = reliability_C
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def fit(self, X: ArrayLike, y: Annotations | ArrayLike) -> Self:
+        """Fit to features, dense or sparse, and votes."""
+        check_settings(self, reliability_C=POSITIVE)
+        X, y = self._check_fit_inputs(X, y)
+        inputs = Inputs.of(X)
+        workers = LogisticWorkers(design_matrix(X, inputs), y, self.reliability_C)
+        self._fit_classifier(X, y, inputs, workers, "l2")
+        self.reliability_coef_ = workers.weights.reshape(len(y.workers), -1)[:, :-1] / inputs.scale
+        return self
+
+
+class LogisticWorkers(SmoothedWorkers):
+    """p(w is right on x) = σ(u_w·x). The confusion matrices are only a summary of that.
+
+    All the regressions are solved as one, with a row for each vote and a block for each worker.
+    """
+
+    def __init__(self, design: Matrix, y: Annotations, C: float) -> None:
+        super().__init__(SMOOTHING)
+        self.y, n_workers, width = y, len(y.workers), design.shape[1]
+        rows = sparse.csr_array(design)[y.task_codes]
+        columns = rows.indices + np.repeat(y.worker_codes.astype(int) * width, np.diff(rows.indptr))
+        self.design = sparse.csr_array(
+            (rows.data, columns, rows.indptr), (y.n_votes, n_workers * width)
+        )
+        one = Penalty.of(width - 1, C, intercept=0.1)
+        self.penalty = Penalty(np.tile(one.l2, n_workers), np.tile(one.l1, n_workers))
+        self.weights = np.zeros(n_workers * width)
+
+    def update(self, votes: sparse.csr_array, probas: np.ndarray) -> None:
+        super().update(votes, probas)
+        y = self.y
+        right = probas[y.task_codes, y.label_codes]
+        self.weights = fit_logistic(self.design, right, self.penalty, self.weights, y.weights, 10)
+
+    def log_evidence(self, votes: sparse.csr_array) -> np.ndarray:
+        y, logits = self.y, self.design @ self.weights
+        by_vote = [-y.weights * log_loss(logits, y.label_codes == z) for z in (0, 1)]
+        return np.column_stack([np.bincount(y.task_codes, terms, len(y)) for terms in by_vote])
+
+    def log_prior(self) -> float:
+        return -self.penalty(self.weights)
