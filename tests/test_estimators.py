@@ -22,7 +22,17 @@ from crowdgp import (
     load_model,
     save_model,
 )
-from crowdgp.baselines import GPMV, VGPCR, DawidSkene, MajorityVote, Raykar, Rodrigues, Yan
+from crowdgp.baselines import (
+    EBCC,
+    GPMV,
+    MACE,
+    VGPCR,
+    DawidSkene,
+    MajorityVote,
+    Raykar,
+    Rodrigues,
+    Yan,
+)
 
 MODELS = [
     RFFGPCR(20, random_state=0),
@@ -37,6 +47,8 @@ MODELS = [
     Yan(),
     MajorityVote(),
     DawidSkene(),
+    EBCC(random_state=0),
+    MACE(),
 ]
 
 

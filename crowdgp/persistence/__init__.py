@@ -1,0 +1,128 @@
+"""Saving fitted models without pickle: loading a file runs none of its contents.
+
+A file is a skops archive of `{format, crowdgp, model}`. It names no crowdgp class or module: each
+of our objects is a record of named arrays and plain values, with a pair of functions to write and
+read it. Only other libraries' estimators remain objects.
+"""
+
+import json
+import zipfile
+from collections.abc import Iterable
+from importlib.metadata import version
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from crowdgp.base import CrowdEstimator
+from crowdgp.files import atomic_path
+from crowdgp.persistence import format1, models, predictors, scorers, values
+from crowdgp.persistence.records import Codec
+from crowdgp.persistence.trust import TRUSTED, distrusted
+
+__all__ = ["FORMAT_VERSION", "TRUSTED", "load_model", "save_model"]
+
+FORMAT_VERSION = 2
+_CODEC = Codec([*values.KINDS, *models.KINDS, *predictors.KINDS, *scorers.KINDS])
+
+
+def save_model(
+    model: CrowdEstimator | Pipeline, path: str | Path, trusted: Iterable[type | str] = ()
+) -> None:
+    """Write a model to a file that every later release opens.
+
+    Parameters
+    ----------
+    model : a crowdgp model, or a Pipeline that ends in one
+    path : str or Path
+        Replaced only once the whole file is written.
+    trusted : classes or functions, or their full names
+        Those of your own, or of another library, that the model holds. scikit-learn's need no
+        naming. `load_model` needs the same ones.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from crowdgp import Annotations, CrowdGP
+    >>> y = Annotations.from_matrix([["cat", "cat", "dog"], ["dog", "dog", "dog"]])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_model(CrowdGP().fit(None, y), f"{folder}/model.skops")
+    ...     load_model(f"{folder}/model.skops").labels_.tolist()
+    ['cat', 'dog']
+    """
+    from skops import io  # slow to import
+
+    _check_is_model(model)
+    stored = {"format": FORMAT_VERSION, "crowdgp": version("crowdgp"), "model": _CODEC.write(model)}
+    data = io.dumps(stored, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
+    held = io.get_untrusted_types(data=data)
+    if ours := [name for name in held if name.startswith("crowdgp.")]:
+        raise ValueError(
+            f"{', '.join(ours)} cannot be saved inside another library's estimator, except a "
+            "Pipeline."
+        )
+    if strangers := distrusted(held, trusted):
+        raise ValueError(
+            f"The model holds {', '.join(strangers)}, which load_model does not trust. Pass "
+            f"trusted={strangers} to both save_model and load_model."
+        )
+    with atomic_path(path) as partial:
+        partial.write_bytes(data)
+
+
+def load_model(path: str | Path, trusted: Iterable[type | str] = ()) -> Any:
+    """Open a model that this or any earlier release saved.
+
+    Parameters
+    ----------
+    path : str or Path
+    trusted : classes or functions, or their full names
+        Those beyond scikit-learn's that the file may hold. Their code will run.
+
+    Returns
+    -------
+    The model or Pipeline, with its parameters and results. `save_model` has an example.
+    """
+    from skops import io
+
+    data = Path(path).read_bytes()
+    try:
+        found, writer = _header(data)
+        if found <= FORMAT_VERSION:
+            data = format1.without_classes(data) if found == 1 else data
+            held = io.get_untrusted_types(data=data)
+            if not (strangers := distrusted(held, trusted)):
+                stored = io.loads(data, trusted=held)["model"]
+                model = _CODEC.read(format1.upgrade(stored) if found == 1 else stored)
+                _check_is_model(model)
+                return model
+    except Exception as error:  # a damaged archive can fail in any layer
+        raise ValueError(
+            f"{path} is damaged, or is not a crowdgp model. If a newer crowdgp wrote it, upgrade."
+        ) from error
+    if found > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has the newer format {found}, from crowdgp {writer}. This version reads up to "
+            f"format {FORMAT_VERSION}: upgrade crowdgp."
+        )
+    raise ValueError(
+        f"{path} holds {', '.join(strangers)}, which load_model does not trust. If you trust the "
+        f"file, open it with load_model(path, trusted={strangers})."
+    )
+
+
+def _header(data: bytes) -> tuple[int, str]:
+    """The format and the release that wrote it, read without building any object."""
+    top = json.loads(zipfile.ZipFile(BytesIO(data)).read("schema.json"))["content"]
+    return int(top["format"]["content"]), json.loads(top["crowdgp"]["content"])
+
+
+def _check_is_model(model: object) -> None:
+    while isinstance(model, Pipeline):
+        model = model.steps[-1][1]
+    if type(model) not in {stored.cls for stored in models.MODELS.values()}:
+        raise TypeError(
+            f"Expected one of crowdgp's own models, or a Pipeline that ends in one, not "
+            f"{type(model).__name__}."
+        )

@@ -1,0 +1,77 @@
+"""Estimators as their parameters, their results and their predictor.
+
+Parameters and results are stored under their public names, so a new one is saved with no change
+here. One line in `added` gives it its value in the files that were written before it.
+"""
+
+from copy import deepcopy
+from dataclasses import dataclass, field
+from inspect import signature
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from crowdgp import baselines
+from crowdgp.base import CrowdEstimator
+from crowdgp.crowd.estimators import CrowdClassifier, CrowdGP
+from crowdgp.fourier.models import RFFGPCR, VFFGPCR
+from crowdgp.ircm.estimator import IRCM
+from crowdgp.persistence.records import Fields, Kind
+
+# A result that is worked out on first use is left out when its source is there.
+DERIVED_FROM = {"confusions_": "confusion_parts_"}
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    cls: type[CrowdEstimator]
+    predictor: str | None = None  # the attribute that holds it, if the results do not suffice
+    # For older files: each later result, and each later parameter whose default would not
+    # reproduce them.
+    added: Fields = field(default_factory=dict)
+
+    def write(self, model: CrowdEstimator) -> Fields:
+        fitted = vars(model)
+        results = {
+            name: value
+            for name, value in fitted.items()
+            if name.endswith("_")
+            and name != self.predictor
+            and DERIVED_FROM.get(name) not in fitted
+        }
+        predictor = fitted.get(self.predictor or "")
+        return {"params": model.get_params(deep=False), "results": results, "predictor": predictor}
+
+    def read(self, params: Fields, results: Fields, predictor: Any) -> CrowdEstimator:
+        stored, accepted = deepcopy(self.added) | params | results, signature(self.cls).parameters
+        model = self.cls(**{name: stored[name] for name in accepted if name in stored})
+        if results:
+            model.__dict__.update({name: stored[name] for name in stored if name.endswith("_")})
+            if self.predictor:
+                setattr(model, self.predictor, predictor)
+        return model
+
+
+_ADDED_TO_CROWDGP: Fields = {}
+
+MODELS = {
+    "crowdgp": StoredModel(CrowdGP, "predictor_", _ADDED_TO_CROWDGP),
+    "crowd-classifier": StoredModel(CrowdClassifier, "predictor_", _ADDED_TO_CROWDGP),
+    "rff": StoredModel(RFFGPCR, "posterior_"),
+    "vff": StoredModel(VFFGPCR, "posterior_"),
+    "ircm": StoredModel(IRCM),
+    "vgpcr": StoredModel(baselines.VGPCR, "posterior_"),
+    "gp-mv": StoredModel(baselines.GPMV, "posterior_"),
+    "rodrigues": StoredModel(baselines.Rodrigues, "posterior_"),
+    "raykar": StoredModel(baselines.Raykar),
+    "yan": StoredModel(baselines.Yan),
+    "dawid-skene": StoredModel(baselines.DawidSkene),
+    "ebcc": StoredModel(baselines.EBCC),
+    "mace": StoredModel(baselines.MACE),
+    "majority-vote": StoredModel(baselines.MajorityVote),
+}
+
+KINDS = [
+    *(Kind(name, stored.read, stored.cls, stored.write) for name, stored in MODELS.items()),
+    Kind("pipeline", Pipeline, Pipeline, lambda pipeline: pipeline.get_params(deep=False)),
+]

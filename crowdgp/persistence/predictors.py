@@ -1,0 +1,78 @@
+"""What each model needs to label new items, as named arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from crowdgp.baselines.exact import ExactPosterior
+from crowdgp.compute.inputs import Inputs
+from crowdgp.crowd.link import Link
+from crowdgp.crowd.predictor import Predictor, Scorer
+from crowdgp.fourier.latent import FourierPosterior
+from crowdgp.persistence.records import Fields, Kind
+
+
+def _write_fourier(posterior: FourierPosterior) -> Fields:
+    return {
+        "centre": posterior.inputs.centre,
+        "scale": posterior.inputs.scale,
+        "frequencies": posterior.frequencies,
+        "variance": posterior.variance,
+        "mean": posterior.mean,
+        "root": posterior.root,
+    }
+
+
+def _read_fourier(
+    centre: np.ndarray,
+    scale: float,
+    frequencies: np.ndarray,
+    variance: float,
+    mean: np.ndarray,
+    root: np.ndarray,
+) -> FourierPosterior:
+    return FourierPosterior(Inputs(centre, scale), frequencies, variance, mean, root, np.nan)
+
+
+def _write_exact(posterior: ExactPosterior) -> Fields:
+    return {
+        "rows": posterior.X,
+        "variance": posterior.variance,
+        "length_scale": posterior.length_scale,
+        "root_precision": posterior.root_precision,
+        "solved": posterior.solved,
+        "root": posterior.root,
+    }
+
+
+def _read_exact(
+    rows: Any,
+    variance: float,
+    length_scale: float,
+    root_precision: np.ndarray,
+    solved: np.ndarray,
+    root: np.ndarray,
+) -> ExactPosterior:
+    return ExactPosterior(rows, variance, length_scale, root_precision, solved, root, np.nan)
+
+
+def _write_linked_scores(predictor: Predictor) -> Fields:
+    return {
+        "scorer": predictor.scorer,
+        "link": predictor.link,
+        "log_shares": predictor.log_shares,
+        "tail": predictor.tail,
+    }
+
+
+def _read_linked_scores(
+    scorer: Scorer, link: Link, log_shares: np.ndarray, tail: float
+) -> Predictor:
+    return Predictor(scorer, link, log_shares, tail)
+
+
+KINDS = [
+    Kind("fourier-posterior", _read_fourier, FourierPosterior, _write_fourier),
+    Kind("exact-posterior", _read_exact, ExactPosterior, _write_exact),
+    Kind("linked-scores", _read_linked_scores, Predictor, _write_linked_scores),
+]

@@ -1,0 +1,57 @@
+"""Objects as records: dictionaries of named values, tagged with their kind."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+TAG = "__kind__"
+Fields = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Kind:
+    """How one class is stored. Its name and its fields' names and meanings never change.
+
+    `read` takes the fields as keywords, so a field added later needs a default there. A kind
+    that is only read, because its class has gone, has no `write`.
+    """
+
+    name: str
+    read: Callable[..., Any]
+    cls: type | None = None
+    write: Callable[[Any], Fields] | None = None
+    applies: Callable[[Any], bool] = lambda value: True
+
+
+def record(kind: str, /, **fields: Any) -> Fields:
+    return {TAG: kind, **fields}
+
+
+class Codec:
+    """Converts whatever has a kind, at any depth. The rest is left for skops."""
+
+    def __init__(self, kinds: Iterable[Kind]) -> None:
+        self._by_name = {kind.name: kind for kind in kinds}
+        self._by_class = {kind.cls: kind for kind in self._by_name.values()}
+
+    def write(self, value: Any) -> Any:
+        # Each pandas index has a class of its own.
+        kind = self._by_class.get(pd.Index if isinstance(value, pd.Index) else type(value))
+        if kind and kind.write and kind.applies(value):
+            return record(kind.name, **map_parts(self.write, kind.write(value)))
+        return map_parts(self.write, value)
+
+    def read(self, value: Any) -> Any:
+        value = map_parts(self.read, value)
+        if type(value) is dict and TAG in value:
+            return self._by_name[value.pop(TAG)].read(**value)
+        return value
+
+
+def map_parts(change: Callable[[Any], Any], value: Any) -> Any:
+    """A dict, list or tuple with each part changed. Anything else is returned as it is."""
+    if type(value) is dict:
+        return {name: change(part) for name, part in value.items()}
+    return type(value)(map(change, value)) if type(value) in (list, tuple) else value

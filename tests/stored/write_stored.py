@@ -1,0 +1,139 @@
+"""Write a tiny model of every kind, with its results, in the format of the importable crowdgp.
+
+    python tests/stored/write_stored.py
+
+A released format's folder is never written again: format-1/ is from commit 1abd2ad. The votes in
+votes.csv and the items in items.csv are simulated.
+"""
+
+import json
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import crowdgp
+from crowdgp import baselines, cli, persistence
+
+HERE = Path(__file__).parent
+FEATURES = ["a", "b", "c"]
+NOT_RESULTS = {"classifier_", "classifiers_", "link_", "posterior_", "predictor_"}
+
+
+def simulate(n_items=36):
+    rng = np.random.default_rng(0)
+    truth, classes = np.arange(n_items) % 3, np.array(["cat", "dog", "owl"])
+    tasks = pd.Index([f"item{number}" for number in range(n_items)], name="task")
+    items = pd.DataFrame(2 * np.eye(3)[truth] + rng.normal(size=(n_items, 3)), tasks, FEATURES)
+    items["text"] = np.array(["purr", "bark", "hoot"])[truth] + rng.choice([" a", " o"], n_items)
+    items["truth"] = classes[truth]
+    right = rng.random((n_items, 4)) < [0.9, 0.85, 0.7, 0.6]
+    said = np.where(right, truth[:, None], (truth[:, None] + rng.integers(1, 3, right.shape)) % 3)
+    votes = pd.DataFrame(classes[said], tasks, pd.Index(["ann", "bob", "cy", "di"], name="worker"))
+    items.round(2).to_csv(HERE / "items.csv")
+    votes.stack().rename("label").to_csv(HERE / "votes.csv")
+
+
+def read_inputs():
+    votes = crowdgp.Annotations.from_frame(pd.read_csv(HERE / "votes.csv"))
+    return pd.read_csv(HERE / "items.csv", index_col="task"), votes
+
+
+def features_for(name, items):
+    if "votes-only" in name:
+        return None
+    return items[["text"] if "text" in name else FEATURES]
+
+
+def votes_for(name, y):
+    if "one-class" in name:
+        return crowdgp.Annotations.from_frame(y.to_frame().assign(label="cat"))
+    binary = name.startswith(("rff", "vff", "vgpcr", "gp-mv", "rodrigues", "raykar", "yan"))
+    return y.one_against_all("cat") if binary else y
+
+
+def unfitted():
+    return {
+        "crowdgp": crowdgp.CrowdGP(n_inducing=6, worker_priors={"ann": (9, 1)}),
+        "crowdgp-known-answers": crowdgp.CrowdGP(n_inducing=6),
+        "crowdgp-votes-only": crowdgp.CrowdGP(),
+        "crowdgp-one-class": crowdgp.CrowdGP(),
+        "crowd-classifier": crowdgp.CrowdClassifier(LogisticRegression(), n_folds=2),
+        "rff": crowdgp.RFFGPCR(4, sensitivity_prior={"bob": (3, 1)}, random_state=0),
+        "rff-pipeline": make_pipeline(StandardScaler(), crowdgp.RFFGPCR(4, random_state=0)),
+        "vff": crowdgp.VFFGPCR(2, frequency_prior=1.0, random_state=0),
+        "ircm": crowdgp.IRCM(n_columns=5, random_state=0),
+        "vgpcr": baselines.VGPCR(),
+        "gp-mv": baselines.GPMV(),
+        "rodrigues": baselines.Rodrigues(),
+        "raykar": baselines.Raykar(penalty="l1"),
+        "yan": baselines.Yan(),
+        "dawid-skene-votes-only": baselines.DawidSkene(),
+        "majority-vote": baselines.MajorityVote(),
+        **{
+            f"{name.lower()}-votes-only": getattr(baselines, name)(**options)
+            for name, options in [("EBCC", {"random_state": 0}), ("MACE", {})]
+            if hasattr(baselines, name)
+        },
+    }
+
+
+def fitted(items, y):
+    for name, model in unfitted().items():
+        answers = {"gold": items["truth"][:9]} if "known-answers" in name else {}
+        yield name, model.fit(features_for(name, items), votes_for(name, y), **answers)
+    with tempfile.TemporaryDirectory() as out:
+        files = [str(HERE / "votes.csv"), "--features", str(HERE / "items.csv")]
+        assert cli.main(["fit", *files, "--text-column", "text", "--out", out]) == 0
+        yield "crowdgp-text", crowdgp.load_model(Path(out) / "model.skops")
+
+
+def plain(value):
+    """As JSON would hold it, to nine digits."""
+    if isinstance(value, pd.DataFrame):
+        return {"index": plain(value.index)} | {
+            str(name): plain(value[name].array) for name in value
+        }
+    if isinstance(value, pd.Series):
+        return {"index": plain(value.index), "values": plain(value.array)}
+    if isinstance(value, dict):
+        return {str(name): plain(part) for name, part in value.items()}
+    if sparse.issparse(value):
+        return plain(value.toarray())
+    if pd.api.types.is_list_like(value):
+        return [plain(part) for part in value]
+    if hasattr(value, "get_params"):
+        return type(value).__name__
+    value = value.item() if isinstance(value, np.generic) else value
+    return float(f"{value:.9g}") if isinstance(value, float) else value
+
+
+def final_step(model):
+    return model[-1] if isinstance(model, Pipeline) else model
+
+
+def describe(name, model, items):
+    """All that a user can see of a model."""
+    last, X = final_step(model), features_for(name, items)
+    names = {name for name in vars(last) if name.endswith("_")} - NOT_RESULTS | {"confusions_"}
+    seen = last.get_params(deep=False) | {name: getattr(last, name) for name in sorted(names)}
+    if X is not None:
+        seen |= {"predict_proba": model.predict_proba(X[:6]), "predict": model.predict(X[:6])}
+    return plain(seen)
+
+
+if __name__ == "__main__":
+    if not (HERE / "votes.csv").exists():
+        simulate()
+    items, y = read_inputs()
+    folder = HERE / f"format-{persistence.FORMAT_VERSION}"
+    shutil.rmtree(folder, ignore_errors=True)
+    for name, model in fitted(items, y):
+        crowdgp.save_model(model, folder / f"{name}.skops")
+        (folder / f"{name}.json").write_text(json.dumps(describe(name, model, items)) + "\n")
