@@ -1,7 +1,15 @@
-"""Consensus maximisation, section 2.1 of Xie, Fan and Yu, "An Iterative and Re-weighting
-Framework for Rejection and Uncertainty Resolution in Crowdsourcing"."""
+"""Consensus maximisation (CM), sections 2.1 and 2.2.
 
-from collections.abc import Iterator
+Each column of a filled matrix has one *group* for each class: the items that it put there. Groups
+(Q) and items (U) each hold a distribution over the classes, and take turns at averaging:
+
+    Qᵗ = (D_v + αI)⁻¹ (Aᵀ Uᵗ⁻¹ + α Ȳ)    (2.1)
+    Uᵗ = D_n⁻¹ A Qᵗ                      (2.2)
+
+A joins items to their groups, D_v and D_n count the edges, and Ȳ is each group's own class.
+"""
+
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
@@ -9,87 +17,74 @@ from scipy import sparse
 from crowdgp.compute.rows import chunks
 
 ALPHA = 2.0
-MISSING = -1
-CHUNK_ENTRIES = 100_000
+BLOCK_ENTRIES = 100_000
+
+Start = Literal["uniform", "votes"]
 
 
-def bipartite_graph(labels: np.ndarray, n_classes: int) -> sparse.csr_array:
-    """A, items x groups, from items x labelers class codes. Group = labeler * n_classes + label."""
-    given = labels != MISSING
-    groups = (labels + n_classes * np.arange(labels.shape[1], dtype=np.int32))[given]
-    starts = np.append(0, given.sum(axis=1).cumsum()).astype(np.int32)
-    shape = (len(labels), labels.shape[1] * n_classes)
-    return sparse.csr_array((np.ones(len(groups)), groups, starts), shape=shape)
+def bipartite_graph(filled: np.ndarray, n_classes: int) -> sparse.csr_array:
+    """A, items x groups, from items x columns class codes. Group = column * n_classes + label."""
+    n_items, n_columns = filled.shape
+    groups = (filled + n_classes * np.arange(n_columns)).ravel()
+    edges = (np.ones(filled.size), groups, n_columns * np.arange(n_items + 1))
+    return sparse.csr_array(edges, shape=(n_items, n_columns * n_classes))
 
 
-def iterate(
-    graph: sparse.csr_array, n_classes: int, alpha: float = ALPHA
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The paper's endless sequence of (U, Q). It converges at a rate of about 1 - α/n."""
-    anchors, sizes = _anchors(graph.shape[1], n_classes), graph.sum(axis=0)[:, None]
-    groups = anchors
-    while True:
-        items = _average_groups(graph, groups)
-        yield items, groups
-        groups = (graph.T @ items + alpha * anchors) / (sizes + alpha)  # eq. (2.1)
+def average_groups(filled: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """U = D_n⁻¹ A Q, eq. (2.2). Every item has one edge for each column."""
+    n_classes = len(groups) // filled.shape[1]
+    sums = [bipartite_graph(filled[rows], n_classes) @ groups for rows in chunks(len(filled))]
+    return np.concatenate(sums) / filled.shape[1]
 
 
-def objective(
-    graph: sparse.csr_array, items: np.ndarray, groups: np.ndarray, alpha: float = ALPHA
-) -> float:
-    edges = graph.tocoo()
-    disagreement = edges.data @ ((items[edges.row] - groups[edges.col]) ** 2).sum(axis=1)
-    return float(disagreement + alpha * ((groups - _anchors(*groups.shape)) ** 2).sum())
+def winners(scores: np.ndarray) -> np.ndarray:
+    """Whether each class has the highest score, to rounding, along the last axis."""
+    scores = scores.round(12)
+    return scores == scores.max(axis=-1, keepdims=True)
 
 
-def maximise_consensus(
-    labels: np.ndarray, n_classes: int, alpha: float = ALPHA
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The limit (U*, Q*) of `iterate`, by the closed form of section 2.2, and the groups' sizes.
-
-    `labels` is the graph in its compact form. A filled matrix has an edge for every labeler, so
-    a block of rows at a time is multiplied densely. Time is linear in the items.
-    """
-    n_groups = labels.shape[1] * n_classes
-    blocks = chunks(len(labels), max(256, CHUNK_ENTRIES // n_groups))
-    one_hot = np.eye(n_classes + 1, n_classes)  # MISSING picks the last row, of zeros
-    scales = np.maximum((labels != MISSING).sum(axis=1, keepdims=True), 1) ** -0.5
-
-    def scaled_edges(rows: slice) -> np.ndarray:
-        return one_hot.take(labels[rows], axis=0).reshape(-1, n_groups) * scales[rows]
-
-    shared = np.zeros((n_groups, n_groups))  # Aᵀ D_n⁻¹ A
-    for rows in blocks:
-        edges = scaled_edges(rows)
+def overlaps(filled: np.ndarray, n_classes: int) -> np.ndarray:
+    """Aᵀ D_n⁻¹ A, groups x groups: the items that two groups share. Its rows sum to D_v."""
+    n_groups = filled.shape[1] * n_classes
+    shared = np.zeros((n_groups, n_groups))
+    for rows in chunks(len(filled), max(256, BLOCK_ENTRIES // n_groups)):
+        edges = bipartite_graph(filled[rows], n_classes).toarray()  # dense is far quicker here
         shared += edges.T @ edges
-    sizes = shared.sum(axis=1)
-    groups = np.linalg.solve(np.diag(sizes + alpha) - shared, alpha * _anchors(n_groups, n_classes))
-    items = (
-        np.concatenate([scaled_edges(rows) @ groups for rows in blocks[:-1]] + [edges @ groups])
-        * scales
-    )
-    items[~items.any(axis=1)] = 1 / n_classes
-    return items, groups, sizes
+    return shared / filled.shape[1]
 
 
-def class_mass(sizes: np.ndarray, n_classes: int, alpha: float, balance: bool) -> np.ndarray:
-    """What to divide U* by: each class's share of the groups that pull on it.
+class ConsensusPath:
+    """Where the iteration stands after any number of steps, found without taking them.
 
-    Items differ by only about α/n, so one empty group would hand them all to the other classes.
-    With no empty group the shares are equal, and this is the paper's rule. `balance` also allows
-    for the weaker pull of small groups, which leans toward classes of equal size.
+    Putting (2.2) into (2.1) gives Qᵗ - Q* = Tᵗ (Q⁰ - Q*), with T = (D_v + αI)⁻¹ Aᵀ D_n⁻¹ A and
+    the limit Q* = α (D_v + αI - Aᵀ D_n⁻¹ A)⁻¹ Ȳ. T's slowest mode fades by only about α/n a step.
+    `start` makes U⁰ uniform, or each item's shares of its filled labels (Q⁰ = Ȳ).
     """
-    pulls = sizes / (sizes + alpha) if balance else sizes > 0
-    pull = pulls.reshape(-1, n_classes).sum(axis=0)
-    return np.where(pull > 0, pull / pull.sum(), 1)
 
+    def __init__(
+        self, filled: np.ndarray, n_classes: int, alpha: float = ALPHA, start: Start = "uniform"
+    ) -> None:
+        shared = overlaps(filled, n_classes)
+        anchors = np.tile(np.eye(n_classes), (filled.shape[1], 1))
+        sizes = shared.sum(axis=1)
+        self.pulls = (sizes / (sizes + alpha)).reshape(-1, n_classes)  # the paper's D_λ
+        self.limit = np.linalg.solve(np.diag(sizes + alpha) - shared, alpha * anchors)
+        roots = np.sqrt(sizes + alpha)[:, None]  # these make T symmetric
+        self.rates, modes = np.linalg.eigh(shared / roots / roots.T)
+        first = anchors if start == "votes" else 1 / n_classes
+        self.modes, self.gaps = modes / roots, modes.T @ (roots * (first - self.limit))
 
-def _average_groups(graph: sparse.csr_array, groups: np.ndarray) -> np.ndarray:
-    """Eq. (2.2). An item without labels is left uniform."""
-    degrees = graph.sum(axis=1)[:, None]
-    return np.where(degrees > 0, graph @ groups / np.maximum(degrees, 1), 1 / groups.shape[1])
+    def groups(self, n_steps: float) -> np.ndarray:
+        """Qᵗ, groups x classes. Infinitely many steps give Q*."""
+        return self.limit + self.modes @ (self.rates[:, None] ** n_steps * self.gaps)
 
+    def class_mass(self, n_steps: float, balance: bool = False) -> np.ndarray:
+        """What to divide the scores by, so that a class with fewer groups is not outpulled.
 
-def _anchors(n_groups: int, n_classes: int) -> np.ndarray:
-    """Ȳ: the class that each group stands for."""
-    return np.tile(np.eye(n_classes), (n_groups // n_classes, 1))
+        Items differ by only about α/n, so one empty group would hand them all to the other
+        classes. With no empty group the masses are equal, and this is the paper's rule.
+        `balance` also allows for the weaker pull of small groups.
+        """
+        pull = (self.pulls if balance else self.pulls > 0).sum(axis=0)
+        at_limit = np.where(pull > 0, pull / pull.sum(), 1)
+        return at_limit + self.rates[-1] ** n_steps * (1 / len(pull) - at_limit)

@@ -1,115 +1,106 @@
-"""Iterative re-weighted consensus maximisation: Algorithms 1 and 2 of Xie, Fan and Yu."""
+"""IRCM as an estimator: Algorithm 1 from end to end."""
 
-from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Self
+from typing import Self, get_args
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.svm import LinearSVC
 from sklearn.utils import check_random_state, check_scalar
 
 from crowdgp.base import CrowdEstimator
 from crowdgp.compute.ordering import shuffled
-from crowdgp.compute.rows import Rows, chunks
-from crowdgp.ircm.consensus import ALPHA, class_mass, maximise_consensus
-from crowdgp.ircm.filling import fill_labels
+from crowdgp.compute.rows import Rows
+from crowdgp.ircm.consensus import ALPHA, Start
+from crowdgp.ircm.filling import Features, fill_labels
+from crowdgp.ircm.reweighting import Steps, reweighted_consensus
+from crowdgp.ircm.stopping import majority_shares
+from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.confusions import confusion_counts, normalised
 
 
-@dataclass(frozen=True)
-class Iteration:
-    labels: np.ndarray  # class codes
-    competences: np.ndarray  # of each filled column, against these labels
-
-
-@dataclass(frozen=True)
-class Consensus:
-    scores: np.ndarray  # items x classes
-    votes: np.ndarray  # [column, its label, class]: what each label adds to a new item's score
-    history: list[Iteration]
-
-
-def competences(filled: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Eq. (2.7): each column's agreement with the inferred labels."""
-    return (filled == labels[:, None]).mean(axis=0)
-
-
-def weighted_vote(filled: np.ndarray, n_classes: int, weights: np.ndarray) -> np.ndarray:
-    """The paper's WMV, or with equal weights its MV. A tie goes to the first class."""
-    return np.argmax([((filled == k) @ weights).round(9) for k in range(n_classes)], axis=0)
-
-
-def sample_columns(
-    filled: np.ndarray, weights: np.ndarray, n_columns: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Eq. (2.4): each new entry copies its row's entry j with probability w_j / sum(w)."""
-    sampled = np.zeros((len(filled), n_columns), dtype=filled.dtype)
-    for rows in chunks(len(filled)):
-        # Drawing the label by its total weight is the same as drawing the column.
-        draws = rng.random(sampled[rows].shape, dtype=np.float32) * weights.sum()
-        for k in range(int(filled[rows].max())):
-            sampled[rows] += draws < ((filled[rows] > k) @ weights)[:, None]
-    return sampled
-
-
-def reweighted_consensus(
-    filled: np.ndarray,
-    n_classes: int,
-    rng: np.random.Generator,
-    *,
-    n_columns: int = 60,
-    alpha: float = ALPHA,
-    max_iter: int = 15,
-    balance: bool = False,
-) -> Consensus:
-    """Algorithm 1, lines 7 to 12. The first iteration is fCM. It stops when no label changes."""
-    history: list[Iteration] = []
-    extended, weights = filled, np.ones(filled.shape[1])
-    for _ in range(max_iter):
-        if history:
-            weights = history[-1].competences + 1e-12
-            extended = np.hstack([filled, sample_columns(filled, weights, n_columns, rng)])
-        items, groups, sizes = maximise_consensus(extended, n_classes, alpha)
-        mass = class_mass(sizes, n_classes, alpha, balance)
-        labels = (items / mass).round(12).argmax(axis=1)
-        history.append(Iteration(labels, competences(filled, labels)))
-        if len(history) > 1 and (labels == history[-2].labels).all():
-            break
-    real, sampled = np.split((groups / mass).reshape(-1, n_classes, n_classes), [len(weights)])
-    votes = real + np.multiply.outer(normalised(weights), sampled.sum(axis=0))
-    return Consensus(normalised(items / mass + 1e-15), votes, history)
-
-
 class IRCM(CrowdEstimator):
-    """Fills each labeler's gaps with a classifier, then finds a competence-weighted consensus.
+    """Iterative re-weighted consensus maximisation.
+
+    A classifier for each labeler fills in the labels that they did not give. Consensus on the
+    filled matrix then alternates with sampling new columns from the more competent labelers.
+    It suits a few labelers who each saw a few items. Where most items have several votes, the
+    filled labels drown the real ones, and `CrowdGP` does better.
 
     Parameters
     ----------
-    estimator : any scikit-learn classifier; by default a linear SVM.
-    n_columns, alpha, max_iter : the paper's C, α and limit on iterations.
-    min_labels : labelers with fewer, or with one class only, are pooled into one column.
-    balance : not in the paper. It undoes a lean that the labelers share, if the true classes are
-        of about equal size, and does harm if they are not.
+    estimator : scikit-learn classifier, optional
+        Learns each labeler's habits. By default a linear SVM.
+    n_steps : int, "auto" or "limit", default "auto"
+        How often consensus applies eqs. (2.1) and (2.2), which the paper leaves open. Few steps
+        lean toward classes of equal size; "limit" can give one class nearly every item. "auto"
+        takes the count that best explains the filled labels, among those that leave each class
+        half of its share of the majority vote.
+    start : "uniform" or "votes", default "uniform"
+        Each item's distribution before the first step. The limit does not depend on it.
+    n_columns : int, default 60
+        The paper's C: how many columns each iteration samples.
+    alpha : float, default 2
+        The paper's α: how strongly each group holds to its own class.
+    max_iter : int, default 15
+        The most iterations; it stops sooner if no label changes. One is the paper's fCM.
+    min_labels : int, default 20
+        Labelers with fewer labels, or with one class only, are pooled into one column.
+    balance : bool, default False
+        Not in the paper. Leans toward classes of equal size, however many steps are taken.
+    random_state : int or RandomState, optional
+        Seeds the sampled columns.
 
-    `probas_` are consensus scores. They rank the items but lie close to uniform, so they are not
-    calibrated. `annotators_` adds `competence` and `pooled`. `history_` has, for each iteration,
-    the `labels` by task and the `competences` by worker.
+    Attributes
+    ----------
+    labels_ : Series
+        The inferred class of each item.
+    probas_ : DataFrame
+        Consensus scores. They rank the items but lie close to uniform: they are not calibrated.
+    annotators_ : DataFrame
+        For each worker, the usual columns, `competence` (eq. 2.7) and `pooled`.
+    history_ : list of dict
+        For each iteration, the `labels` by task and the `competences` by worker.
+    n_steps_ : float
+        The steps of the last consensus; infinite for the limit.
+
+    References
+    ----------
+    Xie, Fan and Yu, "An Iterative and Re-weighting Framework for Rejection and Uncertainty
+    Resolution in Crowdsourcing".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from crowdgp.datasets import one_coin_confusions, simulate_votes
+    >>> X, truth = make_blobs(300, centers=[[0, 0], [5, 5]], random_state=0)
+    >>> y = simulate_votes(truth, one_coin_confusions([0.95, 0.8, 0.6], 2), 1, random_state=0)
+    >>> model = IRCM(random_state=0).fit(X, y)
+    >>> model.annotators_["competence"].rank(ascending=False).tolist()
+    [1.0, 2.0, 3.0]
+    >>> model.predict([[0, 0], [5, 5]])
+    array([0, 1])
     """
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
+        n_steps: Steps = "auto",
+        start: Start = "uniform",
         n_columns: int = 60,
         alpha: float = ALPHA,
         max_iter: int = 15,
         min_labels: int = 20,
         balance: bool = False,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.estimator = estimator
+        self.n_steps = n_steps
+        self.start = start
         self.n_columns = n_columns
         self.alpha = alpha
         self.max_iter = max_iter
@@ -117,24 +108,28 @@ class IRCM(CrowdEstimator):
         self.balance = balance
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        X, y = self._check_fit_inputs(X, y)
-        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
-        check_scalar(self.n_columns, "n_columns", Integral, min_val=0)
-        if not self.alpha > 0:
-            raise ValueError(f"alpha must be positive, not {self.alpha}.")
+    def fit(self, X: ArrayLike, y: Annotations | ArrayLike) -> Self:
+        """Infer the labels of the items whose features are X and whose votes are y."""
+        self._check_parameters()
+        features, y = self._check_fit_inputs(X, y)
         seed = check_random_state(self.random_state).randint(2**31)
         estimator = LinearSVC(dual=False) if self.estimator is None else self.estimator
-        order = shuffled(Rows(X), seed)  # so that the draws do not follow the order of the items
-        filled = fill_labels(_for_svm(X)[order], y[order], estimator, self.min_labels)
-        options = {
-            name: getattr(self, name) for name in ("n_columns", "alpha", "max_iter", "balance")
-        }
+        order = shuffled(Rows(features), seed)  # so that the draws do not follow the items' order
+        filled = fill_labels(_for_svm(features)[order], y[order], estimator, self.min_labels)
         result = reweighted_consensus(
-            filled.labels, len(y.classes), np.random.default_rng(seed), **options
+            filled.labels,
+            len(y.classes),
+            np.random.default_rng(seed),
+            vote_shares=majority_shares(y),
+            n_steps=self.n_steps,
+            start=self.start,
+            n_columns=self.n_columns,
+            alpha=self.alpha,
+            max_iter=self.max_iter,
+            balance=self.balance,
         )
 
-        back = np.argsort(order)
+        back, last = np.argsort(order), result.history[-1]
         self.history_ = [
             {
                 "labels": pd.Series(y.classes[step.labels[back]], index=y.tasks, name="label"),
@@ -144,29 +139,39 @@ class IRCM(CrowdEstimator):
             }
             for step in result.history
         ]
-        decided = np.eye(len(y.classes))[result.history[-1].labels[back]]
+        decided = np.eye(len(y.classes))[last.labels[back]]
         self._store_results(
             y, result.scores[back], normalised(0.01 + confusion_counts(y.matrix, decided))
         )
         self.annotators_["competence"] = self.history_[-1]["competences"]
         self.annotators_["pooled"] = filled.pooled
-        self.classifiers_, self.votes_, self.n_iter_ = (
-            filled.classifiers,
-            result.votes,
-            len(self.history_),
-        )
+        self.classifiers_, self.votes_ = filled.classifiers, result.votes
+        self.n_iter_, self.n_steps_ = len(result.history), float(last.n_steps)
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """The score of an item that every labeler's classifier fills in."""
-        X = _for_svm(self._check_new_items(X))
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Items x classes: the score of an item that every labeler's classifier fills in."""
+        features = _for_svm(self._check_new_items(X))
         pairs = zip(self.classifiers_, self.votes_, strict=True)
-        parts = (votes[classifier.predict(X)] for classifier, votes in pairs)
+        parts = (votes[classifier.predict(features)] for classifier, votes in pairs)
         return normalised(sum(parts, np.full(len(self.classes_), 1e-15)))
 
+    def _check_parameters(self) -> None:
+        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
+        check_scalar(self.n_columns, "n_columns", Integral, min_val=0)
+        if not self.alpha > 0:
+            raise ValueError(f"alpha must be positive, not {self.alpha}.")
+        is_count = isinstance(self.n_steps, int | np.integer) and self.n_steps >= 1
+        if not (is_count or self.n_steps in ("auto", "limit")):
+            raise ValueError(
+                f"n_steps must be a positive integer, 'auto' or 'limit', not {self.n_steps!r}."
+            )
+        if self.start not in get_args(Start):
+            raise ValueError(f"start must be 'uniform' or 'votes', not {self.start!r}.")
 
-def _for_svm(X: Any) -> Any:
+
+def _for_svm(X: Features) -> Features:
     """LIBSVM and LIBLINEAR take only 32-bit sparse indices."""
-    if not sparse.issparse(X):
+    if not isinstance(X, sparse.csr_array):
         return X
     return sparse.csr_array((X.data, *sparse.safely_cast_index_arrays(X)), shape=X.shape)

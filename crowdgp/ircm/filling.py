@@ -1,26 +1,31 @@
 """IRCM's first step (Algorithm 1, lines 3 to 6): guess what each labeler would have said."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import psutil
-from sklearn.base import clone
+from scipy import sparse
+from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
 
-from crowdgp.ircm.consensus import MISSING
 from crowdgp.votes.annotations import Annotations, tally
+
+MISSING = -1
+
+Features = np.ndarray | sparse.csr_array
 
 
 @dataclass(frozen=True)
 class Filled:
     labels: np.ndarray  # items x columns, as small integers
-    classifiers: list[Any]
+    classifiers: list[BaseEstimator]
     column_of: np.ndarray  # each worker's column, or MISSING
     pooled: np.ndarray  # whether each worker was too sparse for a column of their own
 
 
-def fill_labels(X: Any, y: Annotations, estimator: Any, min_labels: int = 20) -> Filled:
+def fill_labels(
+    X: Features, y: Annotations, estimator: BaseEstimator, min_labels: int = 20
+) -> Filled:
     """A column for each labeler, in which the labels that they gave are kept.
 
     Labelers with fewer than `min_labels` labels, or one class only, cannot train a classifier.
@@ -56,7 +61,7 @@ def _can_train(totals: np.ndarray, min_labels: int) -> np.ndarray:
 
 
 def _check_fits(n_items: int, n_columns: int, n_classes: int, itemsize: int) -> None:
-    needed = 4 * itemsize * n_items * n_columns + 4 * 8 * (n_columns * n_classes) ** 2
+    needed = 4 * itemsize * n_items * n_columns + 6 * 8 * (n_columns * n_classes) ** 2
     if needed > (present := psutil.virtual_memory().available):
         raise MemoryError(
             f"Filling {n_items:,} items x {n_columns:,} labelers, in {n_classes} classes, needs "

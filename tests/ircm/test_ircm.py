@@ -1,4 +1,3 @@
-from itertools import islice
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,10 +9,15 @@ from sklearn.svm import LinearSVC
 
 from crowdgp import IRCM, Annotations
 from crowdgp.datasets import one_coin_confusions, simulate_votes
-from crowdgp.ircm.consensus import bipartite_graph, iterate, maximise_consensus, objective
-from crowdgp.ircm.estimator import reweighted_consensus, sample_columns
+from crowdgp.ircm.consensus import ConsensusPath, average_groups
 from crowdgp.ircm.filling import fill_labels
+from crowdgp.ircm.reweighting import reweighted_consensus, sample_columns
+from crowdgp.ircm.stopping import best_labelling, majority_shares
 from support.labelers import make_tasks, simulate_answers
+
+
+def limit_labels(filled):
+    return average_groups(filled, ConsensusPath(filled, 2).limit).argmax(axis=1)
 
 
 def blobs(accuracies, n=600, n_classes=3, votes_per_item=None):
@@ -25,23 +29,25 @@ def blobs(accuracies, n=600, n_classes=3, votes_per_item=None):
     )
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_iteration_descends_to_the_closed_form(seed):
-    rng, n_classes = np.random.default_rng(seed), 2 + seed
-    labels = rng.integers(-1, n_classes, (40, 4))
-    labels[:, 0] = np.arange(40) % n_classes
-    graph = bipartite_graph(labels, n_classes)
-    steps = list(islice(iterate(graph, n_classes), 400))
-    assert np.diff([objective(graph, *step) for step in steps[:50]]).max() < 1e-12
+@pytest.mark.parametrize("start", ["uniform", "votes"])
+@pytest.mark.parametrize("n_classes", [2, 3, 5])
+def test_the_path_is_the_papers_iteration_and_ends_at_its_closed_form(n_classes, start):
+    filled = np.random.default_rng(n_classes).integers(n_classes, size=(40, 4))
+    filled[:, 0] = filled[:, 0].clip(1)  # an empty group
+    A, anchors = np.eye(n_classes)[filled].reshape(40, -1), np.tile(np.eye(n_classes), (4, 1))
+    b = A.sum(axis=0)
+    path = ConsensusPath(filled, n_classes, start=start)
 
-    A = graph.toarray()
-    b, anchors = A.sum(axis=0), np.tile(np.eye(n_classes), (4, 1))
-    P = np.diag(1 / np.maximum(b, 1)) @ A.T @ np.diag(1 / A.sum(axis=1)) @ A
+    U = A @ anchors / 4 if start == "votes" else np.full((40, n_classes), 1 / n_classes)
+    for step in range(1, 30):
+        Q = (A.T @ U + 2 * anchors) / (b + 2)[:, None]
+        U = A @ Q / 4
+        np.testing.assert_allclose(path.groups(step), Q, atol=1e-12)
+        np.testing.assert_allclose(average_groups(filled, Q), U, atol=1e-12)
+
+    P = np.diag(1 / np.maximum(b, 1)) @ A.T @ A / 4
     Q = np.linalg.inv(np.eye(len(b)) - np.diag(b / (b + 2)) @ P) @ np.diag(2 / (b + 2)) @ anchors
-    items, groups, _ = maximise_consensus(labels, n_classes)
-    np.testing.assert_allclose(steps[-1][1], Q, atol=1e-9)
-    np.testing.assert_allclose(groups, Q, atol=1e-9)
-    np.testing.assert_allclose(items, steps[-1][0], atol=1e-9)
+    np.testing.assert_allclose(path.groups(np.inf), Q, atol=1e-12)
 
 
 def test_sampled_columns_follow_the_weights_entry_by_entry():
@@ -56,11 +62,9 @@ def test_sampled_columns_follow_the_weights_entry_by_entry():
 def test_the_first_iteration_is_fcm():
     topic, (task, *_) = make_tasks("generated")
     y = task.votes(simulate_answers(topic, np.random.default_rng(0)))
-    model = IRCM(random_state=0).fit(task.X, y)
+    model = IRCM(n_steps="limit", random_state=0).fit(task.X, y)
     filled = fill_labels(task.X, y, LinearSVC(dual=False)).labels
-    np.testing.assert_array_equal(
-        model.history_[0]["labels"], maximise_consensus(filled, 2)[0].argmax(axis=1)
-    )
+    np.testing.assert_array_equal(model.history_[0]["labels"], limit_labels(filled))
     assert 1 < len(model.history_) <= 15
     assert (model.labels_ == model.history_[-1]["labels"]).all()
     np.testing.assert_array_equal(filled[y.task_codes, y.worker_codes], y.label_codes)
@@ -87,24 +91,60 @@ def test_sparse_and_one_class_labelers_do_not_swamp_the_rest():
     assert (model.labels_ == truth).mean() > 0.97
 
 
-def test_an_empty_group_does_not_hand_every_item_to_one_class():
+@pytest.mark.parametrize("n_steps", [1, 10, 100, "limit", "auto"])
+def test_an_empty_group_does_not_hand_every_item_to_one_class(n_steps):
     truth = np.arange(600) % 2
     filled = np.column_stack([truth, truth, truth ^ (np.arange(600) % 7 == 0), np.ones(600, int)])
     filled[::10, 0] ^= 1
-    assert maximise_consensus(filled, 2)[0].argmax(axis=1).all()
-    history = reweighted_consensus(filled, 2, np.random.default_rng(0)).history
+    assert limit_labels(filled).all()
+    history = reweighted_consensus(filled, 2, np.random.default_rng(0), n_steps=n_steps).history
     assert min((step.labels == truth).mean() for step in history) > 0.9
 
 
-def test_a_rare_class_stays_rare_unless_balance_is_asked_for():
+def accuracies(filled, truth, *settings):
     rng = np.random.default_rng(0)
-    truth = (rng.random(600) < 0.1).astype(int)
-    filled = truth[:, None] ^ (rng.random((600, 5)) > 0.85)
-    default, balanced = (
-        (reweighted_consensus(filled, 2, rng, **options).history[-1].labels == truth).mean()
-        for options in ({}, {"balance": True})
-    )
-    assert default > 0.95 > balanced
+    fits = (reweighted_consensus(filled, 2, rng, **options) for options in settings)
+    return [(fit.history[-1].labels == truth).mean() for fit in fits]
+
+
+@pytest.mark.parametrize("n", [600, 25_000])
+def test_a_rare_class_stays_rare_by_default_but_not_after_a_few_steps_or_with_balance(n):
+    rng = np.random.default_rng(0)
+    truth = (rng.random(n) < 0.1).astype(int)
+    filled = truth[:, None] ^ (rng.random((n, 5)) > 0.85)
+    settings = {"n_steps": "auto"}, {"n_steps": 10}, {"n_steps": "limit", "balance": True}
+    default, early, balanced = accuracies(filled, truth, *({"max_iter": 2} | s for s in settings))
+    assert default > 0.95 and max(early, balanced) < 0.9
+
+
+def test_a_shared_lean_collapses_the_limit_but_not_the_default():
+    rng = np.random.default_rng(0)
+    truth = np.arange(1000) % 2
+    filled = (rng.random((1000, 20)) < np.where(truth, 0.35, 0.03)[:, None]).astype(int)
+    default, limit = accuracies(filled, truth, {}, {"n_steps": "limit"})
+    assert default > 0.9 and limit < 0.6
+
+
+def test_the_likeliest_labelling_is_passed_over_if_it_starves_a_class():
+    truth = (np.arange(100) < 10).astype(int)
+    filled, wider = np.tile(truth[:, None], 3), (np.arange(100) < 30).astype(int)
+    labellings = np.array([0 * truth, truth, wider])
+    assert best_labelling(filled, labellings, np.array([0.85, 0.15])) == 1
+    assert best_labelling(filled, labellings, np.array([0.5, 0.5])) == 2
+    assert best_labelling(filled, labellings[:2], np.array([0.5, 0.5])) == 1
+
+
+def test_majority_shares_split_ties_and_skip_unvoted_items():
+    y = Annotations.from_matrix(np.array([[0, 1], [1, 1], [-1, -1]]), missing=-1)
+    np.testing.assert_allclose(majority_shares(y), [0.25, 0.75])
+
+
+@pytest.mark.parametrize(
+    "options", [{"n_steps": 0}, {"n_steps": 2.5}, {"n_steps": None}, {"start": "random"}]
+)
+def test_a_bad_setting_is_named(options):
+    with pytest.raises(ValueError, match=f"{next(iter(options))} must be"):
+        IRCM(**options).fit(*blobs([0.9] * 3)[:2])
 
 
 def test_a_matrix_that_cannot_fit_is_refused(monkeypatch):

@@ -1,0 +1,97 @@
+"""The loop around consensus: Algorithm 1, lines 7 to 12, and Algorithm 2."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from crowdgp.compute.rows import chunks
+from crowdgp.ircm.consensus import ALPHA, ConsensusPath, Start, average_groups, winners
+from crowdgp.ircm.stopping import best_labelling, candidate_steps, judged_rows
+from crowdgp.workers.confusions import normalised
+
+Steps = int | Literal["auto", "limit"]
+
+
+@dataclass(frozen=True)
+class Iteration:
+    winners: np.ndarray  # items x classes: whether the class has, or ties for, the highest score
+    competences: np.ndarray  # of each filled column, against these labels
+    n_steps: float
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.winners.argmax(axis=1)
+
+
+@dataclass(frozen=True)
+class Consensus:
+    scores: np.ndarray  # items x classes
+    votes: np.ndarray  # [column, its label, class]: what each label adds to a new item's score
+    history: list[Iteration]
+
+
+def competences(filled: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """wⱼ = Σᵢ [yᵢⱼ = zᵢ] / n, eq. (2.7): each column's agreement with the inferred labels."""
+    return (filled == labels[:, None]).mean(axis=0)
+
+
+def sample_columns(
+    filled: np.ndarray, weights: np.ndarray, n_columns: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Eq. (2.4): each new entry copies its row's entry j with probability wⱼ / Σw."""
+    sampled = np.zeros((len(filled), n_columns), dtype=filled.dtype)
+    for rows in chunks(len(filled)):
+        # Drawing the label by its total weight is the same as drawing the column.
+        draws = rng.random(sampled[rows].shape, dtype=np.float32) * weights.sum()
+        for k in range(int(filled[rows].max())):
+            sampled[rows] += draws < ((filled[rows] > k) @ weights)[:, None]
+    return sampled
+
+
+def reweighted_consensus(
+    filled: np.ndarray,
+    n_classes: int,
+    rng: np.random.Generator,
+    *,
+    vote_shares: np.ndarray | None = None,
+    n_steps: Steps = "auto",
+    start: Start = "uniform",
+    n_columns: int = 60,
+    alpha: float = ALPHA,
+    max_iter: int = 15,
+    balance: bool = False,
+) -> Consensus:
+    """Consensus, competences and new columns in turn, until no label changes. The first is fCM.
+
+    With `vote_shares`, the classes' shares of the majority vote, "auto" lets no class starve.
+    """
+    vote_shares = np.zeros(n_classes) if vote_shares is None else vote_shares
+    steps = candidate_steps(len(filled)) if n_steps == "auto" else [_as_number(n_steps)]
+    judged = judged_rows(len(filled))
+    history: list[Iteration] = []
+    extended, weights = filled, np.ones(filled.shape[1])
+    for _ in range(max_iter):
+        if history:
+            weights = history[-1].competences + 1e-12
+            extended = np.hstack([filled, sample_columns(filled, weights, n_columns, rng)])
+        path = ConsensusPath(extended, n_classes, alpha, start)
+        candidates = [path.groups(count) / path.class_mass(count, balance) for count in steps]
+        chosen = 0
+        if len(steps) > 1:
+            tried = np.hsplit(average_groups(extended[judged], np.hstack(candidates)), len(steps))
+            labellings = winners(np.array(tried)).argmax(axis=2)
+            chosen = best_labelling(filled[judged], labellings, vote_shares)
+        scores = average_groups(extended, candidates[chosen])
+        best = winners(scores)
+        history.append(Iteration(best, competences(filled, best.argmax(axis=1)), steps[chosen]))
+        if len(history) > 1 and (history[-1].labels == history[-2].labels).all():
+            break
+    # A new item has no sampled entries, so it gets their expectation under eq. (2.4).
+    real, sampled = np.split(candidates[chosen].reshape(-1, n_classes, n_classes), [len(weights)])
+    votes = real + np.multiply.outer(normalised(weights), sampled.sum(axis=0))
+    return Consensus(normalised(scores + 1e-15), votes, history)
+
+
+def _as_number(n_steps: int | Literal["limit"]) -> float:
+    return np.inf if n_steps == "limit" else n_steps
