@@ -9,17 +9,22 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.svm import LinearSVC
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_random_state
 
 from crowdgp.base import CrowdEstimator
 from crowdgp.compute.ordering import shuffled
 from crowdgp.compute.rows import Rows
+from crowdgp.compute.settings import COUNT, POSITIVE, Rule, check_settings
 from crowdgp.ircm.consensus import ALPHA, Start
 from crowdgp.ircm.filling import Features, fill_labels
 from crowdgp.ircm.reweighting import Steps, reweighted_consensus
 from crowdgp.ircm.stopping import majority_shares
 from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.confusions import confusion_counts, normalised
+
+STEPS: Rule = (f"'auto', 'limit' or {COUNT[0]}", lambda x: x in ("auto", "limit") or COUNT[1](x))
+START: Rule = ("'uniform' or 'votes'", lambda x: x in get_args(Start))
+COLUMNS: Rule = ("a whole number, at least 0", lambda x: isinstance(x, Integral) and int(x) >= 0)
 
 
 class IRCM(CrowdEstimator):
@@ -110,7 +115,9 @@ class IRCM(CrowdEstimator):
 
     def fit(self, X: ArrayLike, y: Annotations | ArrayLike) -> Self:
         """Infer the labels of the items whose features are X and whose votes are y."""
-        self._check_parameters()
+        check_settings(
+            self, n_steps=STEPS, start=START, n_columns=COLUMNS, alpha=POSITIVE, max_iter=COUNT
+        )
         features, y = self._check_fit_inputs(X, y)
         seed = check_random_state(self.random_state).randint(2**31)
         estimator = LinearSVC(dual=False) if self.estimator is None else self.estimator
@@ -155,19 +162,6 @@ class IRCM(CrowdEstimator):
         pairs = zip(self.classifiers_, self.votes_, strict=True)
         parts = (votes[classifier.predict(features)] for classifier, votes in pairs)
         return normalised(sum(parts, np.full(len(self.classes_), 1e-15)))
-
-    def _check_parameters(self) -> None:
-        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
-        check_scalar(self.n_columns, "n_columns", Integral, min_val=0)
-        if not self.alpha > 0:
-            raise ValueError(f"alpha must be positive, not {self.alpha}.")
-        is_count = isinstance(self.n_steps, int | np.integer) and self.n_steps >= 1
-        if not (is_count or self.n_steps in ("auto", "limit")):
-            raise ValueError(
-                f"n_steps must be a positive integer, 'auto' or 'limit', not {self.n_steps!r}."
-            )
-        if self.start not in get_args(Start):
-            raise ValueError(f"start must be 'uniform' or 'votes', not {self.start!r}.")
 
 
 def _for_svm(X: Features) -> Features:

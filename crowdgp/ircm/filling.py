@@ -1,18 +1,19 @@
 """IRCM's first step (Algorithm 1, lines 3 to 6): guess what each labeler would have said."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
-import psutil
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
 
+from crowdgp.compute.memory import check_memory
 from crowdgp.votes.annotations import Annotations, tally
 
 MISSING = -1
 
-Features = np.ndarray | sparse.csr_array
+Features: TypeAlias = np.ndarray | sparse.csr_array
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,11 @@ def fill_labels(
     if not teams or _can_train(totals[pooled].sum(axis=0), min_labels):
         teams.append(np.flatnonzero(pooled))
     dtype = np.min_scalar_type(-n_classes)
-    _check_fits(len(y), len(teams), n_classes, dtype.itemsize)
+    check_memory(  # copies of the filled matrix, and of consensus's groups x groups one
+        4 * dtype.itemsize * len(y) * len(teams) + 6 * 8 * (len(teams) * n_classes) ** 2,
+        f"Filling {len(y):,} items x {len(teams):,} labelers, in {n_classes} classes,",
+        "Raise IRCM's min_labels to pool more labelers, or use CrowdGP, which fills nothing.",
+    )
 
     labels, classifiers = np.empty((len(y), len(teams)), dtype=dtype), []
     column_of, by_cell = np.full(len(y.workers), MISSING), y.matrix.tocsc()
@@ -58,13 +63,3 @@ def fill_labels(
 
 def _can_train(totals: np.ndarray, min_labels: int) -> np.ndarray:
     return (totals.sum(axis=-1) >= min_labels - 1e-9) & ((totals > 0).sum(axis=-1) > 1)
-
-
-def _check_fits(n_items: int, n_columns: int, n_classes: int, itemsize: int) -> None:
-    needed = 4 * itemsize * n_items * n_columns + 6 * 8 * (n_columns * n_classes) ** 2
-    if needed > (present := psutil.virtual_memory().available):
-        raise MemoryError(
-            f"Filling {n_items:,} items x {n_columns:,} labelers, in {n_classes} classes, needs "
-            f"{needed / 1e9:,.1f} GB, and {present / 1e9:,.1f} GB is free. Raise min_labels to "
-            "pool more labelers, or use CrowdGP, which fills nothing."
-        )

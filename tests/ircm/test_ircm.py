@@ -1,7 +1,4 @@
-from types import SimpleNamespace
-
 import numpy as np
-import psutil
 import pytest
 from sklearn.datasets import make_blobs
 from sklearn.naive_bayes import GaussianNB
@@ -143,11 +140,11 @@ def test_majority_shares_split_ties_and_skip_unvoted_items():
     "options", [{"n_steps": 0}, {"n_steps": 2.5}, {"n_steps": None}, {"start": "random"}]
 )
 def test_a_bad_setting_is_named(options):
-    with pytest.raises(ValueError, match=f"{next(iter(options))} must be"):
+    with pytest.raises(ValueError, match=f"{next(iter(options))}=` must be"):
         IRCM(**options).fit(*blobs([0.9] * 3)[:2])
 
 
 def test_a_matrix_that_cannot_fit_is_refused(monkeypatch):
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1000))
+    monkeypatch.setattr("crowdgp.compute.memory.available_memory", lambda: 1000)
     with pytest.raises(MemoryError, match="600 items x 3 labelers"):
         IRCM().fit(*blobs([0.9] * 3)[:2])

@@ -1,0 +1,77 @@
+"""The methods that the IRCM paper compares, each as items x classes scores whose ties are kept."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from sklearn.svm import LinearSVC
+
+from crowdgp.ircm.consensus import winners
+from crowdgp.ircm.filling import MISSING, Features, Filled, fill_labels
+from crowdgp.ircm.reweighting import Iteration, Steps, reweighted_consensus
+from crowdgp.ircm.stopping import majority_shares
+from crowdgp.votes.annotations import Annotations
+
+# The paper gives no count of consensus steps. Two readings of it, and this package's own choice.
+READINGS: dict[str, Steps] = {"limit": "limit", "10 steps": 10, "default": "auto"}
+ANY_READING = "any"
+
+
+def fill(X: Features, y: Annotations) -> Filled:
+    return fill_labels(X, y, LinearSVC(dual=False))
+
+
+def weighted_vote(
+    filled: np.ndarray, n_classes: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Each class's share of an item's weight: the paper's WMV, or without weights its MV."""
+    return np.average(np.eye(n_classes)[filled], axis=1, weights=weights)
+
+
+def perfected(y: Annotations, truth: np.ndarray) -> Annotations:
+    """The same workers on the same items, had they made no mistake. For a ceiling only."""
+    votes = y.to_frame().assign(label=y.classes[truth[y.task_codes]])
+    return Annotations.from_frame(votes, y.tasks, y.classes)
+
+
+def partly_filled(
+    y: Annotations, filled: Filled, share: float, rng: np.random.Generator
+) -> Annotations:
+    """The given labels, and a random share of the filled ones (section 4.3)."""
+    if not share:
+        return y
+    labels = np.where(rng.random(filled.labels.shape) < share, filled.labels, MISSING)
+    columns = filled.column_of[y.worker_codes]
+    given = y.task_codes[columns != MISSING], columns[columns != MISSING]
+    labels[given] = filled.labels[given]
+    return Annotations.from_matrix(labels, missing=MISSING, classes=range(len(y.classes)))
+
+
+def iterations(y: Annotations, filled: np.ndarray, reading: str, seed: int) -> list[Iteration]:
+    """IRCM under one reading, on a matrix that all the readings share."""
+    rng, shares = np.random.default_rng(seed), majority_shares(y)
+    return reweighted_consensus(
+        filled, len(y.classes), rng, vote_shares=shares, n_steps=READINGS[reading]
+    ).history
+
+
+def consensus_methods(
+    y: Annotations, filled: np.ndarray, seed: int, traced: Iterable[int] = ()
+) -> Iterator[tuple[str, str, int, np.ndarray]]:
+    """(method, reading, iteration, winners) for MV, WMV, fCM and IRCM. Iteration 0 is the result;
+    IRCM is also given at the `traced` ones, and stays as it is once it has stopped."""
+    n_classes = len(y.classes)
+    yield "MV", ANY_READING, 0, winners(weighted_vote(filled, n_classes))
+    for reading in READINGS:
+        history = iterations(y, filled, reading, seed)
+        yield "WMV", reading, 0, winners(weighted_vote(filled, n_classes, history[0].competences))
+        yield "fCM", reading, 0, history[0].winners
+        yield "IRCM", reading, 0, history[-1].winners
+        for number in traced:
+            yield "IRCM", reading, number, history[:number][-1].winners
+
+
+def least_share_kept(scores: np.ndarray, shares: np.ndarray) -> float:
+    """The worst-off class's share of the items, over its entry in `shares`."""
+    best = winners(scores)
+    found = (best / best.sum(axis=1, keepdims=True)).mean(axis=0)
+    return float((found[shares > 0] / shares[shares > 0]).min())
