@@ -1,372 +1,359 @@
-"""Every experiment is a notebook; this file says what each one reads and writes.
+"""Every experiment is a notebook. config.yaml lists them, with the methods and the datasets.
 
-    snakemake -c2                              cubes and a small IRCM study; no download
+    snakemake -c2                              the lessons, cubes and other offline studies
     snakemake -c2 all                          adds the public datasets and the benchmarks
+    snakemake -c2 leaderboard                  one experiment; snakemake --list shows them all
     snakemake -c2 all --config grid=paper      recomputes results/paper/
     snakemake -c2 redraw --config grid=paper   redraws its figures from the committed tables
 """
 
-import os
 import sys
-from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 
 import pandas as pd
 
 sys.path.insert(0, str(Path(workflow.basedir, "notebooks")))
 
-from support.grid import Grid
-from support.machine import PEERS, describe_machine, installed
-from support.notebooks import arguments, fingerprint, prepare_papermill
 from crowdgp.files import write_table
+from support.entries import Experiment, check_names
+from support.fingerprints import fingerprint
+from support.grid import Grid, slug
+from support.leaderboard import differences
+from support.machine import PEERS, describe_machine, installed
+from support.notebooks import arguments, code_cells, declared, prepare_papermill, question
 
 
 configfile: "config.yaml"
 
 
-GRID = Grid.from_config(config)
-OUT = Path("results", config["grid"])
+GRID = Grid(config)
+OUT = Path("results", GRID.name)
 WORK = OUT / "work"  # never committed, so a fresh clone recomputes whatever it asks for
 PAPERMILL = prepare_papermill()
-CAPTION = "notebooks/caption.rst"
 
 
 def notebook(name):
     return Path("notebooks", f"{name}.ipynb")
 
 
-def settings(*names):
-    """The grid's parameters for a notebook; later names override earlier ones."""
-    return {k: v for name in names for k, v in GRID.settings["notebooks"].get(name, {}).items()}
-
-
-@dataclass
-class Job:
-    """One run of a notebook. Its `parameters` are added to the grid's."""
-
-    notebook: str
-    parameters: dict = field(default_factory=dict)
-    reads: list = field(default_factory=list)
-    writes: list = field(default_factory=list)
-    figures: dict = field(default_factory=dict)  # file name: caption
-    redraw: dict | None = None  # parameters with which it draws from committed tables alone
-    threads: int = 1
-    mem_mb: int = 3000
-    minutes: int = 30
-
-
-def data(name):
-    return WORK / f"data/{name}.npz"
-
-
-def outputs(*names):
-    return [OUT / name for name in names]
-
-
-def preparing(name, source, figures={}, **parameters):
-    return Job(source, {"data": data(name), **parameters}, writes=[data(name)], figures=figures)
-
-
-def drawing(source, reads, writes, figures, **parameters):
-    parameters = {"tables": OUT, "out": OUT, **parameters}
-    return Job(source, parameters, outputs(*reads), outputs(*writes), figures, redraw={})
-
-
-def study(name, writes, figures, **parameters):
-    """A short experiment that draws its own figure."""
-    return Job(name, {"out": OUT, **parameters}, [], outputs(*writes), figures, {"redraw": True})
-
-
-def scaling_figures(dataset, first_figure, first_table):
-    tables = [f"a{first_table + at:02d}" for at in range(6)] + ["1"] * (dataset == "cubes")
-    subjects = ["Test AUC against training time", "Test time against N"]
-    subjects += ["Training time against N", "Test AUC against the number of frequencies"]
-    return drawing(
-        "gp-figures",
-        [f"runs-{dataset}.csv", f"cells-{dataset}.csv"],
-        [f"gp-table-{table}.{kind}" for table in tables for kind in ("md", "csv")],
-        {
-            f"gp-figure-{number:02d}.png": f"{subject} on {dataset}, measured and published."
-            for number, subject in enumerate(subjects, first_figure)
-        },
-        dataset=dataset,
-    )
-
-
-def ircm_figures(sources, suffix):
-    subjects = ["Accuracy of each method", "The EM methods as missing labels are filled"]
-    return drawing(
-        "ircm-figures",
-        [f"ircm-runs-{source}.csv" for source in sources],
-        [f"ircm-table-{name}{suffix}.{kind}" for name, kind in [(4, "md"), (5, "md"), (5, "csv")]],
-        {
-            f"ircm-figure-{number:02d}{suffix}.png": f"{subject}, on {' and '.join(sources)} data."
-            for number, subject in enumerate([*subjects, "IRCM's accuracy by iteration"], 4)
-        },
-        sources=sources,
-        suffix=suffix,
-    )
-
-
-def ircm_jobs(source):
-    table = OUT / f"ircm-runs-{source}.csv"
-    jobs = {f"ircm-run-{source}": Job("ircm-run", {"source": source, "table": table}, [], [table])}
-    if source != "polarity":
-        name, caption = f"ircm-bias-{source}", "IRCM and voting as simulated labelers grow biased."
-        jobs[name] = study("ircm-bias", [f"{name}.csv"], {f"{name}.png": caption}, source=source)
-    return jobs
-
-
-def leaderboard_run(name):
-    table, reads = WORK / f"leaderboard/{name}.csv", [data(name)] * (name in FEATURE_SETS)
-    parameters = {"name": name, "table": table, "data": reads[0] if reads else ""}
-    return Job("leaderboard-run", parameters, reads, [table])
-
-
-DATASETS = list(GRID.settings["datasets"])
-FEATURE_SETS = ["music", "polarity", "sphere", "cubes"]
-RANKED = FEATURE_SETS + GRID.settings["vote_sets"]
-
-OFFLINE = {
-    "data-cubes": preparing(
-        "cubes",
-        "data-cubes",
-        {
-            "gp-figure-06.png": "The profile that separates the two classes of cubes.",
-            "gp-figure-07.png": "The two classes of cubes, in one and two dimensions.",
-        },
-        n_train=100_000,
-        n_test=GRID.settings["cubes_test_items"],
-        out=OUT,
-    ),
-    "gp-figures-cubes": scaling_figures("cubes", 8, 7),
-    **ircm_jobs("generated"),
-    "ircm-figures-generated": ircm_figures(["generated"], "-generated"),
-    "vff-prior": study(
-        "vff-prior", ["vff-prior.csv"], {"vff-prior.png": "VFF with a prior on its frequencies."}
-    ),
-    "crowdgp-checks": Job(
-        "crowdgp-checks", {"table": OUT / "crowdgp-checks.csv"}, [], outputs("crowdgp-checks.csv")
-    ),
-    "tutorial": Job("tutorial"),
-    "ircm-example": Job("ircm-example"),
-    "your-own-data": Job("your-own-data", {"out": WORK / "your-own-data"}),
-}
-OFFLINE["data-cubes"].redraw = {"data": WORK / "redrawn/cubes.npz"}
-
-JOBS = OFFLINE | {
-    "data-sphere": preparing("sphere", "data-sphere"),
-    "data-sphere-by-sequence": preparing("sphere-by-sequence", "data-sphere", test_sequences=[9, 10]),
-    "data-music": preparing("music", "data-music"),
-    "data-polarity": preparing("polarity", "data-polarity"),
-    "gp-figures-sphere": scaling_figures("sphere", 2, 1),
-    "gp-figures-small": drawing(
-        "gp-figures-small",
-        ["runs-music.csv", "runs-polarity.csv"],
-        [],
-        {
-            "gp-figure-12.png": "Test AUC and training time on Music Genre, one against all.",
-            "gp-figure-13.png": "Test AUC on Sentence Polarity.",
-        },
-    ),
-    **ircm_jobs("bbc"),
-    **ircm_jobs("polarity"),
-    "ircm-figures": ircm_figures(["bbc", "polarity"], ""),
-    "active-learning": study(
-        "active-learning",
-        ["active-learning.csv", "active-learning-savings.csv"],
-        {"active-learning.png": "Accuracy against labels bought, in a replay of real votes."},
-    ),
-    **{f"leaderboard-{name}": leaderboard_run(name) for name in RANKED},
-    "leaderboard": drawing(
-        "leaderboard",
-        ["leaderboard.csv"],
-        ["leaderboard.md"],
-        {"leaderboard-reliability.png": "How often labels are right, by their confidence."},
-    ),
-    # It takes every core, so that nothing else runs while it is timing.
-    "benchmark": Job(
-        "benchmark",
-        {"out": OUT},
-        writes=outputs("benchmark-runs.csv", "benchmark-figures.csv"),
-        threads=os.cpu_count(),
-        mem_mb=8000,
-    ),
-    "benchmark-report": drawing(
-        "benchmark-report",
-        ["benchmark-runs.csv", "benchmark-figures.csv"],
-        ["benchmark.md"],
-        {"benchmark.png": "Test AUC against time, and time and memory against N."},
-    ),
-}
-if config["grid"] == "paper":  # the small stand-in has no place beside the real experiments
-    JOBS = {name: job for name, job in JOBS.items() if not name.endswith("generated")}
-summarised = [path.name for job in JOBS.values() for path in job.writes if path.parent == OUT]
-summarised += expand("{kind}-{dataset}.csv", kind=["runs", "cells"], dataset=DATASETS)
-summarised += [name for job in JOBS.values() for name in job.figures] + ["versions.csv"]
-JOBS["claims"] = drawing("claims", summarised, ["README.md"], {})
-
-
-def executed(name):
-    """Notebooks that draw are kept with the results."""
-    return (WORK if JOBS[name].redraw is None else OUT) / f"notebooks/{name}.ipynb"
-
-
-def parameters(name):
-    job = JOBS[name]
-    return settings(job.notebook, name) | job.parameters
-
-
 def stamp(name):
+    """Stands for a job whose own outputs may be committed, and so exist without its having run."""
     return WORK / f"done/{name}"
 
 
-def gp_runs(dataset):
-    return [WORK / f"runs/{dataset}/{method}_{n}.csv" for method, n in GRID.jobs(dataset)]
+def code(name, calls=(), files=()):
+    return fingerprint(code_cells(notebook(name)), calls, files)
+
+
+# Experiments: config.yaml's, a figure for each dataset, and the pages that gather them all.
+
+EXPERIMENTS = GRID.experiments | {
+    f"curves-{name}": Experiment(
+        "curves",
+        {"dataset": name},
+        reads=[f"runs-{name}.csv"],
+        figures={f"curves-{name}.png": f"Test AUC and training time of every method on {name}."},
+    )
+    for name in GRID.datasets
+}
+MAKERS = {file: name for name, it in EXPERIMENTS.items() for file in [*it.writes, *it.figures]}
+MAKERS |= {f"runs-{name}.csv": f"runs-{name}" for name in GRID.datasets}
+MAKERS |= {f"cells-{name}.csv": "cells" for name in GRID.datasets}
+MAKERS |= {"leaderboard.csv": "leaderboard-runs", "versions.csv": "versions"}
+INDEX = {
+    name: {"question": question(notebook(it.notebook)), "files": list(it.writes), "figures": it.figures}
+    for name, it in EXPERIMENTS.items()
+}
+EXPERIMENTS["claims"] = Experiment(
+    "claims", {"index": INDEX}, reads=list(MAKERS), writes=["README.md", "fourier.md", "experiments.md"]
+)
+for name, experiment in EXPERIMENTS.items():
+    check_names(experiment.reads, MAKERS, f"file for {name} to read called")
+
+
+def is_default(name):
+    """Whether a job and all that it reads belong to the default target."""
+    if name in EXPERIMENTS:
+        return EXPERIMENTS[name].default and all(is_default(MAKERS[file]) for file in EXPERIMENTS[name].reads)
+    return name in ["cells", *(f"runs-{dataset}" for dataset in GRID.datasets if GRID.sources[dataset].default)]
+
+
+def can_redraw(name):
+    it = EXPERIMENTS.get(name)
+    return it is not None and bool(it.reads or "redraw" in declared(notebook(it.notebook)))
+
+
+def experiment_arguments(name, wildcards, redraw=False):
+    it = EXPERIMENTS[name]
+    offered = {"out": OUT, "tables": OUT, "scratch": WORK / name, "redraw": redraw}
+    offered |= {"table": OUT / file for file in it.writes[:1]}
+    taken = {key: offered[key] for key in sorted(declared(notebook(it.notebook)) & set(offered))}
+    return arguments(notebook(it.notebook), taken | it.parameters)
+
+
+def experiment_code(name, wildcards):
+    return code(EXPERIMENTS[name].notebook, EXPERIMENTS[name].parameters if name != "claims" else ())
+
+
+def experiment_threads(name, wildcards):
+    """A timed job takes every core of a machine that it shares, so that it runs alone."""
+    cores = EXPERIMENTS[name].timed_cores
+    shared = workflow.local_exec and not workflow.remote_exec
+    return workflow.cores if cores and shared else max(cores, 1)
+
+
+def figure_outputs(figures):
+    for file, caption in figures.items():
+        stem = Path(file).stem
+        labels = {"figure": stem, "shows": caption}
+        yield report(OUT / file, caption="notebooks/caption.rst", category=stem.split("-")[0], labels=labels)
+        yield OUT / f"{stem}.pdf"
 
 
 wildcard_constraints:
-    dataset="|".join(DATASETS),
-    name=r"[\w-]+",
-    n=r"\d+",
+    dataset="|".join(GRID.plans),
+    job=r"[\w-]+",
 
 
 localrules:
     default,
     all,
     redraw,
+    plan_cells,
     collect_runs,
     collect_leaderboard,
     versions,
 
 
 rule default:
+    """Everything that is quick and needs no download."""
     input:
-        [stamp(name) for name in OFFLINE if name in JOBS],
-        gp_runs("cubes"),
+        [stamp(name) for name in EXPERIMENTS if is_default(name)],
 
 
 rule all:
+    """Every experiment, and the pages of results."""
     input:
-        map(stamp, JOBS),
-        map(gp_runs, DATASETS),
+        map(stamp, EXPERIMENTS),
 
 
 rule redraw:
+    """The figures and pages, from the tables that are there."""
     input:
-        [WORK / f"redrawn/{name}" for name, job in JOBS.items() if job.redraw is not None],
+        lambda w: [WORK / f"redrawn/{name}" for name in EXPERIMENTS if can_redraw(name)],
 
 
-for name, job in JOBS.items():
+for name, experiment in EXPERIMENTS.items():
 
     rule:
         name:
             name.replace("-", "_")
         input:
-            job.reads,
+            [OUT / file for file in experiment.reads],
+            sorted({stamp(MAKERS[file]) for file in experiment.reads}),
         output:
             touch(stamp(name)),
-            job.writes,
-            [
-                report(OUT / figure, caption=CAPTION, category=figure.split("-")[0].split(".")[0], labels={"figure": Path(figure).stem, "shows": text})
-                for figure, text in job.figures.items()
-            ],
+            [OUT / file for file in experiment.writes],
+            list(figure_outputs(experiment.figures)),
         log:
-            executed(name),
+            (OUT if experiment.is_kept else WORK) / f"notebooks/{name}.ipynb",
         params:
-            captions=list(job.figures.values()),
-            arguments=arguments(notebook(job.notebook), parameters(name)),
-            code=fingerprint(notebook(job.notebook), with_plots=job.redraw == {}),
-            peers=installed(PEERS) if job.notebook in ("leaderboard-run", "benchmark") else None,
-        threads: job.threads
+            captions=list(experiment.figures.values()),
+            arguments=partial(experiment_arguments, name),
+            code=partial(experiment_code, name),
+            peers=installed(PEERS) if experiment.timed_cores else None,
+        threads: partial(experiment_threads, name)
         resources:
-            mem_mb=job.mem_mb,
-            runtime=job.minutes,
+            mem_mb=experiment.mem_mb,
+            runtime=experiment.minutes,
         shell:
             "{PAPERMILL} {params.arguments} {log}"
 
 
-def gp_run_arguments(wildcards):
-    dataset, method, n = wildcards.dataset, wildcards.method, int(wildcards.n)
-    cell = {"method": method, "n": n, "cells": GRID.jobs(dataset)[method, n]}
-    files = {"data": data(dataset), "table": WORK / f"runs/{dataset}/{method}_{n}.csv"}
-    return arguments(notebook("gp-run"), cell | files)
-
-
-rule gp_run:
-    input:
-        data("{dataset}"),
-    output:
-        WORK / "runs/{dataset}/{method}_{n}.csv",
-    log:
-        WORK / "notebooks/gp-run-{dataset}-{method}_{n}.ipynb",
-    params:
-        arguments=gp_run_arguments,
-        code=fingerprint(notebook("gp-run")),
-    threads: 1
-    resources:
-        # An exact Gaussian process holds five N x N matrices.
-        mem_mb=lambda w: 4000 + int(w.n) ** 2 // 25_000 * (w.method in ("VGPCR", "GP-MV")),
-        runtime=600 if GRID.uncut else 60,
-    shell:
-        "{PAPERMILL} {params.arguments} {log}"
-
-
-rule collect_runs:
-    input:
-        lambda w: gp_runs(w.dataset),
-    output:
-        runs=OUT / "runs-{dataset}.csv",
-        cells=OUT / "cells-{dataset}.csv",
-    params:
-        cells=lambda w: GRID.cells(w.dataset).to_csv(),
-    run:
-        results = pd.concat(map(pd.read_csv, input))
-        GRID.check(wildcards.dataset, results)
-        write_table(results, output.runs)
-        write_table(GRID.cells(wildcards.dataset), output.cells)
-
-
-rule collect_leaderboard:
-    input:
-        [WORK / f"leaderboard/{name}.csv" for name in RANKED],
-    output:
-        OUT / "leaderboard.csv",
-    run:
-        write_table(pd.concat(map(pd.read_csv, input)), output[0])
-
-
-rule versions:
-    input:
-        expand(OUT / "runs-{dataset}.csv", dataset=DATASETS),
-    output:
-        OUT / "versions.csv",
-    run:
-        write_table(describe_machine(), output[0])
-
-
 def redrawn_first(wildcards):
-    """The claims summarise the other notebooks' tables."""
-    return rules.redraw.input[:-1] if wildcards.name == "claims" else []
-
-
-def redraw_arguments(wildcards):
-    job = JOBS[wildcards.name]
-    return arguments(notebook(job.notebook), parameters(wildcards.name) | job.redraw)
+    makers = sorted({MAKERS[file] for file in EXPERIMENTS[wildcards.job].reads})
+    plans = [stamp("cells")] * ("cells" in makers)
+    return plans + [WORK / f"redrawn/{name}" for name in makers if can_redraw(name)]
 
 
 rule redraw_one:
-    """Declares no table as an input, or Snakemake would set out to recompute it."""
+    """Declares no table of runs as an input, or Snakemake would set out to recompute it."""
     input:
         redrawn_first,
     output:
-        temp(touch(WORK / "redrawn/{name}")),
+        temp(touch(WORK / "redrawn/{job}")),
     log:
-        OUT / "notebooks/{name}.ipynb",
+        OUT / "notebooks/{job}.ipynb",
     params:
-        arguments=redraw_arguments,
+        arguments=lambda w: experiment_arguments(w.job, w, redraw=True),
     resources:
         mem_mb=2000,
         runtime=10,
     shell:
         "{PAPERMILL} {params.arguments} {log}"
+
+
+# The grid: every method on every dataset with features.
+
+
+def prepared(dataset):
+    return WORK / f"data/{dataset}.pickle"
+
+
+def data_files(*datasets):
+    patterns = [pattern for name in datasets for pattern in GRID.sources[name].files]
+    return [path for pattern in patterns for path in Path("notebooks").resolve().glob(pattern) if path.is_file()]
+
+
+def building(name):
+    method = GRID.methods[name]
+    return {"estimator": method.estimator, "arguments": method.arguments}
+
+
+def method_code(source, name, calls=(), files=()):
+    return code(source, [building(name), calls], files), installed(filter(None, [GRID.methods[name].needs]))
+
+
+rule prepare:
+    output:
+        prepared("{dataset}"),
+    log:
+        WORK / "notebooks/data-prepare-{dataset}.ipynb",
+    params:
+        arguments=lambda w: arguments(notebook("data-prepare"), {"source": GRID.loading(w.dataset), "data": prepared(w.dataset)}),
+        code=lambda w: code("data-prepare", GRID.loading(w.dataset), data_files(w.dataset)),
+    resources:
+        mem_mb=3000,
+        runtime=30,
+    shell:
+        "{PAPERMILL} {params.arguments} {log}"
+
+
+jobs = cache(GRID.jobs)
+
+
+def gp_run_arguments(wildcards):
+    name, cells = jobs(wildcards.dataset)[wildcards.job]
+    files = {"data": prepared(wildcards.dataset), "table": WORK / f"runs/{wildcards.dataset}/{wildcards.job}.csv"}
+    return arguments(notebook("gp-run"), {"name": name, "method": building(name), "cells": cells} | files)
+
+
+def gp_run_memory(wildcards):
+    """An exact Gaussian process holds five N x N matrices."""
+    name, cells = jobs(wildcards.dataset)[wildcards.job]
+    return 4000 + max(cells)[0] ** 2 // 25_000 * (name in ("VGPCR", "GP-MV"))
+
+
+rule gp_run:
+    input:
+        prepared("{dataset}"),
+    output:
+        WORK / "runs/{dataset}/{job}.csv",
+    log:
+        WORK / "notebooks/gp-run-{dataset}-{job}.ipynb",
+    params:
+        arguments=gp_run_arguments,
+        code=lambda w: method_code("gp-run", jobs(w.dataset)[w.job][0]),
+    resources:
+        mem_mb=gp_run_memory,
+        runtime=120 if GRID.cuts else 600,
+    shell:
+        "{PAPERMILL} {params.arguments} {log}"
+
+
+rule plan_cells:
+    output:
+        touch(stamp("cells")),
+        [OUT / f"cells-{name}.csv" for name in GRID.datasets],
+    params:
+        cells=lambda w: [GRID.cells(name).to_csv() for name in GRID.datasets],
+    run:
+        for name in GRID.datasets:
+            write_table(GRID.cells(name), OUT / f"cells-{name}.csv")
+
+
+rule collect_runs:
+    input:
+        lambda w: [WORK / f"runs/{w.dataset}/{job}.csv" for job in jobs(w.dataset)],
+    output:
+        OUT / "runs-{dataset}.csv",
+        touch(stamp("runs-{dataset}")),
+    run:
+        results = pd.concat(map(pd.read_csv, input))
+        GRID.check(wildcards.dataset, results)
+        write_table(results, output[0])
+
+
+rule versions:
+    input:
+        [stamp(f"runs-{name}") for name in GRID.datasets],
+    output:
+        OUT / "versions.csv",
+        touch(stamp("versions")),
+    run:
+        write_table(describe_machine(), output[0])
+
+
+# The leaderboard: a job for each method, over all the datasets that it can take.
+
+RANKED = {slug(name): name for name in GRID.ranked_methods()}
+
+
+def ranked_sources(wildcards):
+    """For each dataset, its prepared file or, if it has only votes, the call that loads it."""
+    vote_set = lambda name: {"loader": "crowdgp.datasets.load_votes", "arguments": {"name": name}}
+    return {
+        name: prepared(name) if name in GRID.plans else GRID.loading(name) if name in GRID.sources else vote_set(name)
+        for name in GRID.ranked_datasets(RANKED[wildcards.job])
+    }
+
+
+def leaderboard_run_arguments(wildcards):
+    name, ranking = RANKED[wildcards.job], GRID.ranking
+    parameters = {
+        "name": name,
+        "method": building(name),
+        "uses_features": GRID.methods[name].features != "ignored",
+        "datasets": ranked_sources(wildcards),
+        "max_items": ranking.max_items,
+        "max_test_items": ranking.max_test_items,
+        "resamples": ranking.resamples,
+        "table": WORK / f"leaderboard/{wildcards.job}.csv",
+    }
+    return arguments(notebook("leaderboard-run"), parameters)
+
+
+def leaderboard_run_code(wildcards):
+    sources = ranked_sources(wildcards)
+    files = data_files(*(name for name in sources if name in GRID.sources and name not in GRID.plans))
+    return method_code("leaderboard-run", RANKED[wildcards.job], sources, files)
+
+
+rule leaderboard_run:
+    input:
+        lambda w: [source for source in ranked_sources(w).values() if isinstance(source, Path)],
+    output:
+        WORK / "leaderboard/{job}.csv",
+    log:
+        WORK / "notebooks/leaderboard-run-{job}.ipynb",
+    params:
+        arguments=leaderboard_run_arguments,
+        code=leaderboard_run_code,
+    resources:
+        mem_mb=4000,
+        runtime=60,
+    shell:
+        "{PAPERMILL} {params.arguments} {log}"
+
+
+rule collect_leaderboard:
+    input:
+        [WORK / f"leaderboard/{job}.csv" for job in RANKED],
+    output:
+        OUT / "leaderboard.csv",
+        touch(stamp("leaderboard-runs")),
+    params:
+        code=fingerprint(["from support.leaderboard import differences"]),
+    run:
+        write_table(differences(pd.concat(map(pd.read_csv, input))), output[0])

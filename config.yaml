@@ -1,100 +1,290 @@
-# snakemake [all] --config grid=smoke|quick|paper [uncut=true]
+# snakemake [all] --config grid=smoke|quick|paper [uncut=true]. docs/workflow.md explains each key.
 grid: quick
 uncut: false   # true ignores the grid's `cuts`; the paper grid then needs a cluster
 
-# A cell is one (dataset, method, N, D_f). `sizes` are the N of every method that has no entry
-# in `method_sizes`; a size above the dataset's own means all of its items. A cut lowers the
-# `runs` of the cells that it matches, from its `n` and `frequencies` upwards.
+methods:
+  CrowdGP: {estimator: crowdgp.CrowdGP, features: optional}
+
+  # The Fourier-features paper's, with its uniform priors on the annotators.
+  RFF:
+    estimator: crowdgp.RFFGPCR
+    arguments: &uniform {sensitivity_prior: [1, 1], specificity_prior: [1, 1]}
+  VFF: {estimator: crowdgp.VFFGPCR, arguments: {<<: *uniform, pursuit: false}}
+  VFF, warm start:  # ours; under 32,000 items it is the same as VFF
+    estimator: crowdgp.VFFGPCR
+    arguments: {<<: *uniform, pursuit: true}
+    runs_in: [grid]
+    without: [sphere, sphere-by-sequence, music, polarity]
+  VGPCR: {estimator: crowdgp.baselines.VGPCR, arguments: *uniform, runs_in: [grid]}
+  GP-MV: {estimator: crowdgp.baselines.GPMV, runs_in: [grid]}
+  Rodrigues: {estimator: crowdgp.baselines.Rodrigues, runs_in: [grid]}
+  Raykar: {estimator: crowdgp.baselines.Raykar, runs_in: [grid]}
+  Yan: {estimator: crowdgp.baselines.Yan, runs_in: [grid]}
+
+  IRCM: {estimator: crowdgp.IRCM, runs_in: [leaderboard]}
+  CrowdClassifier + boosting:
+    estimator: crowdgp.CrowdClassifier
+    arguments:
+      estimator: &boosting
+        estimator: sklearn.ensemble.HistGradientBoostingClassifier
+        arguments: {early_stopping: true}
+    runs_in: [leaderboard]
+    without: &wide [polarity]  # boosting takes minutes on 1,200 features
+  vote shares: {estimator: support.peers.VoteShares, arguments: {smoothing: 0.1}, features: ignored}
+  Dawid-Skene: {estimator: crowdgp.baselines.DawidSkene, features: ignored}
+  MACE: {estimator: crowdgp.baselines.MACE, features: ignored}
+  EBCC: {estimator: crowdgp.baselines.EBCC, features: ignored}
+
+  # Other tools, where they are installed.
+  crowd-kit Dawid-Skene:
+    <<: &crowd-kit {estimator: support.peers.CrowdKit, needs: crowd-kit, runs_in: [leaderboard]}
+    arguments: {aggregator: DawidSkene}
+    features: ignored
+  crowd-kit one-coin: {<<: *crowd-kit, arguments: {aggregator: OneCoinDawidSkene}, features: ignored}
+  crowd-kit Dawid-Skene + logistic:
+    <<: *crowd-kit
+    arguments:
+      aggregator: DawidSkene
+      classifier: &logistic
+        estimator: sklearn.linear_model.LogisticRegressionCV
+        arguments: {Cs: [0.01, 0.1, 1, 10], cv: 3, scoring: neg_log_loss, max_iter: 200}
+  crowd-kit Dawid-Skene + boosting:
+    {<<: *crowd-kit, arguments: {aggregator: DawidSkene, classifier: *boosting}, without: *wide}
+  CROWDLAB + logistic:
+    <<: &crowdlab {estimator: support.peers.Crowdlab, needs: cleanlab, runs_in: [leaderboard]}
+    arguments: {classifier: *logistic}
+  CROWDLAB + boosting: {<<: *crowdlab, arguments: {classifier: *boosting}, without: *wide}
+  scikit-activeml Raykar:
+    {estimator: support.peers.ActivemlRaykar, needs: scikit-activeml, runs_in: [leaderboard]}
+  AnnotMix: {estimator: support.peers.AnnotMix, needs: scikit-activeml, runs_in: [leaderboard]}
+
+datasets:
+  music: {loader: crowdgp.datasets.load_music, default: false}
+  polarity: {loader: crowdgp.datasets.load_polarity, default: false}
+  sphere: {loader: crowdgp.datasets.load_sphere, default: false}
+  sphere-by-sequence:
+    loader: crowdgp.datasets.load_sphere
+    arguments: {test_sequences: [9, 10]}
+    runs_in: [grid]
+    default: false
+  cubes: {loader: crowdgp.datasets.load_cubes}
+
+experiments:
+  tutorial: {keep: true}
+  your-own-data: {parameters: {out: ../results/scratch/your-own-data}}
+
+  # The Fourier-features paper
+  data-cubes:
+    figures:
+      gp-figure-06.png: The profile that separates the two classes of cubes.
+      gp-figure-07.png: The two classes of cubes, in one and two dimensions.
+  data-sphere: {default: false}
+  data-music: {default: false}
+  data-polarity: {default: false, smoke: {n_components: 50}}
+  gp-figures-sphere:
+    notebook: gp-figures
+    parameters: {dataset: sphere}
+    reads: [runs-sphere.csv, cells-sphere.csv]
+    writes: [gp-table-a01.md, gp-table-a02.md, gp-table-a03.md, gp-table-a04.md, gp-table-a05.md, gp-table-a06.md,
+             gp-table-a01.csv, gp-table-a02.csv, gp-table-a03.csv, gp-table-a04.csv, gp-table-a05.csv, gp-table-a06.csv]
+    figures:
+      gp-figure-02.png: Test AUC against training time on sphere, measured and published.
+      gp-figure-03.png: Test time against N on sphere.
+      gp-figure-04.png: Training time against N on sphere, in all and for each iteration.
+      gp-figure-05.png: Test AUC against the number of frequencies on sphere.
+  gp-figures-cubes:
+    notebook: gp-figures
+    parameters: {dataset: cubes}
+    reads: [runs-cubes.csv, cells-cubes.csv]
+    writes: [gp-table-1.md, gp-table-a07.md, gp-table-a08.md, gp-table-a09.md, gp-table-a10.md, gp-table-a11.md, gp-table-a12.md,
+             gp-table-1.csv, gp-table-a07.csv, gp-table-a08.csv, gp-table-a09.csv, gp-table-a10.csv, gp-table-a11.csv, gp-table-a12.csv]
+    figures:
+      gp-figure-08.png: Test AUC against training time on cubes, measured and published.
+      gp-figure-09.png: Test time against N on cubes.
+      gp-figure-10.png: Training time against N on cubes, in all and for each iteration.
+      gp-figure-11.png: Test AUC against the number of frequencies on cubes.
+  gp-figures-small:
+    reads: [runs-music.csv, cells-music.csv, runs-polarity.csv, cells-polarity.csv]
+    figures:
+      gp-figure-12.png: Test AUC and training time on Music Genre, one against all.
+      gp-figure-13.png: Test AUC on Sentence Polarity.
+  vff-prior:
+    quick: {sizes: [5000], widths: [10, 30, 70, 150], priors: [0.1]}
+    paper: {sizes: [5000, 15000], widths: [10, 30, 50, 90, 150], priors: [0.1, 0.3], runs: 2}
+    writes: [vff-prior.csv]
+    figures: {vff-prior.png: VFF with a prior on its frequencies.}
+
+  # The IRCM paper. Generated articles stand in where nothing is downloaded.
+  ircm-run-generated:
+    notebook: ircm-run
+    parameters: {source: generated}
+    quick: {trials: 3, shares_filled: [0, 0.5, 1]}
+    writes: [ircm-runs-generated.csv]
+    grids: [quick]
+  ircm-run-bbc:
+    notebook: ircm-run
+    parameters: {source: bbc}
+    quick: {trials: 3, n_tasks: 3}
+    paper: {trials: 12, n_tasks: 3, subset_sizes: [3, 4, 5], shares_filled: [0, 0.5, 1]}
+    writes: [ircm-runs-bbc.csv]
+    default: false
+  ircm-run-music:
+    notebook: ircm-run
+    parameters: {source: music}
+    quick: {trials: 3}
+    paper: {trials: 20, subset_sizes: [3, 4, 5], shares_filled: [0, 0.5, 1]}
+    writes: [ircm-runs-music.csv]
+    default: false
+  ircm-figures-generated:
+    notebook: ircm-figures
+    parameters: {sources: [generated], suffix: -generated}
+    reads: [ircm-runs-generated.csv]
+    writes: [ircm-generated.md, ircm-verdicts-generated.csv, ircm-table-4-generated.md,
+             ircm-table-5-generated.md, ircm-table-5-generated.csv]
+    figures:
+      ircm-figure-04-generated.png: Accuracy of each method, on generated articles.
+      ircm-figure-05-generated.png: The EM methods as missing labels are filled, on generated articles.
+      ircm-figure-06-generated.png: IRCM's accuracy by iteration, on generated articles.
+    grids: [quick]
+  ircm-figures:
+    reads: [ircm-runs-bbc.csv, ircm-runs-music.csv]
+    writes: [ircm.md, ircm-verdicts.csv, ircm-table-4.md, ircm-table-5.md, ircm-table-5.csv]
+    figures:
+      ircm-figure-04.png: Accuracy of each method.
+      ircm-figure-05.png: The EM methods as missing labels are filled.
+      ircm-figure-06.png: IRCM's accuracy by iteration.
+  ircm-bias-bbc:
+    notebook: ircm-bias
+    parameters: {source: bbc}
+    quick: {biases: [0, 0.15, 0.3, 0.45], trials: 3}
+    paper: {biases: [0, 0.1, 0.2, 0.3, 0.4, 0.5], trials: 15}
+    writes: [ircm-bias-bbc.csv]
+    figures: {ircm-bias-bbc.png: IRCM and voting as simulated labelers grow biased.}
+    default: false
+  ircm-default:
+    parameters: {real: true}
+    paper: {crowds: 20, seeds: 5}
+    writes: [ircm-default.csv, ircm-real.csv]
+    default: false
+    keep: true
+
+  # CrowdGP, and the tool
+  leaderboard:
+    reads: [leaderboard.csv]
+    writes: [leaderboard.md]
+    figures:
+      leaderboard-accuracy.png: Each method's lead over the vote, on each vote set.
+      leaderboard-reliability.png: How often labels are right, by their confidence.
+  crowdgp-checks: {quick: {trials: 10}, paper: {trials: 40}, writes: [crowdgp-checks.csv]}
+  active-learning:
+    quick: {datasets: [music, polarity], batches: 10}
+    paper: {datasets: [music, polarity], batches: 20, trials: 3}
+    writes: [active-learning.csv, active-learning-savings.csv]
+    figures: {active-learning.png: "Accuracy against labels bought, in a replay of real votes."}
+    default: false
+  benchmark:
+    quick: {n: 100000, sizes: [10000], disk_items: 200000, cli_votes: 100000, consensus_items: 100000}
+    paper:
+      {n: 100000, seeds: 5, sizes: [10000, 1000000], disk_items: 10000000, cli_votes: 1000000,
+       consensus_items: 100000}
+    writes: [benchmark-runs.csv, benchmark-figures.csv]
+    default: false
+    timed_cores: 2
+    mem_mb: 8000
+  benchmark-report:
+    reads: [benchmark-runs.csv, benchmark-figures.csv]
+    writes: [benchmark.md]
+    figures: {benchmark.png: "Test AUC against time, and time and memory against N."}
+
+# A cell is one (dataset, method, N, D_f). `plan` is every dataset's, and `plans` replaces keys of
+# it. A cut lowers the `runs` of the cells that it matches, from its `n` and `frequencies` upwards.
 grids:
   smoke:
     runs: 1
-    cubes_test_items: 1000
-    datasets:
-      cubes: &smoke
+    plan:
+      sizes: [300]
+      frequencies: {RFF: [10, 50]}
+      without: [CrowdGP, VFF, "VFF, warm start", VGPCR, GP-MV, Rodrigues, Raykar, Yan]
+    plans:
+      cubes:
+        arguments: {n_train: 2000, n_test: 1000}
         sizes: [200, 400]
         method_sizes: {Rodrigues: [100]}
-        methods: [RFF, VFF, VGPCR, Rodrigues]
-        frequencies: {RFF: [10, 50], VFF: [5, 10]}
-      sphere: {<<: *smoke, methods: [RFF, VFF, GP-MV, Raykar, Yan], sizes: [300]}
-      sphere-by-sequence: {<<: *smoke, methods: [RFF], sizes: [300]}
-      music: {<<: *smoke, methods: [RFF, VFF, Raykar], sizes: [200]}
-      polarity: {<<: *smoke, methods: [RFF, VFF], sizes: [300]}
-    cuts: []
-    notebooks:  # beyond these, every notebook's own small defaults
-      data-polarity: {n_components: 50}
-      ircm-run: {polarity_items: 500}
-      leaderboard-run: {methods: [CrowdGP, RFF, IRCM, MV, Dawid-Skene]}
-    vote_sets: [bluebird, dog]
+        frequencies: {RFF: [10, 50], VFF: [5, 10], "VFF, warm start": [5]}
+        without: []
+      polarity: {arguments: {n_components: 50}}
+    leaderboard:
+      vote_sets: [bluebird, cf, wax]
+      max_items: 500
+      max_test_items: 1000
+      resamples: 10
+      without: [VFF, polarity, sphere]
 
   quick:
-    runs: 2
-    cubes_test_items: 20000
-    datasets:
-      cubes: &quick
-        sizes: [1000, 5000, 15000, 100000]
-        method_sizes: {VGPCR: [500, 1000, 2000], GP-MV: [500, 1000, 2000], Rodrigues: [100, 500]}
-        methods: &every_method [RFF, VFF, VGPCR, GP-MV, Rodrigues, Raykar, Yan]
-        frequencies: {RFF: [10, 50, 100, 200], VFF: [5, 30, 110]}
-      sphere: {<<: *quick, sizes: [1000, 5000, 28000], frequencies: {RFF: [10, 50, 200], VFF: [5, 50]}}
-      sphere-by-sequence: {sizes: [28000], methods: [RFF, VFF, Raykar], frequencies: {RFF: [200], VFF: [50]}}
-      music: {sizes: [700], methods: *every_method, frequencies: {RFF: [10, 40, 100, 300], VFF: [10, 40, 100]}}
-      polarity: {sizes: [4999], methods: [RFF, VFF], frequencies: {RFF: [100, 500], VFF: [50, 250]}}
-    cuts: []
-    notebooks:
-      ircm-run: {n_tasks: 3, subset_sizes: [5], trials: 2, shares_filled: [0, 0.5, 1]}
-      ircm-bias: {biases: [0, 0.15, 0.3, 0.45], trials: 3}
-      vff-prior: {sizes: [5000], widths: [10, 30, 70, 150], priors: [0.1]}
-      active-learning: {datasets: [music, polarity], batches: 10}
-      crowdgp-checks: {trials: 10}
-      leaderboard-run: {max_items: 5000, max_test_items: 5000, resamples: 100, methods: []}
-      benchmark: {n: 100000, sizes: [10000], disk_items: 200000, cli_votes: 100000, consensus_items: 100000}
-    vote_sets: &vote_sets [bluebird, dog, web, rte, trec, cf, zencrowd, product, adult]
+    runs: 3
+    plan:
+      sizes: [1000, 5000, 15000]
+      method_sizes: &quick-sizes {VGPCR: [500, 1000], GP-MV: [500, 1000], Rodrigues: [100, 500]}
+      frequencies: {RFF: [10, 50, 200], VFF: [5, 50]}
+      without: ["VFF, warm start"]
+    plans:
+      cubes:
+        arguments: {n_test: 20000}
+        sizes: [1000, 5000, 15000, 50000]
+        method_sizes: {<<: *quick-sizes, VFF: [1000, 5000, 15000], "VFF, warm start": [50000]}
+        frequencies: {RFF: [10, 50, 100, 200], VFF: [5, 30, 110], "VFF, warm start": [5, 30, 110]}
+        without: []
+      sphere: {sizes: [1000, 5000, 28000]}
+      sphere-by-sequence: &by-sequence
+        sizes: [28000]
+        frequencies: {RFF: [200], VFF: [50]}
+        without: [VGPCR, GP-MV, Rodrigues]
+      music: {sizes: [700], method_sizes: {}, frequencies: {RFF: [10, 40, 100, 300], VFF: [10, 40, 100]}}
+      polarity:
+        sizes: [4999]
+        frequencies: {RFF: [100, 500], VFF: [50, 250]}
+        without: [VGPCR, GP-MV, Rodrigues, Raykar, Yan]
+    leaderboard:
+      vote_sets: &vote-sets
+        [adult, bluebird, cf, cf_amt, dog, face, product, rte, sentiment, sp_amt, trec, web, zencrowd,
+         zencrowd_in, zencrowd_us, duchenne, duck, income94, leaves6, leaves16, cebab_aspects, framing,
+         lgbteen, wax, 10k_prompts, cebab_stars, summeval_coherence, summeval_consistency]
+      max_items: 5000
+      max_test_items: 5000
+      resamples: 100
 
   paper:
     runs: 5
-    cubes_test_items: 200000
-    datasets:
-      cubes: &paper
-        sizes: [1000, 5000, 10000, 15000, 50000, 100000]
-        method_sizes:
-          # 2,500 is not in the paper. It gives a third point for the exponent of training time.
-          VGPCR: [1000, 2500, 5000, 10000, 15000]
-          GP-MV: [1000, 2500, 5000, 10000, 15000]
-          Rodrigues: [100, 500, 1000, 2500]
-        methods: *every_method
-        frequencies:
-          RFF: [10, 50, 100, 200, 300, 400, 500, 600, 700]
-          VFF: [1, 5, 10, 30, 50, 70, 90, 110, 130, 150]
-      sphere: {<<: *paper, sizes: [1000, 5000, 10000, 15000, 20000, 28000]}
-      sphere-by-sequence: {sizes: [28000], methods: [RFF, VFF, Raykar, Yan], frequencies: {RFF: [200], VFF: [50]}}
+    job_for_each_size: true
+    plan:
+      sizes: [1000, 5000, 10000, 15000, 50000, 100000]
+      method_sizes:
+        # 2,500 is not in the paper. It gives a third point for the exponent of training time.
+        VGPCR: [1000, 2500, 5000, 10000, 15000]
+        GP-MV: [1000, 2500, 5000, 10000, 15000]
+        Rodrigues: [100, 500, 1000, 2500]
+        VFF, warm start: [50000, 100000]
+      frequencies:
+        RFF: [10, 50, 100, 200, 300, 400, 500, 600, 700]
+        VFF: &learnt [1, 5, 10, 30, 50, 70, 90, 110, 130, 150]
+        VFF, warm start: *learnt
+    plans:
+      sphere: {sizes: [1000, 5000, 10000, 15000, 20000, 28000]}
+      sphere-by-sequence: *by-sequence
       music:
         sizes: [700]
-        methods: *every_method
+        method_sizes: {}
         frequencies:
           RFF: &fine [1, 5, 10, 20, 40, 60, 80, 100, 120, 140, 160, 180, 200, 220, 240, 260, 280,
                       300, 320, 340, 360, 380, 400, 420, 440, 460, 480, 500]
           VFF: *fine
       polarity:
         sizes: [4999]
-        methods: [RFF, VFF]
+        method_sizes: {}
         frequencies: {RFF: [100, 250, 500, 1000, 2000, 3500], VFF: [10, 50, 100, 250, 500, 1000]}
-    cuts:  # to keep the whole grid near two hours on two cores
-      - {methods: [VGPCR, GP-MV], n: 5000, runs: 2}
+        without: [Raykar, Yan]
+    cuts:  # only cells that take over five CPU minutes, to judge by the next smaller cell
       - {methods: [VGPCR, GP-MV], n: 10000, runs: 0}
-      - {methods: [Rodrigues], n: 2500, runs: 2}
-      - {dataset: music, methods: [RFF, VFF], frequencies: 60, runs: 1}
-      - {dataset: music, methods: [VGPCR, GP-MV, Rodrigues, Raykar, Yan], runs: 1}  # nothing is random
-      - {dataset: polarity, methods: [RFF, VFF], frequencies: 500, runs: 1}
-      - {dataset: polarity, methods: [RFF], frequencies: 3500, runs: 0}
-    notebooks:
-      ircm-run: {n_tasks: 3, subset_sizes: [3, 4, 5], trials: 2, shares_filled: [0, 0.5, 1], polarity_items: 1000}
-      ircm-bias: {biases: [0, 0.1, 0.2, 0.3, 0.4, 0.5], trials: 10}
-      vff-prior: {sizes: [5000, 15000], widths: [10, 30, 50, 90, 150], priors: [0.1, 0.3], runs: 2}
-      active-learning: {datasets: [music, polarity], batches: 20, trials: 3}
-      crowdgp-checks: {trials: 40}
-      leaderboard-run: {max_items: 30000, max_test_items: 20000, resamples: 200, methods: []}
-      leaderboard-cubes: {max_items: 15000}
-      benchmark:
-        {n: 100000, seeds: 5, sizes: [10000, 1000000], disk_items: 10000000, cli_votes: 1000000,
-         consensus_items: 100000}
-    vote_sets: *vote_sets
+      - {dataset: polarity, methods: [Rodrigues], runs: 3}
+      - {dataset: polarity, methods: [RFF], frequencies: 3500, runs: 3}
+    leaderboard: {vote_sets: *vote-sets, max_items: 15000, max_test_items: 20000, resamples: 200}

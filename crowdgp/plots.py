@@ -7,13 +7,15 @@ from pathlib import Path
 
 import seaborn as sns
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
 from crowdgp.files import atomic_path
 
 COLOURS = {
     "RFF": "#0173b2",
     "VFF": "#d55e00",
-    "VFF, warm start": "#7f2704",
+    "VFF, warm start": "#2b2b2b",
     "VGPCR": "#029e73",
     "GP-MV": "#cc78bc",
     "Rodrigues": "#7a5230",
@@ -27,7 +29,7 @@ COLOURS = {
 }
 COLOURS |= {"EM-SLME": COLOURS["Raykar"], "EM-PMLA": COLOURS["Yan"]}
 COLOURS["IRCM, balance=True"] = COLOURS["IRCM"]
-SPARE_COLOURS = ("#000000", "#17becf", "#f781bf", "#7fb800", "#1b4965", "#ffd92f")
+SPARE_COLOURS = ("#7fb800", "#17becf", "#f781bf", "#1b4965", "#ffd92f")
 
 
 def use_style() -> None:
@@ -45,6 +47,16 @@ def colours(methods: Iterable[str]) -> dict[str, str]:
     """Each method's colour. Those that have none of their own get one that no other has."""
     spare = cycle(SPARE_COLOURS)
     return {method: COLOURS.get(method) or next(spare) for method in dict.fromkeys(methods)}
+
+
+def hide_overlaps(figure: Figure, labels: Iterable[Text]) -> None:
+    """Hide each label that would cover an earlier one."""
+    figure.draw_without_rendering()
+    taken: list[Bbox] = []
+    for label in labels:
+        box = label.get_window_extent()
+        label.set_visible(not box.count_overlaps(taken))
+        taken += [box] * label.get_visible()
 
 
 def save(figure: Figure, path: str | Path) -> None:

@@ -3,6 +3,8 @@
 import os
 import platform
 import re
+import subprocess
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -24,7 +26,7 @@ LIBRARIES = (
 PEERS = ("crowd-kit", "cleanlab", "scikit-activeml", "gpytorch", "torch")
 
 
-def installed(names: tuple[str, ...]) -> dict[str, str]:
+def installed(names: Iterable[str]) -> dict[str, str]:
     found = {}
     for name in names:
         with suppress(PackageNotFoundError):
@@ -46,6 +48,7 @@ def describe_machine() -> pd.DataFrame:
         "memory": f"{psutil.virtual_memory().total / 2**30:.0f} GiB",
         "system": f"{platform.system()} {platform.machine()}",
         "python": platform.python_version(),
+        "commit": subprocess.getoutput("git rev-parse --short HEAD 2>/dev/null || echo unknown"),
     }
     return (
         pd.Series(facts | installed(LIBRARIES + PEERS), name="value")

@@ -30,15 +30,18 @@ def judge(
     }
 
 
-def picked_on_other_runs(scores: pd.DataFrame) -> pd.Series:
-    """For each run (row), its score in the cell (column) that is best on the other runs.
+def best_on_other_runs(scores: pd.DataFrame) -> pd.Series:
+    """For each run (row), the cell (column) that is best on the other runs.
 
     Only runs that cover every cell count. A lone run has no other to choose by, so it gives NaN.
     """
     scores = scores.dropna()
-    if scores.shape[1] == 1:
-        return scores.iloc[:, 0]
-    if len(scores) < 2 or scores.empty:
+    if scores.empty or (len(scores) == 1 and scores.shape[1] > 1):
         return pd.Series(np.nan, scores.index)
-    best = (scores.sum() - scores).to_numpy().argmax(axis=1)
-    return pd.Series(scores.to_numpy()[np.arange(len(scores)), best], scores.index)
+    return (scores.sum() - scores).idxmax(axis=1)
+
+
+def picked_on_other_runs(scores: pd.DataFrame) -> pd.Series:
+    """Each run's score in the cell that `best_on_other_runs` gives it."""
+    cells = best_on_other_runs(scores).dropna()
+    return pd.Series({run: scores.loc[run, cell] for run, cell in cells.items()}, dtype=float)

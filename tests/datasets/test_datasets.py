@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from crowdgp.datasets import (
-    Dataset,
     load_bbc,
     load_music,
     load_polarity,
@@ -106,9 +105,8 @@ def test_simulated_workers_are_distinct_and_equally_busy():
     np.testing.assert_allclose(y.labels_per_worker(), 3000, rtol=0.05)
 
 
-def test_the_real_datasets_have_their_documented_sizes(mirror, tmp_path):
-    load_music().save(tmp_path / "music.npz")
-    music, polarity, sphere = Dataset.load(tmp_path / "music.npz"), load_polarity(5), load_sphere()
+def test_the_real_datasets_have_their_documented_sizes(mirror):
+    music, polarity, sphere = load_music(), load_polarity(5), load_sphere()
     assert (music.X.shape, len(music.X_test), music.y.n_votes) == ((700, 124), 300, 2945)
     assert (len(polarity.X), len(polarity.X_test), polarity.y.n_votes) == (4999, 5434, 27746)
     assert (polarity.y.label_codes == polarity.truth[polarity.y.task_codes]).mean() > 0.75

@@ -1,3 +1,4 @@
+import copy
 import json
 import re
 import tomllib
@@ -7,54 +8,95 @@ import pandas as pd
 import pytest
 import yaml
 
+from crowdgp.datasets import VOTE_SETS
 from crowdgp.files import atomic_path
 from support.grid import Grid
-from support.notebooks import arguments, fingerprint
+from support.machine import job_cores
+from support.notebooks import arguments, question
 
 ROOT = Path(__file__).parents[2]
 CONFIG = yaml.safe_load((ROOT / "config.yaml").read_text())
 
 
+def grid(name, **settings):
+    return Grid(CONFIG | {"grid": name} | settings)
+
+
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
-def test_a_notebook_asks_answers_and_is_committed_clean(path):
+def test_a_notebook_asks_answers_runs_in_ci_and_is_committed_clean(path):
     cells = json.loads(path.read_text(encoding="utf-8"))["cells"]
-    assert cells[0]["source"][0].strip().endswith("?")
+    assert question(path).endswith("?")
     assert cells[-1]["cell_type"] == "markdown"
-    assert [tag for cell in cells for tag in cell["metadata"].get("tags", [])] == ["parameters"]
+    assert sum("parameters" in cell["metadata"].get("tags", []) for cell in cells) <= 1
     assert not any(cell.get("outputs") for cell in cells)
-    assert f'"{path.stem}"' in (ROOT / "Snakefile").read_text()
+    listed = {experiment.notebook for experiment in grid("smoke").experiments.values()}
+    assert path.stem in listed or f'"{path.stem}"' in (ROOT / "Snakefile").read_text()
 
 
-def test_cuts_are_one_switch():
-    cut, uncut = (
-        Grid.from_config(CONFIG | {"grid": "paper", "uncut": switch}) for switch in (False, "true")
-    )
-    assert ("VGPCR", 15000) not in cut.jobs("cubes")
-    assert uncut.jobs("cubes")["VGPCR", 15000] == [[0, 5]]
-    assert set(uncut.cells("polarity")["runs"]) == {5}
-    with pytest.raises(ValueError, match="choose from"):
-        Grid.from_config(CONFIG | {"grid": "papr"})
-
-
-def test_runs_that_were_not_asked_for_are_caught():
-    grid = Grid.from_config(CONFIG | {"grid": "smoke"})
-    ran = grid.cells("music")
-    grid.check("music", ran)
-    with pytest.raises(ValueError, match="missing"):
-        grid.check("music", ran.assign(n=ran["n"] + 1))
+@pytest.mark.parametrize("name", CONFIG["grids"])
+def test_every_grid_gives_notebooks_only_parameters_that_they_have(name):
+    for experiment in grid(name).experiments.values():
+        arguments(ROOT / f"notebooks/{experiment.notebook}.ipynb", experiment.parameters)
     with pytest.raises(ValueError, match="no parameter 'metod'"):
         arguments(ROOT / "notebooks/gp-run.ipynb", {"metod": "VFF"})
 
 
-def test_code_triggers_a_rerun_and_prose_does_not(tmp_path):
-    source, hashes = (ROOT / "notebooks/gp-run.ipynb").read_text(), []
-    for at, (old, new) in enumerate(
-        [("", ""), ("The test set is fixed", "It is fixed"), ("random_state=run", "random_state=1")]
-    ):
-        assert old in source
-        (tmp_path / f"{at}.ipynb").write_text(source.replace(old, new))
-        hashes.append(fingerprint(tmp_path / f"{at}.ipynb"))
-    assert hashes[0] == hashes[1] != hashes[2]
+def test_cuts_are_one_switch():
+    cut, uncut = grid("paper"), grid("paper", uncut="true")
+    assert "VGPCR_15000" not in cut.jobs("cubes")
+    assert uncut.jobs("cubes")["VGPCR_15000"] == ("VGPCR", [[15000, 0, 5]])
+    assert set(uncut.cells("polarity")["runs"]) == set(cut.cells("music")["runs"]) == {5}
+
+
+def test_the_leaderboard_gives_every_vote_set_to_the_methods_that_need_no_features():
+    paper = grid("paper")
+    assert set(paper.ranked_datasets("EBCC")) >= set(VOTE_SETS)
+    assert paper.ranked_datasets("RFF") == ["music", "polarity", "sphere", "cubes"]
+
+
+@pytest.mark.parametrize(
+    ("where", "value", "named"),
+    [
+        ("grid", "papr", "papr"),
+        ("unct", True, "unct"),
+        ("methods/RFF/estimator", "crowdgp.RFFGPRC", "RFFGPRC"),
+        ("methods/RFF/estimator", "crowdpg.RFFGPCR", "crowdpg"),
+        ("methods/RFF/argumnts", {}, "argumnts"),
+        ("methods/RFF/runs_in", ["gird"], "gird"),
+        ("methods/RFF/without", ["musci"], "musci"),
+        ("methods/RFF/without", "music", "list"),
+        ("methods/New", {}, "estimator"),
+        ("datasets/cubes/loader", "crowdgp.datasets.load_cube", "load_cube"),
+        ("experiments/leaderboard/papr", {}, "papr"),
+        ("grids/quick/plan/frequencies", {"RF": [5]}, "RF"),
+        ("grids/quick/plans/cubs", {}, "cubs"),
+        ("grids/quick/cuts", [{"methods": ["VGPRC"], "runs": 0}], "VGPRC"),
+        ("grids/quick/leaderboard/without", ["EBBC"], "EBBC"),
+    ],
+)
+def test_a_misspelt_name_is_an_error(where, value, named):
+    config = section = copy.deepcopy(CONFIG)
+    *parents, key = where.split("/")
+    for parent in parents:
+        section = section[parent]
+    section[key] = value
+    with pytest.raises(ValueError, match=named):
+        Grid(config)
+
+
+def test_runs_that_were_not_asked_for_are_caught():
+    smoke = grid("smoke")
+    ran = smoke.cells("music")
+    smoke.check("music", ran)
+    with pytest.raises(ValueError, match="missing"):
+        smoke.check("music", ran.assign(n=ran["n"] + 1))
+
+
+def test_a_job_has_its_rules_threads_within_its_own_limit(monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 4)
+    for threads, cores in [("2", 2), ("64", 4)]:
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        assert job_cores() == cores
 
 
 def test_an_interrupted_write_leaves_the_old_file(tmp_path):

@@ -1,0 +1,87 @@
+"""The quantities behind the Fourier-features paper's claims, with a value for each run.
+
+Run r of every cell draws the same items, so differences are paired. A claim is judged only on the
+runs that cover all the planned cells that it needs.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from crowdgp.datasets import CUBES_SENSITIVITY, CUBES_SPECIFICITY
+from support.grid import CELL
+from support.tables import published
+from support.verdicts import picked_on_other_runs
+
+CUBES_RATES = {
+    f"{name}_{worker}": rate
+    for name, rates in [("sensitivity", CUBES_SENSITIVITY), ("specificity", CUBES_SPECIFICITY)]
+    for worker, rate in enumerate(rates, 1)
+}
+
+
+@dataclass(frozen=True)
+class Runs:
+    """A dataset's table of runs, and the cells that are planned for it."""
+
+    table: pd.DataFrame
+    planned: pd.DataFrame
+
+    @classmethod
+    def read(cls, folder: str | Path, dataset: str) -> Self:
+        table, cells = (pd.read_csv(f"{folder}/{kind}-{dataset}.csv") for kind in ("runs", "cells"))
+        each = table["train_seconds"] / table["iterations"]
+        return cls(table.assign(iteration_seconds=each), cells.query("runs > 0"))
+
+    @classmethod
+    def published(cls, dataset: str) -> Self:
+        """The paper's means, as a single run."""
+        means = published(dataset, "").pivot_table("mean", CELL, "measure").reset_index()
+        return cls(means.assign(run=0, items=means["n"]), means[CELL])
+
+    def sizes(self, *methods: str) -> list[int]:
+        """The N that are planned for all of these methods."""
+        each = [set(self.planned.loc[self.planned["method"] == name, "n"]) for name in methods]
+        return sorted(set.intersection(*each))
+
+    def scores(self, method: str, n: int, measure: str = "auc") -> pd.DataFrame:
+        """Runs x the planned D_f, with NaN where one is missing."""
+        cell = "method == @method and n == @n"
+        widths = sorted(self.planned.query(cell)["frequencies"])
+        rows = self.table.query(cell).reindex(columns=["run", "frequencies", measure])
+        scores = rows.pivot(index="run", columns="frequencies", values=measure)
+        return scores.reindex(columns=widths).astype(float)
+
+    def widest(self, method: str, n: int) -> pd.Series:
+        scores = self.scores(method, n)
+        return scores.iloc[:, -1] if scores.shape[1] else pd.Series(dtype=float)
+
+    def best(self, method: str, n: int | None = None) -> pd.Series:
+        """The AUC at the D_f that the other runs choose; by default at the largest N."""
+        return picked_on_other_runs(self.scores(method, n or max(self.sizes(method), default=0)))
+
+    def exponent(self, method: str, measure: str) -> pd.Series:
+        """The slope of log time on log N, as its median over D_f."""
+        sizes = self.sizes(method)
+        if len(sizes) < 2:
+            return pd.Series(dtype=float)
+        times = pd.concat({n: self.scores(method, n, measure) for n in sizes}, axis=1).dropna()
+        log_items = np.log(self.table.groupby("n")["items"].max())
+        slopes = {
+            run: np.median([_slope(log_items, cells) for _, cells in row.groupby(level=1)])
+            for run, row in np.log(times.clip(1e-4)).iterrows()
+        }
+        return pd.Series(slopes, dtype=float)
+
+    def annotator_error(self, method: str) -> pd.Series:
+        """On cubes at the largest N, the largest error in any annotator's rate at any D_f."""
+        n = max(self.sizes(method), default=0)
+        errors = [(self.scores(method, n, name) - rate).abs() for name, rate in CUBES_RATES.items()]
+        return pd.concat(errors, axis=1).max(axis=1, skipna=False)
+
+
+def _slope(log_items: pd.Series, log_times: pd.Series) -> float:
+    return float(np.polyfit(log_items[log_times.index.get_level_values(0)], log_times, 1)[0])
