@@ -59,7 +59,7 @@ MODELS = {
     "crowd-classifier": StoredModel(CrowdClassifier, "predictor_", _ADDED_TO_CROWDGP),
     "rff": StoredModel(RFFGPCR, "posterior_"),
     "vff": StoredModel(VFFGPCR, "posterior_"),
-    "ircm": StoredModel(IRCM),
+    "ircm": StoredModel(IRCM, added={"n_steps": "limit", "n_steps_": float("inf")}),
     "vgpcr": StoredModel(baselines.VGPCR, "posterior_"),
     "gp-mv": StoredModel(baselines.GPMV, "posterior_"),
     "rodrigues": StoredModel(baselines.Rodrigues, "posterior_"),
