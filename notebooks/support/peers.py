@@ -112,7 +112,8 @@ class AnnotMix:
                 "callbacks": [self.callbacks.LRScheduler("CosineAnnealingLR", T_max=epochs)],
             },
             random_state=self.random_state,
-        ).fit(X / self.spread_, _wide(y).to_numpy())
+        )
+        self.model_.fit(X / self.spread_, _wide(y).to_numpy())
         prior = self.predict_proba(X)
         # Each worker's confusion matrix, given the network's own class probabilities.
         counts = np.full((len(y.workers), n_classes, n_classes), 0.1)
