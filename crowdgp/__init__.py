@@ -1,23 +1,47 @@
-"""Learning from noisy crowd labels."""
+"""Learning from noisy crowd labels: the true labels, a classifier, and whom to trust.
 
-from crowdgp.analysis.active import next_questions
-from crowdgp.crowd.estimators import CrowdClassifier, CrowdGP
-from crowdgp.fourier.models import RFFGPCR, VFFGPCR
-from crowdgp.ircm.estimator import IRCM
-from crowdgp.persistence import load_model, save_model
-from crowdgp.readers import read_annotations, read_features
-from crowdgp.votes.annotations import Annotations
+Each name is imported on first use, so that the command line starts at once.
+"""
 
-__all__ = [
-    "IRCM",
-    "RFFGPCR",
-    "VFFGPCR",
-    "Annotations",
-    "CrowdClassifier",
-    "CrowdGP",
-    "load_model",
-    "next_questions",
-    "read_annotations",
-    "read_features",
-    "save_model",
-]
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+_HOMES = {
+    "Annotations": "votes.annotations",
+    "CrowdClassifier": "crowd.estimators",
+    "CrowdGP": "crowd.estimators",
+    "IRCM": "ircm.estimator",
+    "RFFGPCR": "fourier.models",
+    "VFFGPCR": "fourier.models",
+    "load_model": "persistence",
+    "next_questions": "analysis.active",
+    "read_annotations": "readers",
+    "read_features": "readers",
+    "save_model": "persistence",
+}
+
+if TYPE_CHECKING:
+    from crowdgp.analysis.active import next_questions as next_questions
+    from crowdgp.crowd.estimators import CrowdClassifier as CrowdClassifier
+    from crowdgp.crowd.estimators import CrowdGP as CrowdGP
+    from crowdgp.fourier.models import RFFGPCR as RFFGPCR
+    from crowdgp.fourier.models import VFFGPCR as VFFGPCR
+    from crowdgp.ircm.estimator import IRCM as IRCM
+    from crowdgp.persistence import load_model as load_model
+    from crowdgp.persistence import save_model as save_model
+    from crowdgp.readers import read_annotations as read_annotations
+    from crowdgp.readers import read_features as read_features
+    from crowdgp.votes.annotations import Annotations as Annotations
+else:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name in _HOMES:
+            return getattr(import_module(f"crowdgp.{_HOMES[name]}"), name)
+        if name.isidentifier() and not name.startswith("_") and find_spec(f"crowdgp.{name}"):
+            return import_module(f"crowdgp.{name}")
+        raise AttributeError(f"module 'crowdgp' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse, special
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -16,59 +17,109 @@ from crowdgp.compute.bad_rows import first_bad_row
 from crowdgp.compute.rows import is_dask
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions, preview
-from crowdgp.votes.limits import check_size
-from crowdgp.workers.confusions import annotator_table, log_evidence
+from crowdgp.votes.limits import check_confusions_fit, check_size
+from crowdgp.votes.matching import count_rows, match_items
+from crowdgp.votes.ratings import class_values, leans, median_classes
+from crowdgp.workers.confusions import annotator_table
 
-UNKNOWN_CHUNKS = "The Dask array does not know its length. Pass X.compute_chunk_sizes()."
+Features = Any  # items x features: an array, DataFrame, sparse matrix, mapped file or Dask array
+Votes = Annotations | ArrayLike
 
 
 class CrowdEstimator(ClassifierMixin, BaseEstimator):
     """A classifier whose `y` is an `Annotations`, or a 1-D array taken as one annotator.
 
-    Fitted attributes: `classes_`; `labels_` and `probas_` by task; `annotators_` by worker;
-    `confusions_[worker, true class, given label]`; `class_prior_`.
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    labels_ : Series
+        By task, the most probable class; for ordered classes, the median.
+    probas_ : DataFrame
+        By task, the probability of each class.
+    ratings_ : Series
+        By task, the expected rating. Only for ordered classes.
+    annotators_ : DataFrame
+        By worker: `n_labels`, `accuracy`, `flag`, and for ordered classes `lean`. It has no rows
+        for anonymous votes.
+    confusions_ : ndarray of shape (n_workers, n_classes, n_classes)
+        The probability of [worker, true class, given label].
+    class_prior_ : ndarray of shape (n_classes,)
+        Each class's share of the items.
     """
 
     _binary_only = False
     _needs_features = True
+    _ignores_features = False
     _streams_rows = False  # whether it can leave a Dask array where it is
+    _dense_confusions = True  # whether fitting holds workers x classes x classes numbers
+    _probas_are_scores = False  # whether they only rank the classes
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Features) -> np.ndarray:
         """Class probabilities of new items, in the order of `classes_`."""
         raise NotImplementedError
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of new items."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+    def predict(self, X: Features) -> np.ndarray:
+        """The most probable class of new items; for ordered classes, the median."""
+        probas = self.predict_proba(X)
+        if hasattr(self, "ratings_") and not self._probas_are_scores:
+            return self.classes_[median_classes(probas)]
+        return self.classes_[probas.argmax(axis=1)]
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Mean log probability of held-out votes, which needs no truth; for a 1-D y, accuracy."""
+    def score(self, X: Features, y: Votes, sample_weight: ArrayLike | None = None) -> float:
+        """The mean log probability of held-out votes, which needs no truth.
+
+        Parameters
+        ----------
+        X : features of the held-out items, or None
+        y : Annotations
+            A worker who was not seen in training is taken to be an average one. With a 1-D
+            array of labels instead, the score is accuracy.
+        sample_weight : array, optional
+            One for each row of X.
+        """
         check_is_fitted(self)
         if not isinstance(y, Annotations):
             return float(super().score(X, y, sample_weight))
-        X, y = match_items(X, y)
-        y = Annotations.from_frame(
-            y.to_frame().assign(task=y.task_codes), range(len(y)), self.classes_
-        )
-        # A worker who was not seen in training is taken to be an average one.
-        known = np.concatenate([self.confusions_, self.confusions_.mean(axis=0, keepdims=True)])
-        confusions = known[positions(y.workers, self.annotators_.index)]
-        featureless = X is None or not hasattr(self, "n_features_in_")
-        prior = self.class_prior_ if featureless else self.predict_proba(X)
-        joint = np.log(prior.clip(1e-12)) + log_evidence(y.matrix, np.log(confusions.clip(1e-12)))
+        X = X if hasattr(self, "n_features_in_") else None
+        matched, y = self._match_items(X, y)
         weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight)
+        if isinstance(X, pd.DataFrame) and matched is not X:
+            weights = weights[X.index.get_indexer(matched.index)]
+        prior = self.class_prior_ if X is None else self.predict_proba(matched)
+        joint = np.log(prior.clip(1e-12)) + self._log_evidence(y)
         return float(weights @ special.logsumexp(joint, axis=1) / (weights @ y.matrix.sum(axis=1)))
 
-    def _check_fit_inputs(self, X: Any, y: Any) -> tuple[Any, Annotations]:
+    def _log_evidence(self, y: Annotations) -> np.ndarray:
+        """Items x classes: the log probability of any votes, under the fitted workers."""
+        labels = positions(y.classes, self.classes_)
+        if len(unknown := y.classes[(labels < 0) & (y.worker_counts().sum(axis=0) > 0)]):
+            raise ValueError(f"The votes name {preview(unknown)}, not among the model's classes.")
+        workers = positions(y.workers, self.annotators_.index)
+        if y.anonymous:
+            workers[:] = -1
+        cells = np.flatnonzero(y.worker_counts())
+        worker, label = np.divmod(cells, len(y.classes))
+        chances = self._vote_chances(workers[worker], labels[label])
+        return y.matrix[:, cells] @ np.log(chances.clip(1e-12))
+
+    def _vote_chances(self, workers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Pairs x true classes: the chance that the worker gives the label. -1 is a stranger."""
+        chances = self.confusions_[workers, :, labels]
+        chances[workers < 0] = self.confusions_.mean(axis=0).T[labels[workers < 0]]
+        return chances
+
+    def _match_items(self, X: Features, y: Annotations) -> tuple[Features, Annotations]:
+        return match_items(X, y.with_stated_order() if self._ignores_features else y)
+
+    def _check_fit_inputs(self, X: Features, y: Votes) -> tuple[Features, Annotations]:
         """X as an array, CSR matrix, Dask array or None, with row i belonging to `y.tasks[i]`."""
         name = type(self).__name__
-        for stale in ("n_features_in_", "feature_names_in_"):
-            self.__dict__.pop(stale, None)
+        for stale in [key for key in vars(self) if key.endswith("_")]:
+            delattr(self, stale)
         if X is None and self._needs_features:
             raise ValueError(f"{name} needs features X. CrowdGP and DawidSkene work without.")
         if isinstance(y, Annotations):
-            X, y = match_items(X, y)
+            X, y = self._match_items(X, y)
             X = None if X is None else self._check_features(X, y.tasks, reset=True)
         else:
             tasks = X.index if isinstance(X, pd.DataFrame) and X.index.is_unique else None
@@ -77,6 +128,8 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         if y.n_votes == 0:
             raise ValueError("There are no votes: every label is missing.")
         check_size(y)
+        if self._dense_confusions:
+            check_confusions_fit(y, name)
         if self._binary_only and len(y.classes) > 2:
             raise ValueError(
                 f"Only binary classification is supported by {name}, but the votes have "
@@ -90,7 +143,7 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         self.classes_ = y.classes
         return X, y
 
-    def _check_new_items(self, X: Any) -> Any:
+    def _check_new_items(self, X: Features) -> Features:
         check_is_fitted(self)
         if not hasattr(self, "n_features_in_"):
             raise ValueError(
@@ -101,12 +154,11 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
             raise ValueError("New items need features, but X is None.")
         return self._check_features(X, X.index if isinstance(X, pd.DataFrame) else None, False)
 
-    def _check_features(self, X: Any, tasks: pd.Index | None, reset: bool) -> Any:
+    def _check_features(self, X: Features, tasks: pd.Index | None, reset: bool) -> Features:
         if is_dask(X) and self._streams_rows:
             if X.ndim != 2:
                 raise ValueError(f"X must be items x features, but its shape is {X.shape}.")
-            if np.isnan(X.shape).any():
-                raise ValueError(UNKNOWN_CHUNKS)
+            count_rows(X)
             validate_data(self, X, reset=reset, skip_check_array=True)
         else:
             # A mapped file keeps its type, since converting it would load it whole.
@@ -124,18 +176,25 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         self,
         y: Annotations,
         probas: np.ndarray,
-        confusions: np.ndarray,
+        confusions: np.ndarray | None,
         annotators: pd.DataFrame | None = None,
     ) -> None:
-        self.probas_ = pd.DataFrame(probas, index=y.tasks, columns=y.classes, copy=False)
+        """Name the results that every model has. Without `confusions`, the model sets its own."""
         # Rounded, so that a tie goes to the first class whatever order the votes were summed in.
         best = probas.round(9).argmax(axis=1)
-        self.labels_ = pd.Series(y.classes[best], index=y.tasks, name="label")
+        self.probas_ = pd.DataFrame(probas, index=y.tasks, columns=y.classes, copy=False)
         self.class_prior_ = probas.mean(axis=0)
-        self.confusions_ = confusions
+        if confusions is not None:
+            self.confusions_ = confusions
         if annotators is None:
-            annotators = annotator_table(y, confusions, self.class_prior_)
-        self.annotators_ = annotators
+            annotators = annotator_table(y, self.confusions_, self.class_prior_)
+        beliefs = np.eye(len(y.classes))[best] if self._probas_are_scores else probas
+        if y.ordered:
+            best, ratings = median_classes(beliefs), beliefs @ class_values(y.classes)
+            self.ratings_ = pd.Series(ratings, index=y.tasks, name="rating")
+            annotators = annotators.assign(lean=leans(y, ratings))
+        self.labels_ = pd.Series(y.classes[best], index=y.tasks, name="label")
+        self.annotators_ = annotators.iloc[:0] if y.anonymous else annotators
 
     def _record_convergence(self, converged: bool, n_iter: int) -> None:
         self.converged_, self.n_iter_ = converged, n_iter
@@ -151,34 +210,7 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def match_items(X: Any, y: Annotations) -> tuple[Any, Annotations]:
-    """Line the rows of X up with the items: by id if X is a DataFrame that has ids."""
-    if isinstance(X, pd.DataFrame | pd.Series) and not X.index.equals(y.tasks):
-        rows = positions(y.tasks, X.index)
-        if (rows >= 0).all():
-            unvoted = np.setdiff1d(np.arange(len(X)), rows)
-            if len(unvoted):
-                return X, y.reindex(X.index)
-            return X.iloc[rows], y
-        numbered = X.index.name is None and pd.api.types.is_integer_dtype(X.index)
-        if not (numbered and (X.index.equals(pd.RangeIndex(len(y))) or (rows < 0).all())):
-            raise ValueError(
-                f"X has no row for task {preview(y.tasks[rows < 0])}. Index X by task id, or pass "
-                "an array whose row i belongs to y.tasks[i]."
-            )
-    if X is not None:
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X))
-        if is_dask(X) and np.isnan(n_rows):
-            raise ValueError(UNKNOWN_CHUNKS)
-        if n_rows != len(y):
-            raise ValueError(
-                f"X has {n_rows:,} rows but the votes cover {len(y):,} items. Row i must belong to "
-                "y.tasks[i]; name items without votes in Annotations.from_frame(tasks=...)."
-            )
-    return X, y
-
-
-def _one_annotator(y: Any, tasks: pd.Index | None, name: str) -> Annotations:
+def _one_annotator(y: ArrayLike | None, tasks: pd.Index | None, name: str) -> Annotations:
     if y is None:
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
     if isinstance(y, pd.DataFrame) and y.shape[1] > 1:

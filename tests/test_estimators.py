@@ -135,7 +135,7 @@ def test_bad_input_names_the_cause_and_the_item(crowd):
     y = Annotations.from_frame(
         y.to_frame().assign(task=lambda votes: "t" + votes["task"].astype(str))
     )
-    model, broken = RFFGPCR(5), X.copy()
+    model, broken, y = RFFGPCR(5), X.copy(), y.reindex(y.tasks)
     for value, container in [(np.nan, np.asarray), (np.inf, sparse.csr_array), (1e300, np.asarray)]:
         broken[7, 1] = value
         with pytest.raises(ValueError, match=r"item 't7' \(row 7\) hold NaN or infinity"):

@@ -6,19 +6,46 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, DTypeLike
 from scipy import sparse
 
-from crowdgp.votes.ids import as_list, encode, positions, preview
+from crowdgp.votes.ids import Ids, as_list, count_from_zero, encode, positions, preview
 
 COLUMNS = ["task", "worker", "label"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Annotations:
-    """Who gave which label to which item. Build it with `from_frame` or `from_matrix`.
+    """Who gave which label to which item: the `y` of every model.
 
-    Vote v gives item `tasks[task_codes[v]]` the label `classes[label_codes[v]]`. A worker who
-    labels an item k times casts one vote, shared equally among those k answers.
+    Build it with `from_frame`, `from_matrix` or `crowdgp.read_annotations`. A worker who labels
+    an item k times casts one vote, shared equally among those k answers. `y[rows]` takes items by
+    position.
+
+    Attributes
+    ----------
+    tasks, workers : Index
+        The user's own ids.
+    classes : ndarray
+    task_codes, worker_codes, label_codes : ndarray of shape (n_votes,)
+        Vote v gives item `tasks[task_codes[v]]` the label `classes[label_codes[v]]`.
+    gold : Series
+        Known answers by task, which a fit uses only if they are passed as `gold=`.
+    groups : Series or None
+        Each item's group, by task.
+    ordered : bool
+        Whether the classes run from lowest to highest.
+    anonymous : bool
+        Whether the workers are only slots: an item's first vote, its second, and so on.
+
+    Examples
+    --------
+    >>> y = Annotations.from_matrix([["cat", "cat", "dog"], ["dog", None, "dog"]])
+    >>> y
+    Annotations(5 votes; 2 items, 3 workers, 2 classes)
+    >>> y.counts()
+    array([[2., 1.],
+           [0., 2.]])
     """
 
     tasks: pd.Index
@@ -28,20 +55,49 @@ class Annotations:
     worker_codes: np.ndarray
     label_codes: np.ndarray
     _: KW_ONLY
-    gold: pd.Series = field(default_factory=lambda: pd.Series(dtype=object))  # answers, by task
-    groups: pd.Series | None = None  # each item's group, by task
-    ordered: bool = False  # whether the classes run from lowest to highest
-    anonymous: bool = False  # whether the workers are only slots: an item's first vote, and so on
+    gold: pd.Series = field(default_factory=lambda: pd.Series(dtype=object))
+    groups: pd.Series | None = None
+    ordered: bool = False
+    anonymous: bool = False
+    tasks_were_sorted: bool = False  # by us, so the user's rows need not follow them
+    sliced_from: pd.Index | None = None  # the tasks before any slicing
 
     @classmethod
     def from_frame(
-        cls, frame: pd.DataFrame, tasks: Any = None, classes: Any = None, missing: Any = ()
+        cls,
+        frame: pd.DataFrame,
+        tasks: Ids | None = None,
+        classes: Ids | None = None,
+        missing: object = (),
+        *,
+        order: Ids | None = None,
     ) -> "Annotations":
-        """Read columns task, worker and label. An empty label is missing; its item stays.
+        """Read a long table, with a row for each vote.
 
-        `tasks` and `classes` set the order and may name ones that got no vote. Without them the
-        order is sorted, with item2 before item10. `missing` lists labels, such as "unsure", that
-        are no vote.
+        Parameters
+        ----------
+        frame : DataFrame
+            With columns task, worker and label. An empty label is no vote; its item stays.
+        tasks : list, optional
+            The items in the order of your rows of features, with or without votes. By default
+            they are sorted, with item2 before item10, and features must carry their ids.
+        classes : list, optional
+            The classes in the order of the results' columns. By default they are sorted.
+        missing : label or list
+            Labels, such as "unsure", that are no vote.
+        order : list, optional
+            In place of `classes`: the classes of a rating scale, from lowest to highest.
+
+        Returns
+        -------
+        Annotations
+
+        Examples
+        --------
+        >>> votes = pd.DataFrame({"task": ["a", "b"], "worker": "ann", "label": ["good", "poor"]})
+        >>> y = Annotations.from_frame(votes, order=["poor", "fair", "good"])
+        >>> y.classes.tolist(), y.ordered
+        (['poor', 'fair', 'good'], True)
         """
         absent = [name for name in COLUMNS if name not in frame.columns]
         if absent:
@@ -60,8 +116,7 @@ class Annotations:
         task_codes, label_codes = task_codes[voted], label_codes[voted]
         if tasks is not None:
             task_codes, task_ids = _recode(task_codes, task_ids, tasks, "tasks")
-        if classes is not None:
-            label_codes, labels = _recode(label_codes, labels, classes, "classes")
+        label_codes, labels = _declared_classes(label_codes, labels, classes, order)
         return cls(
             task_ids.rename("task"),
             worker_ids.rename("worker"),
@@ -69,11 +124,37 @@ class Annotations:
             task_codes,
             worker_codes[voted],
             label_codes,
+            ordered=order is not None,
+            tasks_were_sorted=tasks is None,
         )
 
     @classmethod
-    def from_matrix(cls, Y: Any, missing: Any = np.nan, classes: Any = None) -> "Annotations":
-        """Read an items x workers table. NaN, None and `missing` (one or a list) are no vote."""
+    def from_matrix(
+        cls,
+        Y: ArrayLike | pd.DataFrame,
+        missing: object = np.nan,
+        classes: Ids | None = None,
+        *,
+        order: Ids | None = None,
+    ) -> "Annotations":
+        """Read a table with a row for each item and a column for each worker.
+
+        Parameters
+        ----------
+        Y : array or DataFrame of shape (n_items, n_workers)
+            The items keep this order. NaN and None are no vote.
+        missing, classes, order
+            As in `from_frame`.
+
+        Returns
+        -------
+        Annotations
+
+        Examples
+        --------
+        >>> Annotations.from_matrix([[1, 0, -1], [0, 0, 1]], missing=0).classes
+        array([-1,  1])
+        """
         if np.ndim(Y) != 2:
             raise ValueError(f"Y must be items x workers, but its shape is {np.shape(Y)}.")
         table = pd.DataFrame(Y)
@@ -88,10 +169,10 @@ class Annotations:
         rows, columns, codes = (
             part[codes >= 0].astype(np.int32) for part in (rows, columns, codes)
         )
-        if classes is not None:
-            codes, labels = _recode(codes, labels, classes, "classes")
+        codes, labels = _declared_classes(codes, labels, classes, order)
         tasks, workers = table.index.rename("task"), table.columns.rename("worker")
-        return cls(tasks, workers, labels.to_numpy(), rows, columns, codes)
+        ordered = order is not None
+        return cls(tasks, workers, labels.to_numpy(), rows, columns, codes, ordered=ordered)
 
     def to_frame(self) -> pd.DataFrame:
         """The long table, a row for each vote."""
@@ -103,10 +184,31 @@ class Annotations:
             }
         )
 
-    def reindex(self, tasks: Any) -> "Annotations":
-        """The same votes with the items in this order, which may add items without votes."""
+    def reindex(self, tasks: Ids) -> "Annotations":
+        """The same votes with the items in this order, which is that of your rows of features.
+
+        Parameters
+        ----------
+        tasks : list
+            Every item that has a vote, and any others.
+
+        Examples
+        --------
+        >>> votes = pd.DataFrame({"task": ["a", "b"], "worker": "ann", "label": [0, 1]})
+        >>> Annotations.from_frame(votes).reindex(["b", "new", "a"]).is_voted()
+        array([ True, False,  True])
+        """
         task_codes, task_ids = _recode(self.task_codes, self.tasks, tasks, "tasks")
-        return replace(self, tasks=task_ids.rename("task"), task_codes=task_codes)
+        return self._for_tasks(task_ids, task_codes=task_codes, tasks_were_sorted=False)
+
+    @property
+    def has_stated_order(self) -> bool:
+        """Whether rows without ids may be taken to follow `tasks`."""
+        return not self.tasks_were_sorted or count_from_zero(self.tasks)
+
+    def with_stated_order(self) -> "Annotations":
+        """`reindex(self.tasks)`, for rows that are known to follow `tasks`."""
+        return replace(self, tasks_were_sorted=False) if self.tasks_were_sorted else self
 
     def select_votes(self, keep: np.ndarray) -> "Annotations":
         """Some of the votes, by mask or position, with every item, worker and class kept."""
@@ -117,12 +219,26 @@ class Annotations:
             label_codes=self.label_codes[keep],
         )
 
-    def one_against_all(self, positive: Any) -> "Annotations":
-        """Binary votes: 1 where the label is `positive`, 0 for any other."""
+    def one_against_all(self, positive: object) -> "Annotations":
+        """Binary votes and known answers: 1 where the label is `positive`, 0 for any other.
+
+        Examples
+        --------
+        >>> Annotations.from_matrix([["cat", "dog", "owl"]]).one_against_all("dog").label_codes
+        array([0, 1, 0], dtype=int32)
+        """
         if positive not in self.classes.tolist():
             raise ValueError(f"{positive!r} is not among the classes {preview(self.classes)}.")
-        codes = (self.classes == positive)[self.label_codes].astype(np.int32)
-        return replace(self, classes=np.array([0, 1]), label_codes=codes)
+        is_positive = np.append(self.classes == positive, False).astype(np.int32)
+        codes, answers = encode(self.gold, labels=True)
+        gold = is_positive[positions(answers, self.classes)][codes[codes >= 0]]
+        return replace(
+            self,
+            classes=np.array([0, 1]),
+            label_codes=is_positive[self.label_codes],
+            gold=pd.Series(gold, self.gold.index[codes >= 0], name=self.gold.name),
+            ordered=False,
+        )
 
     @property
     def n_votes(self) -> int:
@@ -190,10 +306,20 @@ class Annotations:
             (np.ones(len(votes), dtype=bool), (self.task_codes[votes], votes)),
             shape=(len(self), self.n_votes),
         )[rows].tocoo()
-        chosen = self.select_votes(by_item.col)
-        return replace(chosen, tasks=self.tasks[rows], task_codes=by_item.row.astype(np.int32))
+        return self.select_votes(by_item.col)._for_tasks(
+            self.tasks[rows],
+            task_codes=by_item.row.astype(np.int32),
+            tasks_were_sorted=not self.has_stated_order,
+            sliced_from=self.tasks.unique() if self.sliced_from is None else self.sliced_from,
+        )
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+    def _for_tasks(self, tasks: pd.Index, **changes: Any) -> "Annotations":
+        """With these items, and only their known answers and groups."""
+        tasks = tasks.rename("task")
+        groups = None if self.groups is None else _among(self.groups, tasks).reindex(tasks)
+        return replace(self, tasks=tasks, gold=_among(self.gold, tasks), groups=groups, **changes)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         # Lets `cv=5` split. A constant, so that nothing can train on it as if it were the truth.
         return np.full(len(self), -1, dtype=dtype or int)
 
@@ -205,18 +331,41 @@ class Annotations:
         )
 
 
-def tally(votes: Any, n_classes: int) -> np.ndarray:
+def tally(votes: sparse.sparray, n_classes: int) -> np.ndarray:
     """Items x classes, from a matrix that has a column for each (worker, label)."""
-    return votes @ np.tile(np.eye(n_classes), (votes.shape[1] // n_classes, 1))
+    votes = votes.tocsr()
+    by_class = (votes.data.astype(float, copy=False), votes.indices % n_classes, votes.indptr)
+    return sparse.csr_array(by_class, shape=(votes.shape[0], n_classes)).toarray()
+
+
+def _among(by_task: pd.Series, tasks: pd.Index) -> pd.Series:
+    """The entries for these tasks, under the tasks' own spelling."""
+    if by_task.empty:
+        return by_task
+    if by_task.index.has_duplicates:  # a slice may repeat an item
+        by_task = by_task[~by_task.reset_index().duplicated().to_numpy()]
+    tasks = tasks.unique()
+    rows = positions(by_task.index, tasks)
+    return by_task[rows >= 0].set_axis(tasks[rows[rows >= 0]])
+
+
+def _declared_classes(
+    codes: np.ndarray, seen: pd.Index, classes: Ids | None, order: Ids | None
+) -> tuple[np.ndarray, pd.Index]:
+    if order is None:
+        return (codes, seen) if classes is None else _recode(codes, seen, classes, "classes")
+    if classes is not None or not pd.api.types.is_list_like(order, allow_sets=False):
+        raise ValueError("`order=` lists the classes from lowest to highest, in place of classes=.")
+    return _recode(codes, seen, order, "order")
 
 
 def _recode(
-    codes: np.ndarray, seen: pd.Index, declared: Any, name: str
+    codes: np.ndarray, seen: pd.Index, declared: Ids, name: str
 ) -> tuple[np.ndarray, pd.Index]:
     """Move codes from the values seen in the votes to the order that the user declared."""
-    declared = pd.Index(declared)
-    found = positions(seen, declared).astype(np.int32)
+    ids = pd.Index(declared)
+    found = positions(seen, ids).astype(np.int32)
     unknown = (found < 0) & (np.bincount(codes, minlength=len(seen)) > 0)
     if unknown.any():
         raise ValueError(f"The votes name {preview(seen[unknown])}, not among the given {name}.")
-    return found[codes], declared
+    return found[codes], ids

@@ -1,13 +1,18 @@
 """Turning users' ids and labels into integer codes, however they are typed."""
 
+from collections.abc import Collection
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from crowdgp.votes.sorting import as_numbers, natural_order
 
-def as_text(value: Any) -> str:
+Ids: TypeAlias = Collection[Any] | pd.Index | pd.Series | np.ndarray
+
+
+def as_text(value: object) -> str:
     """One spelling for 1, 1.0, "1" and "1.0". Other text, such as "007", stays as it is."""
     if isinstance(value, bool | np.bool_):
         return str(bool(value))
@@ -19,49 +24,77 @@ def as_text(value: Any) -> str:
 
 
 def encode(
-    values: pd.Series, *, labels: bool = False, missing: Any = ()
+    values: pd.Series, *, labels: bool = False, missing: object = ()
 ) -> tuple[np.ndarray, pd.Index]:
     """Codes (-1 where empty) and the distinct values, in an order that ignores row order."""
     if isinstance(values.dtype, pd.CategoricalDtype):
-        values = values.astype(object)
+        used = values.cat.remove_unused_categories().cat
+        codes, distinct = encode(used.categories.to_series(), labels=labels, missing=missing)
+        return np.append(codes, np.int32(-1))[used.codes], distinct
     if values.dtype == object:
         values = _one_type(values)
-    if absent := as_list(missing):
-        values = values.astype(object).mask(values.isin(absent))
     codes, distinct = pd.factorize(values)
-    if pd.api.types.is_string_dtype(distinct):
+    if (absent := distinct.isin(as_list(missing))).any():
+        codes = np.append(np.where(absent, -1, np.cumsum(~absent) - 1), -1)[codes]
+        distinct = distinct[~absent]
+    is_text = len(distinct) > 0 and pd.api.types.is_string_dtype(distinct)
+    if is_text:
         # Text ids such as "1.0" and "1" can be two versions, but as labels they are one class.
-        distinct = distinct.map(as_text) if labels else distinct.str.strip()
-        merged, distinct = pd.factorize(distinct.where(distinct != ""))
-        codes = np.append(merged, -1)[codes]
-    distinct = pd.Index(distinct.tolist())
-    if pd.api.types.is_float_dtype(distinct) and (distinct.to_numpy() % 1 == 0).all():
-        distinct = distinct.astype(np.int64)  # pandas turns whole numbers beside NaN into floats
-    order = _natural_order(distinct)
-    return np.append(np.argsort(order), -1)[codes].astype(np.int32), distinct[order]
+        tidy = distinct.map(as_text) if labels else distinct.astype(str).str.strip()
+        if ((tidy != distinct) | (tidy == "")).any():
+            merged, tidy = pd.factorize(tidy.where(tidy != ""))
+            codes = np.append(merged, -1)[codes]
+    distinct = tidy.astype(str) if is_text else _narrowest(distinct)
+    order = natural_order(distinct) if is_text else distinct.argsort()
+    if is_text and labels and (numbers := as_numbers(distinct[order])) is not None:
+        order = order[numbers.argsort(kind="stable")]
+    ranks = np.full(len(order) + 1, -1, dtype=np.int32)
+    ranks[order] = np.arange(len(order))
+    return ranks[codes], distinct[order]
 
 
-def positions(wanted: Any, among: Any) -> np.ndarray:
+def positions(wanted: Ids, among: Ids) -> np.ndarray:
     """Where each wanted id stands among the others, or -1. The number 7 matches the text "7"."""
-    wanted, among = pd.Index(wanted), pd.Index(among)
+    return _positions(pd.Index(wanted), pd.Index(among))
+
+
+def _positions(wanted: pd.Index, among: pd.Index) -> np.ndarray:
     if among.has_duplicates:
         raise ValueError(f"The id {preview(among[among.duplicated()])} appears more than once.")
     found = among.get_indexer(wanted)
     if (found < 0).any():
-        spelt = among.map(as_text)
+        spelt = _spelt(among)
         if not spelt.has_duplicates:
-            found[found < 0] = spelt.get_indexer(wanted[found < 0].map(as_text))
+            found[found < 0] = spelt.get_indexer(_spelt(wanted[found < 0]))
     return found
+
+
+def count_from_zero(ids: pd.Index) -> bool:
+    """Whether the ids are 0 to n - 1 in order, as numbers or as text."""
+    if len(ids) and as_text(ids[-1]) != str(len(ids) - 1):
+        return False
+    return bool((positions(pd.RangeIndex(len(ids)), ids) == np.arange(len(ids))).all())
 
 
 def as_list(values: Any) -> list[Any]:
     return list(values) if pd.api.types.is_list_like(values) else [values]
 
 
-def preview(ids: Any, limit: int = 5) -> str:
+def preview(ids: Ids, limit: int = 5) -> str:
     """The first few ids, for a message."""
     named = ", ".join(repr(value) for value in pd.Index(ids)[:limit].tolist())
     return named if len(ids) <= limit else f"{named} and {len(ids) - limit:,} more"
+
+
+def _spelt(ids: pd.Index) -> pd.Index:
+    """`as_text` of each id, without a Python call for each where none is needed."""
+    if pd.api.types.is_integer_dtype(ids):
+        return ids.astype(str)
+    if pd.api.types.is_string_dtype(ids) and not ids.hasnans:
+        stripped = ids.str.strip()
+        if not stripped.str.endswith(".0").any():
+            return stripped
+    return ids.map(as_text)
 
 
 def _one_type(values: pd.Series) -> pd.Series:
@@ -84,10 +117,9 @@ def _one_type(values: pd.Series) -> pd.Series:
     return parsed if parsed.dropna().map(as_text).tolist() == numbers.dropna().tolist() else text
 
 
-def _natural_order(distinct: pd.Index) -> np.ndarray:
-    """Sorted as people count: item2 before item10."""
-    if len(distinct) == 0 or not pd.api.types.is_string_dtype(distinct):
-        return distinct.argsort()
-    text = distinct.astype(object)
-    padded = text.str.replace(r"\d+", lambda digits: digits[0].zfill(20), regex=True)
-    return np.lexsort((text.to_numpy(), padded.to_numpy(dtype=object)))
+def _narrowest(distinct: pd.Index) -> pd.Index:
+    """In NumPy's own types. pandas turns whole numbers beside NaN into floats: this undoes it."""
+    if not isinstance(distinct.dtype, np.dtype) or distinct.dtype == object:
+        distinct = pd.Index(distinct.tolist())
+    whole = distinct.dtype.kind == "f" and (distinct.to_numpy() % 1 == 0).all()
+    return distinct.astype(np.int64) if whole or distinct.dtype.kind == "i" else distinct

@@ -1,8 +1,12 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from crowdgp import Annotations
+from crowdgp.baselines import DawidSkene
+from crowdgp.votes.limits import check_size
 
 
 def table(*rows):
@@ -86,3 +90,29 @@ def test_declared_order_and_indexing_by_item():
 def test_bad_votes_name_the_cause(frame, options, message):
     with pytest.raises(ValueError, match=message):
         Annotations.from_frame(frame, **options)
+
+
+def test_the_order_of_ids_is_that_of_numbers_padded_with_zeros():
+    rng = np.random.default_rng(0)
+    ids = {"".join(rng.choice(list("00129a-/:é"), rng.integers(1, 9))) for _ in range(3000)}
+    y = Annotations.from_frame(table(*[(task, "w", 1) for task in ids]))
+    padded = {task: re.sub(r"\d+", lambda digits: digits[0].zfill(20), task) for task in ids}
+    assert y.tasks.tolist() == sorted(ids, key=lambda task: (padded[task], task))
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_labels_that_spell_numbers_sort_as_numbers(dtype):
+    labels = ["0.5", "-1", "+2", "0.25", "-2", "skip", None]
+    frame = table(*[(f"t{at}", "w", label) for at, label in enumerate(labels)]).astype(dtype)
+    y = Annotations.from_frame(frame, missing="skip")
+    assert y.classes.tolist() == ["-2", "-1", "0.25", "0.5", "+2"]
+    assert y.to_frame()["label"].tolist() == labels[:5]
+
+
+def test_many_workers_and_classes_bind_only_the_models_that_hold_every_confusion():
+    n = 1000
+    y = Annotations.from_frame(pd.DataFrame({"task": 0, "worker": range(n), "label": range(n)}))
+    check_size(y)
+    assert y.counts().tolist() == [[1] * n]
+    with pytest.raises(ValueError, match="too many for DawidSkene.*Use CrowdGP"):
+        DawidSkene().fit(None, y)

@@ -1,0 +1,30 @@
+"""Classes that run from lowest to highest."""
+
+import numpy as np
+
+from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.sorting import as_numbers
+
+
+def class_values(classes: np.ndarray) -> np.ndarray:
+    """The number that each class stands for: its own if they are rising numbers, else 1, 2, ..."""
+    numbers = as_numbers(classes)
+    if numbers is not None and (np.diff(numbers) > 0).all():
+        return numbers
+    return np.arange(1.0, len(classes) + 1)
+
+
+def median_classes(probas: np.ndarray) -> np.ndarray:
+    """Each item's class of least expected absolute error. Of several, the nearest to the mean."""
+    below = probas.cumsum(axis=1).round(9)
+    lowest, highest = (below < 0.5).sum(axis=1), (below <= 0.5).sum(axis=1)
+    mean = (probas @ np.arange(probas.shape[1])).round(9)
+    return np.clip(np.ceil(mean - 0.5), lowest, highest).astype(int)
+
+
+def leans(y: Annotations, ratings: np.ndarray) -> np.ndarray:
+    """How far each worker's votes lie above the items' ratings, on average; NaN without votes."""
+    gaps = class_values(y.classes)[y.label_codes] - ratings[y.task_codes]
+    totals = np.bincount(y.worker_codes, y.weights * gaps, len(y.workers))
+    n_labels = y.labels_per_worker()
+    return totals / np.where(n_labels > 0, n_labels, np.nan)
