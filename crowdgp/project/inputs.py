@@ -1,14 +1,23 @@
 """A job's files, read and lined up by task."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from crowdgp.readers import read_annotations, read_features, read_gold
+from crowdgp.readers import ReadAnnotations, read_annotations, read_gold
+from crowdgp.readers.cells import texts_of
+from crowdgp.readers.columns import NoSuchColumn
+from crowdgp.readers.items import read_items
+from crowdgp.readers.parts import Options
+from crowdgp.readers.sources import Source, as_sources
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions, preview
+
+FILE_OPTIONS = ("task_column", "separator", "encoding", "sheet")  # which apply to every file
 
 
 @dataclass(frozen=True)
@@ -19,52 +28,100 @@ class Project:
     features: pd.DataFrame | None
     gold: pd.Series
     account: list[str]  # what was read and left out
+    texts: pd.Series | None = None  # by task, to show; they need not be features
 
 
 def read_project(
-    labels: Any,
-    features: str | Path | None = None,
+    labels: Source | Iterable[Source],
+    features: Source | None = None,
     text_column: str | None = None,
-    gold: str | Path | None = None,
+    gold: Source | Iterable[Source] | None = None,
+    ids: Source | None = None,
     **options: Any,
 ) -> Project:
-    """`options` are those of `read_annotations`."""
-    votes = read_annotations(labels, text_column=None if features else text_column, **options)
-    shared = {
-        name: options[name] for name in ("task_column", "encoding", "sheet") if name in options
-    }
-    y: Annotations = votes
-    account, answers = votes.report.lines(), votes.gold
-    table = None
-    if features:
-        table = read_features(features, text_column=text_column, **shared)
-    elif votes.texts is not None:
-        table = votes.texts.reindex(y.tasks, fill_value="").to_frame(text_column)
+    """Read votes, features and known answers, each from files or frames.
+
+    `options` are those of `read_annotations`, and `ids` is that of `read_features`. The column
+    `by` may be among the features. Of several files of known answers, the later prevails.
+    """
+    shared = {name: options[name] for name in FILE_OPTIONS if name in options}
+    table = groups = None
+    if features is not None:
+        key = {"task_column": texts_of(options.get("task_column"))}
+        chosen = Options(**shared | key, text_column=text_column, by=options.get("by"))
+        table, groups = read_items(features, chosen, ids)
+    elif ids is not None:
+        raise ValueError("`ids=` names the rows of `features=`, which is missing.")
+    options["text_column"] = text_column if table is None else None
+    try:
+        y = read_annotations(labels, **options)
+    except NoSuchColumn:
+        if groups is None:
+            raise
+        y = read_annotations(labels, **options | {"by": None})
+    account, texts = y.report.lines(), y.texts
     if table is not None:
-        if len(lacking := y.tasks[positions(y.tasks, table.index) < 0]):
-            raise ValueError(
-                f"{features} has no row for {len(lacking):,} of the {len(y):,} labelled tasks: "
-                f"{preview(lacking)}. Its ids look like {preview(table.index, 3)}."
-            )
-        unvoted = table.index.delete(positions(y.tasks, table.index))
-        if len(unvoted):
-            account.append(
-                f"{len(unvoted):,} items have features and no votes, and are labelled from their "
-                f"features: {preview(unvoted)}."
-            )
-        y = y.reindex(y.tasks.append(unvoted))
-        table = table.iloc[positions(y.tasks, table.index)].set_axis(y.tasks)
-    if gold:
-        given = read_gold(gold, y.classes, **shared)
-        rows = positions(given.index, y.tasks)
-        if not (rows >= 0).any():
-            raise ValueError(f"No task in {gold} ({preview(given.index)}) is among the votes.")
-        if (rows < 0).any():
-            account.append(
-                f"Left out {(rows < 0).sum():,} known answers for unknown tasks: "
-                f"{preview(given.index[rows < 0])}."
-            )
-        given = given[rows >= 0].set_axis(y.tasks[rows[rows >= 0]])
-        answers = pd.concat([answers.drop(given.index, errors="ignore"), given])
-        account.append(f"Read {len(given):,} known answers from {Path(gold).name}.")
-    return Project(y, table, answers, account)
+        y, table = _lined_up(y, table, _name(features), account)
+        texts = table[text_column] if text_column else texts
+    elif text_column and texts is not None:
+        table = texts.reindex(y.tasks, fill_value="").to_frame(text_column)
+    if groups is not None:
+        y = replace(y, groups=_by_task(groups, y.tasks))
+    for source in [] if gold is None else as_sources(gold):
+        given = read_gold(
+            source, y.classes, missing=options.get("missing"), notes=account, **shared
+        )
+        y = _with_answers(y, given, _name(source), account)
+    return Project(y, table, y.gold, account, texts)
+
+
+def _lined_up(
+    y: ReadAnnotations, table: pd.DataFrame, name: str, account: list[str]
+) -> tuple[ReadAnnotations, pd.DataFrame]:
+    """The same items in both. The votes follow the features, which may be too large to copy."""
+    rows = positions(y.tasks, table.index)
+    if len(lacking := y.tasks[rows < 0]):
+        raise ValueError(
+            f"{name} has no row for {len(lacking):,} of the {len(y):,} labelled tasks: "
+            f"{preview(lacking)}. Its ids look like {preview(table.index, 3)}."
+        )
+    unvoted = np.setdiff1d(np.arange(len(table)), rows)
+    if len(unvoted):
+        account.append(
+            f"{len(unvoted):,} items have features and no votes, and are labelled from their "
+            f"features: {preview(table.index[unvoted])}."
+        )
+    tasks, rows = y.tasks.append(table.index[unvoted]), np.append(rows, unvoted)
+    if isinstance(table.columns, pd.RangeIndex):  # a mapped matrix
+        tasks = tasks[np.argsort(rows)].rename("task")
+        return y.reindex(tasks), pd.DataFrame(table.to_numpy(), tasks, copy=False)
+    y = y.reindex(tasks)
+    return y, table.iloc[rows].set_axis(y.tasks)
+
+
+def _with_answers(
+    y: ReadAnnotations, given: pd.Series, name: str, account: list[str]
+) -> ReadAnnotations:
+    found = _by_task(given, y.tasks)
+    if len(given) and not len(found):
+        raise ValueError(f"No task in {name} ({preview(given.index)}) is among the votes.")
+    if len(strangers := given.index[positions(given.index, y.tasks) < 0]):
+        account.append(
+            f"Left out {len(strangers):,} known answers for unknown tasks: {preview(strangers)}."
+        )
+    account.append(f"Read {len(found):,} known answers from {name}.")
+    if unvoted := sorted(set(found) - set(y.classes)):
+        if y.ordered:
+            raise ValueError(f"The answers {preview(unvoted)} in {name} are not in `order=`.")
+        account.append(f"Classes that only known answers have: {preview(unvoted)}.")
+    return replace(y, gold=pd.concat([y.gold.drop(found.index, errors="ignore"), found]))
+
+
+def _by_task(values: pd.Series, tasks: pd.Index) -> pd.Series:
+    """The values that belong to these tasks, under the tasks' own spelling."""
+    rows = positions(values.index, tasks)
+    return values[rows >= 0].set_axis(tasks[rows[rows >= 0]])
+
+
+def _name(source: object) -> str:
+    return Path(source).name if isinstance(source, str | Path) else "the frame"

@@ -25,6 +25,7 @@ def add_vote_flags(parser: ArgumentParser) -> None:
     add("--columns", nargs="+", action="extend", metavar="NAME", help="those that hold the votes")
     add("--worker-column", metavar="NAME")
     add("--label-column", metavar="NAME", help="or a platform's question, control or task key")
+    add("--gold-column", metavar="NAME", help="of known answers beside the votes, or none")
     add("--order", nargs="+", action="extend", metavar="CLASS", help="from lowest to highest")
     add("--by", metavar="NAME", help="a column that puts each item in a group")
     add("--workflow", metavar="ID[@VERSION]", help="the Zooniverse workflow")

@@ -1,111 +1,265 @@
-"""Tables with a row for each item: features, texts and known answers."""
+"""Tables with a row for each item: features, texts, groups and known answers."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from crowdgp.readers import layouts, spelling
-from crowdgp.readers.tables import FileOptions, read_table
-from crowdgp.readers.votes import blamed_on, by_task
+from crowdgp.readers import columns as headings
+from crowdgp.readers.cells import joined, texts_of
+from crowdgp.readers.cells import text_column as as_texts
+from crowdgp.readers.columns import NoSuchColumn, all_named, called, named
+from crowdgp.readers.known import settle_known, strange_answers
+from crowdgp.readers.parts import Options, Table, advice, blamed_on
+from crowdgp.readers.sources import Source, read_tables
 from crowdgp.votes.ids import preview
 
-ANSWER_NAMES = (
-    f"{layouts.SYNONYMS['label']} {layouts.SYNONYMS['gold']} truth groundtruth truelabel".split()
-)
+# From the surest to the least: an audit sheet can show the model's label beside the answer.
+ANSWERS = (f"{headings.HEADINGS['gold'][0]}|{headings.TRUTH}", "answer", "label", headings.ANSWER)
+THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 
 
 def read_features(
-    path: str | Path,
+    path: Source,
     *,
-    task_column: str | None = None,
+    task_column: str | Iterable[str] | None = None,
     text_column: str | None = None,
-    columns: list[str] | None = None,
+    columns: Sequence[str] | None = None,
+    ids: Source | Sequence[object] | None = None,
+    separator: str | None = None,
     encoding: str = "utf-8-sig",
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """By task id: the text column alone, or else `columns` (by default all others) as numbers."""
-    with blamed_on(Path(path)):
-        table = read_table(Path(path), FileOptions(encoding, sheet))
-        table = _by_id(table, task_column, keep=[text_column] if text_column else columns or [])
-        if table.index.has_duplicates:
-            raise ValueError(
-                f"Task {preview(table.index[table.index.duplicated()])} has more than one row."
-            )
-        if text_column:
-            return table[[layouts.named(table, text_column)]].set_axis([text_column], axis=1)
-        if columns is not None:
-            table = table[[layouts.named(table, name) for name in columns]].set_axis(
-                columns, axis=1
-            )
-        elif answers := [name for name in table if layouts.plain(name) in ANSWER_NAMES]:
-            raise ValueError(
-                f"The column {preview(answers)} looks like the answer, not a feature. Remove or "
-                "rename it; known answers go in --gold."
-            )
-        if table.empty:
+    """Read the items' features: columns of numbers, or one column of text.
+
+    Parameters
+    ----------
+    path : path or DataFrame
+        A table with a task id, or a .npy matrix, which is mapped rather than loaded.
+    task_column : str or list of str, optional
+        The id's columns. A table that lacks them may call its id task or id.
+    text_column : str, optional
+        Return this column alone, as text.
+    columns : list of str, optional
+        The columns of numbers to return. By default, all but the id.
+    ids : path, DataFrame or list, optional
+        For a .npy matrix, the task of each row: a table of ids, or a file with one on each line.
+    separator, encoding, sheet : str, optional
+        As for `read_annotations`.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by task id, as text.
+
+    Examples
+    --------
+    >>> read_features(pd.DataFrame({"id": [7], "size": ["1,5"]})).to_dict("index")
+    {'7': {'size': 1.5}}
+    """
+    options = Options(
+        task_column=texts_of(task_column),
+        text_column=text_column,
+        columns=columns or (),
+        separator=separator,
+        encoding=encoding,
+        sheet=sheet,
+    )
+    return read_items(path, options, ids)[0]
+
+
+def read_items(
+    source: Source, options: Options, ids: Source | Sequence[object] | None = None
+) -> tuple[pd.DataFrame, pd.Series | None]:
+    """The features, and the groups if the table has the column `options.by`."""
+    if not isinstance(source, pd.DataFrame | pd.Series) and Path(source).suffix.lower() == ".npy":
+        with blamed_on(str(source)):
+            return _read_matrix(Path(source), ids, options), None
+    if ids is not None:
+        raise ValueError("`ids=` names the rows of a .npy file. A table has a column of ids.")
+    table = _one_table(source, options, floats=True)
+    with blamed_on(table.name):
+        cells, key = _by_id(table, options)
+        _refuse_repeated(cells.index)
+        by = called(cells, headings.plain(options.by))[:1] if options.by else []
+        groups = as_texts(cells[by[0]]).pipe(lambda g: g[g != ""]).rename("group") if by else None
+        if options.text_column:
+            return as_texts(cells[named(cells, options.text_column)]).to_frame(
+                options.text_column
+            ), groups
+        if options.columns:
+            chosen = [name if name in cells else named(cells, name) for name in options.columns]
+            cells = cells[chosen].set_axis(list(options.columns), axis=1)
+        else:
+            cells = cells.drop(columns=[*key, *by, ""], errors="ignore")
+            if answers := called(cells, "|".join(ANSWERS)):
+                raise ValueError(
+                    f"The column {preview(answers)} looks like the answer, not a feature. Remove "
+                    "or rename it; known answers go in `gold=`."
+                )
+        if cells.empty:
             raise ValueError("There are no features beside the task id.")
-        return pd.DataFrame({name: _numbers(cells) for name, cells in table.items()})
+        return _numbers(cells), groups
 
 
 def read_gold(
-    path: str | Path,
-    classes: np.ndarray,
+    path: Source,
+    classes: Iterable[object],
     *,
-    task_column: str | None = None,
+    task_column: str | Iterable[str] | None = None,
+    missing: Iterable[object] | None = None,
+    separator: str | None = None,
     encoding: str = "utf-8-sig",
     sheet: str | None = None,
+    notes: list[str] | None = None,
 ) -> pd.Series:
-    """Known answers by task id, spelt as the votes spell their classes."""
-    with blamed_on(Path(path)):
-        table = _by_id(read_table(Path(path), FileOptions(encoding, sheet)), task_column, keep=[])
-        found = [name for name in table if layouts.plain(name) in ANSWER_NAMES] or list(table)
+    """Read known answers. Where an item has several, their majority stands, and a tie is left out.
+
+    Parameters
+    ----------
+    path : path, DataFrame or Series
+        A task id and an answer. Of several columns, one called gold or truth is taken first,
+        then answer, then label. Rows without an answer are passed over.
+    classes : list
+        The votes' classes, whose spelling the answers take.
+    task_column, missing, separator, encoding, sheet : optional
+        As for `read_annotations`.
+    notes : list, optional
+        Receives a sentence for each kind of answer that was left out.
+
+    Returns
+    -------
+    Series
+        The answers, by task id.
+
+    Examples
+    --------
+    >>> read_gold(pd.DataFrame({"id": [1, 2], "truth": ["YES", ""]}), ["no", "yes"]).to_dict()
+    {'1': 'yes'}
+    """
+    options = Options(
+        task_column=texts_of(task_column),
+        missing=None if missing is None else texts_of(missing),
+        separator=separator,
+        encoding=encoding,
+        sheet=sheet,
+    )
+    table, classes = _one_table(path, options), texts_of(classes)
+    with blamed_on(table.name):
+        cells, key = _by_id(table, options)
+        names = [name for name in cells if name not in (*key, "")]
+        found = next(filter(None, (called(names, pattern) for pattern in ANSWERS)), names)
         if len(found) != 1:
             raise ValueError(
-                f"It needs one column of answers beside the id, not {preview(found) or 'none'}."
+                f"It needs one column of answers beside the id, not {preview(found) or 'none'}. "
+                "Call that column gold."
             )
-        answers = table[found[0]]
-        answers = answers.map(spelling.common_spellings(answers, classes))
-        return by_task(answers.rename("gold").reset_index(), "gold", "known answers")
+        given = cells[found[0]].rename("gold").reset_index()
+        gold = settle_known(given, classes, options, [] if notes is None else notes)
+        if strange := strange_answers(gold, classes):
+            raise ValueError(f"{strange}.")
+        if (given["gold"] == "").all():
+            raise ValueError(
+                f"The column {found[0]!r} is empty. Fill in the answers that you know."
+            )
+        return gold
 
 
-def _by_id(table: pd.DataFrame, task_column: str | None, keep: list[str]) -> pd.DataFrame:
-    """`task_column` names the votes' id column, which this table need not call the same."""
-    if table.empty:
-        raise ValueError("There is nothing below the header.")
-    names = set(map(layouts.plain, table))
-    chosen = task_column if task_column and layouts.plain(task_column) in names else None
-    others = table[[name for name in table if chosen or name not in keep]]
-    task = layouts.find(others, "task", chosen)
-    if task is None and "" not in table:
+def _one_table(source: Source, options: Options, floats: bool = False) -> Table:
+    table, *others = read_tables([source], replace(options, layout="long"), floats)
+    if others:
+        raise ValueError(f"{source} holds {len(others) + 1} tables, where one is needed.")
+    return table
+
+
+def _by_id(table: Table, options: Options) -> tuple[pd.DataFrame, list[str]]:
+    """`task_column` names the votes' id, which this table need not call the same."""
+    cells = table.cells
+    table.refuse_repeated_headings()
+    try:
+        key = all_named(cells, options.task_column)
+    except NoSuchColumn:
+        key = []
+    key = key or headings.find_task(
+        cells, Options(columns=options.columns, text_column=options.text_column)
+    )
+    key = key or [name for name in cells if name == ""]
+    if not key:
         raise ValueError(
-            f"No task id was found among {preview(table.columns, 8)}. Call it task, or name "
-            "it with --task-column."
+            f"No task id was found among {preview(cells.columns, 8)}. Call it task, or name it "
+            "with `task_column=`."
         )
-    ids = table[task or ""]
+    ids = joined(cells[key].apply(lambda c: as_texts(c) if c.dtype.kind == "f" else c))
     if (ids == "").any():
         raise ValueError(f"Row {preview(ids.index[ids == ''])} has no task id.")
-    # An unnamed first column beside an id is the row numbers that pandas writes.
-    return table.drop(columns=[task or "", ""], errors="ignore").set_axis(
-        pd.Index(ids, name="task")
-    )
+    return cells.set_axis(pd.Index(ids, name="task")), key
 
 
-def _numbers(cells: pd.Series) -> pd.Series:
-    text = cells.str.lower().replace({"true": "1", "false": "0"}).str.replace("\u2212", "-")
-    commas = text[text.str.contains(",")]
-    if len(commas) and not text.str.contains(".", regex=False).any():
-        if commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
-            raise ValueError(
-                f"In column {cells.name!r}, {commas.iloc[0]!r} could be a decimal or a thousand. "
-                "Save numbers with a decimal point and no thousands separator."
-            )
-        text = text.str.replace(",", ".")
-    numbers = pd.to_numeric(text, errors="coerce").astype(float)
-    if len(bad := cells[~np.isfinite(numbers)]):
-        held = f"holds {bad.iloc[0][:40]!r}, not a finite number" if bad.iloc[0] else "is empty"
+def _refuse_repeated(tasks: pd.Index) -> None:
+    if tasks.has_duplicates:
+        raise ValueError(f"Task {preview(tasks[tasks.duplicated()])} has more than one row.")
+
+
+def _read_matrix(
+    path: Path, ids: Source | Sequence[object] | None, options: Options
+) -> pd.DataFrame:
+    try:
+        matrix = np.lib.format.open_memmap(path, "r")
+    except (ValueError, EOFError) as error:
+        raise ValueError(f"The file is not a .npy matrix of numbers ({error}).") from error
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf" or options.text_column:
         raise ValueError(
-            f"Column {cells.name!r} of task {bad.index[0]!r} {held}. Fill it in or remove the "
-            "column; for text, use --text-column."
+            f"It must hold items x numbers, not {matrix.dtype} of shape {matrix.shape}."
         )
-    return numbers
+    if ids is None:
+        raise ValueError("A matrix has no task ids. Name a file of them, in order, with `ids=`.")
+    if isinstance(ids, str | Path) and Path(ids).suffix.lower() == ".npy":
+        ids = np.load(ids).tolist()
+    elif isinstance(ids, str | Path) and Path(ids).suffix.lower() in ("", ".txt", ".csv", ".tsv"):
+        lines = Path(ids).read_text(options.encoding).strip().split("\n")
+        ids = lines if len(lines) == len(matrix) and not called(lines[:1], "task|id|item") else ids
+    if isinstance(ids, str | Path | pd.DataFrame):
+        table = _one_table(ids, options)
+        lone = table.cells.columns[-1:].tolist() * (table.cells.shape[1] == 1)
+        tasks = _by_id(table, replace(options, task_column=lone or options.task_column))[0].index
+    else:
+        tasks = pd.Index(texts_of(ids), name="task")
+    if len(tasks) != len(matrix):
+        raise ValueError(f"It has {len(matrix):,} rows, but `ids=` names {len(tasks):,} tasks.")
+    _refuse_repeated(tasks)
+    return pd.DataFrame(matrix, tasks, copy=False)
+
+
+def _numbers(cells: pd.DataFrame) -> pd.DataFrame:
+    numbers, commas = {}, False
+    for name, column in cells.items():
+        try:
+            numbers[name] = column.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+        except ValueError:
+            numbers[name], commas = _typed_numbers(column), commas or column.str.contains(",").any()
+        if len(bad := as_texts(column[~np.isfinite(numbers[name])])):
+            held = f"holds {bad.iloc[0][:40]!r}, not a finite number" if bad.iloc[0] else "is empty"
+            raise ValueError(
+                f"Column {name!r} of task {bad.index[0]!r} {held}. Fill it in or remove the "
+                f"column; for text, pass {advice(text_column=name)}."
+            )
+    # A point may set off thousands where commas mark decimals, and so may any comma.
+    for name, column in cells.items():
+        if commas and column.dtype.kind != "f":
+            marked = column[column.str.contains("[.,]")]
+            if len(marked) and marked.str.fullmatch(THOUSANDS).all():
+                raise ValueError(
+                    f"In column {name!r}, {marked.iloc[0]!r} could be a decimal or a thousand. "
+                    "Save numbers with a decimal point and no thousands separator."
+                )
+    return pd.DataFrame(numbers, cells.index)
+
+
+def _typed_numbers(column: pd.Series) -> np.ndarray:
+    """Numbers as a spreadsheet shows them: TRUE, a long minus, or decimal commas."""
+    typed = column.str.lower().replace({"true": "1", "false": "0"}).str.replace("\u2212", "-")
+    if not typed.str.contains(".", regex=False).any():
+        typed = typed.str.replace(",", ".")
+    return pd.to_numeric(typed, errors="coerce").to_numpy(float, na_value=np.nan)

@@ -1,230 +1,268 @@
 """`read_annotations`: from files to votes, with an account of every row."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, fields, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 import pandas as pd
 
-from crowdgp.readers import layouts, platforms, spelling
-from crowdgp.readers.layouts import Choices
-from crowdgp.readers.tables import FileOptions, read_table
+from crowdgp.readers import checks, joining, labels
+from crowdgp.readers.cells import recoded, text, texts_of
+from crowdgp.readers.known import settle_known
+from crowdgp.readers.layouts import READERS, read_layout
+from crowdgp.readers.parts import Answers, Options, Table, advice, blamed_on
+from crowdgp.readers.platforms import read_platform
+from crowdgp.readers.report import ReadingReport
+from crowdgp.readers.sources import Source, as_sources, read_tables
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import preview
 from crowdgp.votes.limits import check_size
 
 
-@dataclass
-class ReadingReport:
-    """What was read and what was left out. Print it."""
-
-    files: list[tuple[str, str, int]] = field(default_factory=list)  # name, format, rows
-    left_out: dict[str, int] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-    def lines(self) -> list[str]:
-        read = [f"Read {name}: {kind}, {rows:,} rows." for name, kind, rows in self.files]
-        dropped = [f"Left out {count:,}: {reason}." for reason, count in self.left_out.items()]
-        return read + dropped + self.notes
-
-    def __str__(self) -> str:
-        return "\n".join(self.lines())
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class ReadAnnotations(Annotations):
-    """Votes, with the known answers and item texts (both by task) that their files held."""
+    """Votes, with the items' `texts` (by task, or None) and the `report` of their reading."""
 
-    texts: pd.Series | None
-    report: ReadingReport
+    texts: pd.Series | None = None
+    report: ReadingReport = field(default_factory=ReadingReport)
 
 
 def read_annotations(
-    paths: str | Path | Iterable[str | Path],
+    paths: Source | Iterable[Source],
     *,
-    task_column: str | None = None,
+    layout: str | None = None,
+    columns: str | Iterable[str] | None = None,
+    task_column: str | Iterable[str] | None = None,
     worker_column: str | None = None,
     label_column: str | None = None,
+    gold_column: str | None = None,
     text_column: str | None = None,
+    by: str | None = None,
+    order: Iterable[object] | None = None,
     wide: bool | None = None,
     workflow: str | None = None,
-    missing: Iterable[str] = spelling.NO_ANSWER,
+    missing: Iterable[object] | None = None,
     split_multiple: bool = False,
+    separator: str | None = None,
     encoding: str = "utf-8-sig",
     sheet: str | None = None,
 ) -> ReadAnnotations:
-    """Read long or wide tables, or platform exports. Ids and labels are text.
+    """Read tables of votes, or the exports of labelling platforms. Ids and labels become text.
 
-    The options are those of `crowdgp fit`, described in docs/reading.md.
+    What is certain is recognised. Where two readings are plausible, a `ValueError` gives the
+    options for each. docs/reading.md shows every layout and platform.
+
+    Parameters
+    ----------
+    paths : path, DataFrame, or a list of them
+        CSV, TSV, Excel, Parquet, JSON or JSON Lines, or a zip of them. Several are read as one.
+    layout : {"long", "wide", "raters", "counts", "files"}, optional
+        A row for each vote; a column for each annotator; a row for each rater; a column for each
+        class; a file or sheet for each annotator.
+    columns : list of str, optional
+        The columns that hold the votes. In a name, ``*`` stands for any text.
+    task_column : str or list of str, optional
+        The item's id. Several columns are joined into one id by " | ".
+    worker_column, label_column : str, optional
+        `label_column` also picks one of a platform's questions.
+    gold_column : str, optional
+        The column of known answers, or "none". By default, one that is called gold.
+    text_column : str, optional
+        A column to return as `texts`. By default, one that is called text.
+    by : str, optional
+        A column that puts each item in a group.
+    order : list, optional
+        The classes from lowest to highest.
+    wide : bool, optional
+        Short for ``layout="wide"``, or if false for ``layout="long"``.
+    workflow : str, optional
+        The Zooniverse workflow, as "2030" or with its version as "2030@27.36".
+    missing : list, optional
+        Answers that are no vote, in place of skip, skipped, unsure, nan and #N/A.
+    split_multiple : bool
+        Share a worker's vote among the labels that they ticked, instead of refusing several.
+    separator, encoding, sheet : str, optional
+        Of text files, and of a workbook that has several sheets.
+
+    Returns
+    -------
+    ReadAnnotations
+        `Annotations` with `gold`, `groups`, `ordered` and `anonymous` set, and with `texts` and
+        a `report` to print.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"id": ["a", "b"], "ann": ["Yes", "no"], "bob": ["yes", "unsure"]})
+    >>> y = read_annotations(table, order=["no", "yes"])
+    >>> y.counts().tolist(), y.report.left_out
+    ([[0.0, 2.0], [1.0, 0.0]], {"skipped, with the answer 'unsure'": 1})
     """
-    choices = Choices(task_column, worker_column, label_column, text_column, wide, workflow)
-    files = [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
-    if not files or len({path.resolve() for path in files}) < len(files):
-        raise ValueError("Name at least one file, and each file once.")
-    report = ReadingReport()
-    tables = []
-    for path in files:
-        with blamed_on(path):
-            tables.append(
-                _read_one(path, choices, FileOptions(encoding, sheet), split_multiple, report)
-            )
-    if len(tables) > 1 and all("content" in table for table in tables):
-        tables = _join_projects(tables, files, task_column, report)
-    rows = pd.concat(tables, ignore_index=True)
-    _settle_labels(rows, [missing] if isinstance(missing, str) else missing, report)
-    _settle_ids(rows, report)
-    report.left_out = rows.loc[rows["left_out"] != "", "left_out"].value_counts().to_dict()
-
-    # An item stays if someone merely left it blank, or if its answer is known.
-    voted = rows["left_out"] == ""
-    stays = voted | rows["left_out"].str.startswith(("empty", "skipped")) | (rows["gold"] != "")
-    rows = rows[stays & (rows["task"] != "")]
-    y = Annotations.from_frame(
-        rows.assign(label=rows["label"].where(voted), worker=rows["worker"].where(voted))
+    layout = layout or {True: "wide", False: "long", None: None}[wide]
+    if layout not in (None, *READERS):
+        raise ValueError(f"`layout=` is one of {', '.join(READERS)}, not {layout!r}.")
+    classes = texts_of(order)
+    options = Options(
+        layout=layout,
+        columns=texts_of(columns),
+        task_column=texts_of(task_column),
+        worker_column=worker_column,
+        label_column=label_column,
+        gold_column=gold_column,
+        text_column=text_column,
+        by=by,
+        order=texts_of(classes[0].split(",")) if len(classes) == 1 else classes,
+        workflow=text(workflow) or None,
+        missing=None if missing is None else texts_of(missing),
+        split_multiple=split_multiple,
+        separator=separator,
+        encoding=encoding,
+        sheet=sheet,
     )
-    if y.n_votes == 0:
+    tables = read_tables(as_sources(paths), options)
+    report, found, parts = ReadingReport(), [], []
+    for table in tables:
+        with blamed_on(table.name):
+            answers = read_platform(table, options)
+            answers = (
+                joining.as_chosen(answers, table, options)
+                if answers
+                else read_layout(table, options)
+            )
+            parts.append(joining.long_rows(answers, options))
+        found.append(answers)
+        report.add(table, answers)
+    with blamed_on(tables[0].name + (f" and {len(tables) - 1} more" if len(tables) > 1 else "")):
+        rows = joining.join(tables, found, parts, options, report.notes)
+        if found[0].worker is None:
+            answered = rows["task"].where(rows["label"] != "", "")
+            rows["worker"] = recoded(answered.groupby(answered).cumcount() + 1, "vote {}".format)
+        rows = _with_labels_settled(rows, tables, options, report.notes)
+        return _as_annotations(rows, found, options, report)
+
+
+def _by_task(
+    rows: pd.DataFrame, part: str, column: str | None, key: Iterable[str]
+) -> pd.Series | None:
+    """Each task's text or group. If the user named its column, a task must have just one."""
+    if part not in rows:
+        return None
+    pairs = rows.loc[rows[part].fillna("") != "", ["task", part]]
+    pairs = pairs.drop_duplicates(None if column else "task")
+    if len(clashing := pairs.loc[pairs["task"].duplicated(), "task"].unique()):
+        raise ValueError(
+            f"Task {preview(clashing)} has different values of {column!r} in different rows. Pass "
+            f"{advice(task_column=[*key, column])} if they are different items."
+        )
+    return pairs.set_index("task")[part]
+
+
+def _with_labels_settled(
+    rows: pd.DataFrame, tables: list[Table], options: Options, notes: list[str]
+) -> pd.DataFrame:
+    """A row for each tick, one spelling for each class, and a reason for each that is no vote."""
+    label = rows["label"].where(rows["left_out"] == "", "")
+    ticked = labels.ticks(label.unique().tolist(), options)
+    if several := [answer for answer, made in ticked.items() if len(made) > 1]:
+        if not options.split_multiple:
+            first = rows[label.isin(several)].iloc[0]
+            place = f" of {tables[first['file']].name}" if len(tables) > 1 else ""
+            raise ValueError(
+                f"Row {first['row']}{place} has several labels ticked in one answer: "
+                f"{preview(ticked[first['label']])}. Pass {advice(split_multiple=True)} to give "
+                "each an equal share of that worker's vote."
+            )
+        rows = rows.assign(label=label.astype(object).map(ticked)).explode("label", True)
+        label = rows["label"].fillna("").astype(str)
+    elif any(made != [answer] for answer, made in ticked.items() if answer):
+        label = recoded(label, lambda answer: "".join(ticked[answer]))
+    names = labels.common_classes(label, options.order)
+    if merged := [f"{spelt} → {name}" for spelt, name in names.items() if spelt != name]:
+        label = recoded(label, names.__getitem__)
+        notes.append(f"Spellings merged: {preview(merged, 10)}.")
+    reasons = {
+        name: f"skipped, with the answer {name!r}"
+        for name in labels.no_answers(names.values(), options)
+    }
+    reasons[""] = "empty"
+    left_out = recoded(label, lambda name: reasons.get(name, ""))
+    return rows.assign(
+        label=label, left_out=left_out.where(rows["left_out"] == "", rows["left_out"])
+    )
+
+
+def _as_annotations(
+    rows: pd.DataFrame, found: list[Answers], options: Options, report: ReadingReport
+) -> ReadAnnotations:
+    voted = rows["left_out"] == ""
+    report.left_out = rows["left_out"][~voted].value_counts().to_dict()
+    if blanks := sum(answers.blanks for answers in found):
+        report.left_out["empty"] = report.left_out.get("empty", 0) + blanks
+    if not voted.any():
         raise ValueError(f"There are no votes. {' '.join(report.lines())}")
+    classes = _in_order(rows["label"][voted].unique().tolist(), options)
+    gold = settle_known(
+        rows[["task", "worker", "gold"]],
+        classes or rows["label"][voted].unique(),
+        options,
+        report.notes,
+    )
+    votes = rows
+    if not voted.all():
+        # An item stays if someone merely left it blank, or if its answer is known.
+        stays = voted | rows["left_out"].str.startswith(("empty", "skipped")) | (rows["gold"] != "")
+        votes = rows.assign(label=rows["label"].where(voted), worker=rows["worker"].where(voted))
+        rows, votes = (part[stays & (rows["task"] != "")] for part in (rows, votes))
+    y = Annotations.from_frame(votes[["task", "worker", "label"]], classes=classes)
     check_size(y)
-    gold = by_task(rows, "gold", "known answers")
-    if unvoted := sorted(set(gold) - set(y.classes)):  # a control that everyone got wrong
-        y = replace(y, classes=np.append(y.classes, unvoted))
-    if y.n_repeats:
-        report.notes.append(
-            f"Repeated: {y.n_repeats:,} answers are a worker's second or later on an item. "
+    checks.check_classes(y, found[0].label, options)
+    checks.check_known(y, gold, next((a.gold for a in found if a.gold), None), options)
+    unvoted = sorted(set(gold) - set(y.classes))  # a control that everyone got wrong
+    _in_order(unvoted, options)
+    y = ReadAnnotations(
+        **{part.name: getattr(y, part.name) for part in fields(y)}
+        | {
+            "classes": np.append(y.classes, np.array(unvoted, dtype=object)),
+            "gold": gold,
+            "groups": _by_task(rows, "group", options.by, found[0].task),
+            "ordered": bool(options.order),
+            "anonymous": found[0].worker is None,
+        },
+        texts=_by_task(rows, "text", options.text_column, found[0].task),
+        report=report,
+    )
+    report.notes += [*checks.doubts(y, options), *_summary(y)]
+    return y
+
+
+def _in_order(used: list[str], options: Options) -> list[str] | None:
+    """The user's order, or that of numbers; None leaves the classes to be sorted as text."""
+    if options.order:
+        if len(set(map(labels.class_key, options.order))) < len(options.order):
+            raise ValueError("`order=` names a class twice.")
+        if others := [name for name in used if name not in options.order]:
+            raise ValueError(
+                f"The answers {preview(others)} are not in `order=`. Add them, or pass "
+                f"{advice(missing=[*others[:20], *(options.missing or labels.NO_ANSWER)])}."
+            )
+        return list(options.order)
+    return sorted(used, key=float) if all(map(labels.NUMBER.fullmatch, used)) else None
+
+
+def _summary(y: Annotations) -> list[str]:
+    shown = y.select_votes(np.unique(np.linspace(0, y.n_votes - 1, 3).astype(int))).to_frame()
+    votes = [
+        f"{'someone' if y.anonymous else repr(worker[:40])} gave {task[:40]!r} the label {label[:40]!r}"
+        for task, worker, label in shown.itertuples(index=False)
+    ]
+    notes = [f"For example, {'; '.join(votes)}."]
+    if n_repeats := y.n_repeats:
+        notes.append(
+            f"Repeated: {n_repeats:,} answers are a worker's second or later on an item. "
             "Each worker's answers on an item share one vote."
         )
-    report.notes.append(
-        f"Kept {y.n_votes:,} votes by {len(y.workers):,} workers on {len(y):,} items, in "
-        f"{len(y.classes):,} classes: {preview(y.classes, 12)}. Known answers: {len(gold):,}."
-    )
-    texts = by_task(rows, "text", "texts") if "text" in rows else None
-    parts: dict[str, Any] = {part.name: getattr(y, part.name) for part in fields(y)}
-    return ReadAnnotations(**parts | {"gold": gold}, texts=texts, report=report)
-
-
-@contextmanager
-def blamed_on(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
-
-
-def by_task(rows: pd.DataFrame, column: str, what: str) -> pd.Series:
-    """The one value that each task has in a column."""
-    pairs = rows.loc[rows[column].fillna("") != "", ["task", column]].drop_duplicates()
-    clashing = pairs.loc[pairs["task"].duplicated(), "task"]
-    if len(clashing):
-        raise ValueError(
-            f"Task {preview(clashing.unique())} has different {what} in different rows."
-        )
-    return pairs.set_index("task")[column]
-
-
-def _read_one(
-    path: Path, choices: Choices, options: FileOptions, split_multiple: bool, report: ReadingReport
-) -> pd.DataFrame:
-    table = read_table(path, options)
-    if table.empty:
-        raise ValueError("There is nothing below the header.")
-    generic = (
-        ("wide table", layouts.read_wide)
-        if layouts.is_wide(table, choices)
-        else ("long table", layouts.read_long)
-    )
-    kind, reader = platforms.recognise(table) or generic
-    try:
-        rows = reader(table, choices)
-    except (KeyError, TypeError, AttributeError) as error:
-        raise ValueError(
-            f"It has the fields of a {kind} export, but not its structure ({error!r})."
-        ) from error
-    report.files.append((path.name, kind, len(table)))
-    if kind == "wide table":
-        others = set(table) - set(rows["worker"]) - {""}
-        report.notes.append(f"Columns not read as annotators: {preview(sorted(others), 10)}.")
-    if choices.text_column and "text" not in rows:
-        rows["text"] = table.loc[
-            rows.index, layouts.only(table, "text", choices.text_column)
-        ].to_numpy()
-
-    answered = (rows["label"] != "") & (rows["left_out"] == "")
-    for role in ("task", "worker"):
-        if len(nameless := rows.index[answered & (rows[role] == "")]):
-            raise ValueError(f"Row {preview(nameless.unique())} has a label but no {role}.")
-    packed = rows["label"].str.startswith(("[", "{")).to_numpy()
-    if not packed.any():
-        return rows
-    choices_made = rows["label"].map(spelling.unpack)
-    several = rows.index[answered & (choices_made.map(len) > 1)]
-    if len(several) and not split_multiple:
-        raise ValueError(
-            f"Row {preview(several.unique())} has several labels ticked in one answer. Pass "
-            "--split-multiple to give each an equal share of that worker's vote."
-        )
-    counted = choices_made.where(answered, choices_made.map(lambda made: made[:1]))
-    return rows.assign(label=counted).explode("label").astype({"label": str})
-
-
-def _join_projects(
-    tables: list[pd.DataFrame], files: list[Path], task_column: str | None, report: ReadingReport
-) -> list[pd.DataFrame]:
-    """Label Studio teams often keep a project for each person, each with its own numbering."""
-    rows = pd.concat(tables, keys=range(len(tables)), names=["file", "row"]).reset_index()
-    pairs = rows[["task", "content"]].drop_duplicates()
-    known = (rows["content"] != "").all()
-    shared = known and (rows.groupby("content")["file"].nunique() > 1).any()
-    if task_column is None and known and (pairs["task"].duplicated().any() or shared):
-        tables = [table.assign(task=table["content"]) for table in tables]
-        report.notes.append(
-            "The projects number their tasks apart, so items are joined on their data."
-        )
-    named = rows[rows["worker"] != ""]
-    one_each = (named.groupby("file")["worker"].nunique() <= 1).all()
-    numbered = named["worker"].str.fullmatch(r"\d+|unknown").all()
-    if shared and one_each and numbered and named["worker"].nunique() < len(files):
-        stems = [path.stem for path in files]
-        names = stems if len(set(stems)) == len(stems) else [str(path) for path in files]
-        tables = [table.assign(worker=name) for table, name in zip(tables, names, strict=True)]
-        report.notes.append(
-            "Each file has one worker, under the same number, so each file is a worker."
-        )
-    return tables
-
-
-def _settle_ids(rows: pd.DataFrame, report: ReadingReport) -> None:
-    """In place. "Ann" and "ann" are one person, but two item codes can differ only in case."""
-    names = spelling.common_spellings(rows["worker"])
-    if merged := [f"{name} → {usual}" for name, usual in names.items() if name != usual]:
-        rows["worker"] = rows["worker"].map(names)
-        report.notes.append(f"Workers' names merged: {preview(merged, 10)}.")
-    tasks = pd.Series(rows["task"].unique())
-    if tasks.str.fullmatch(r"(\d+\.0)?").all():  # whole numbers that passed through floats
-        rows["task"] = rows["task"].str.removesuffix(".0")
-    if len(alike := tasks[tasks.str.lower().duplicated(keep=False)]):
-        report.notes.append(f"Kept apart, though they differ only in case: {preview(alike)}.")
-
-
-def _settle_labels(rows: pd.DataFrame, missing: Iterable[str], report: ReadingReport) -> None:
-    """In place: one spelling for each class, and a reason for each answer that is none."""
-    spellings = spelling.common_spellings(
-        pd.concat([rows["label"], rows.loc[rows["gold"] != "", "gold"]])
-    )
-    no_answer = {spelling.key(word) for word in missing}
-    reasons = {
-        label: f"skipped, with the answer {name!r}" if spelling.key(label) in no_answer else ""
-        for label, name in spellings.items()
-    } | {"": "empty"}
-    rows["left_out"] = rows["left_out"].where(rows["left_out"] != "", rows["label"].map(reasons))
-    rows["label"] = rows["label"].map(spellings)
-    rows["gold"] = rows["gold"].map(spellings | {label: "" for label in reasons if reasons[label]})
-    if merged := [f"{label} → {name}" for label, name in spellings.items() if label != name]:
-        report.notes.append(f"Spellings merged: {preview(merged, 10)}.")
-    kept = rows.loc[rows["left_out"] == "", "label"].unique()
-    if suspect := [label for label in kept if spelling.key(label) in spelling.SUSPECT]:
-        report.notes.append(
-            f"Kept as a class: {preview(suspect)}. If it means no answer, pass it to --missing."
-        )
+    voters = "anonymous votes" if y.anonymous else f"votes by {len(y.workers):,} workers"
+    return [
+        *notes,
+        f"Kept {y.n_votes:,} {voters} on {len(y):,} items, in {len(y.classes):,} classes: "
+        f"{preview(y.classes, 12)}. Known answers: {len(y.gold):,}.",
+    ]

@@ -1,0 +1,88 @@
+"""Cells as text. A list or an object in a cell is JSON, whatever kind of file it came from."""
+
+import ast
+import json
+import re
+import unicodedata
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from crowdgp.votes.ids import as_list, as_text
+
+DEFUSED = re.compile(r"^'('*\s*[=+\-@])")  # the apostrophe that keeps a sheet from running a cell
+
+
+def text(value: object) -> str:
+    """One cell, with "" for a missing value and for bytes, such as a picture's."""
+    if isinstance(value, str):
+        cell = unicodedata.normalize("NFC", value.strip())
+        return cell[1:] if DEFUSED.match(cell) else cell
+    if isinstance(value, list | tuple | dict | np.ndarray):
+        return json.dumps(value, default=_jsonable, ensure_ascii=False)
+    return "" if isinstance(value, bytes) or pd.isna(value) else as_text(value)
+
+
+def texts_of(values: object) -> list[str]:
+    """An option that takes one value or several."""
+    return [] if values is None else [text(value) for value in as_list(values)]
+
+
+def text_column(column: pd.Series) -> pd.Series:
+    if column.dtype == object:  # which may hold lists, and lists cannot be hashed
+        return pd.Series([text(value) for value in column], column.index, dtype=str)
+    return recoded(column, text)
+
+
+def text_table(records: Iterable[dict], index: pd.Index | None = None) -> pd.DataFrame:
+    """A row for each record, and a column for each key that any of them has."""
+    rows = [{text(name): text(value) for name, value in record.items()} for record in records]
+    return pd.DataFrame(rows, index, dtype=object).fillna("").astype(str)
+
+
+def recoded(column: pd.Series, change: Callable[[str], str]) -> pd.Series:
+    """`column.map(change)`, at the cost of its distinct values."""
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    changed = pd.Index([change(value) for value in distinct.tolist()], dtype=str)
+    return pd.Series(changed.take(codes), column.index)
+
+
+def joined(cells: pd.DataFrame) -> pd.Series:
+    """Several columns as one key."""
+    key, *others = (column for _, column in cells.items())
+    for column in others:
+        key = key + " | " + column
+    return key.mask((cells == "").all(axis=1), "") if others else key
+
+
+def structure(cell: str) -> object:
+    """The list or object that a cell spells, in JSON or as Python prints it; else the cell."""
+    if cell.startswith(("[", "{")):
+        with suppress(ValueError):
+            return json.loads(cell)
+        with suppress(ValueError, SyntaxError, TypeError), warnings.catch_warnings(action="ignore"):
+            value = ast.literal_eval(re.sub(r"'\s+'", "', '", cell))  # NumPy prints no commas
+            return sorted(value) if isinstance(value, set) else value
+    return cell
+
+
+def structures(column: pd.Series) -> pd.Series:
+    """A column in which every cell is a list, an object or empty, which gives None."""
+    values = [structure(cell) if cell else None for cell in column.tolist()]
+    for row, value in zip(column.index, values, strict=True):
+        if isinstance(value, str):
+            raise ValueError(f"Row {row} of {column.name!r} is not valid JSON: {value[:40]!r}.")
+    return pd.Series(values, column.index, dtype=object)
+
+
+def spread(lists: pd.Series) -> pd.DataFrame:
+    """A row for each object in each list, under its list's index. An empty list keeps one row."""
+    objects = pd.Series([found or [{}] for found in lists], lists.index, dtype=object).explode()
+    return text_table(objects, objects.index)
+
+
+def _jsonable(value: object) -> object:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else text(value)

@@ -1,0 +1,84 @@
+"""Checks on the votes as read, whatever their layout."""
+
+import numpy as np
+import pandas as pd
+
+from crowdgp.readers import labels
+from crowdgp.readers.cells import structure
+from crowdgp.readers.known import strange_answers
+from crowdgp.readers.parts import Options, advice
+from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.ids import preview
+
+FLAGS = {"0", "1", "yes", "no", "y", "n", "x"}
+MISSING_CODES = {"-1", "-9", "-99", "-999", "99", "999"}
+
+
+def check_classes(y: Annotations, label: str, options: Options) -> None:
+    """Refuse classes that are objects, or that are hardly ever chosen twice."""
+    if packed := [name for name in y.classes if isinstance(structure(name), dict)]:
+        raise ValueError(
+            f"The answers are objects that name no class, such as {packed[0][:80]}. Pick another "
+            "question with `label_column=`."
+        )
+    once = (np.bincount(y.label_codes) == 1).sum()
+    wordy = np.mean([name.count(" ") for name in y.classes]) > 3
+    if once > max(y.n_votes / 2, 4 if wordy else 20) and not (
+        options.label_column or options.columns or options.order
+    ):
+        insist = "`columns=`" if label.startswith("(") else advice(label_column=label)
+        raise ValueError(
+            f"Most answers occur only once, as free text, ids and measurements do: "
+            f"{preview([name[:40] for name in y.classes], 3)}. Name another column, or pass "
+            f"{insist} if these are classes."
+        )
+
+
+def check_known(y: Annotations, gold: pd.Series, column: str | None, options: Options) -> None:
+    """Refuse a column that only marks the control items, or is spelt unlike the votes."""
+    if len(gold) == 0:
+        return
+    strange, ignore = strange_answers(gold, y.classes), advice(gold_column="none")
+    is_flag = set(map(labels.class_key, gold.unique())) <= FLAGS and not options.gold_column
+    if is_flag and (strange or _is_unrelated(y, gold)):
+        raise ValueError(
+            f"The column {column!r} seems to mark the control items, and to hold no answers: the "
+            f"votes do not follow it. Pass {ignore} to leave it out"
+            + ("." if strange else f", or {advice(gold_column=column)} if they are answers.")
+        )
+    if strange:
+        raise ValueError(f"{strange}, or pass {ignore} to leave out the column {column!r}.")
+
+
+def doubts(y: Annotations, options: Options) -> list[str]:
+    """Classes that may be no answer at all."""
+    keys = {name: labels.class_key(name) for name in y.classes if name not in options.order}
+    suspect = [name for name, key in keys.items() if key in (*labels.MARKS, "none")]
+    if 2 < len(keys) < 30 and "-2" not in keys.values():
+        suspect += [name for name, key in keys.items() if key in MISSING_CODES]
+    notes = []
+    if suspect:
+        absent = labels.NO_ANSWER if options.missing is None else options.missing
+        notes.append(
+            f"Kept as a class: {preview(suspect)}. Does it mean no answer? Then pass "
+            f"{advice(missing=[*suspect, *absent])}."
+        )
+    lowest, highest = np.full(len(y.classes), len(y.workers)), np.full(len(y.classes), -1)
+    np.minimum.at(lowest, y.label_codes, y.worker_codes.astype(lowest.dtype))
+    np.maximum.at(highest, y.label_codes, y.worker_codes.astype(lowest.dtype))
+    if len(y.workers) > 1 and not y.anonymous and len(own := np.flatnonzero(lowest == highest)):
+        users = ", ".join(f"{y.classes[c]!r} ({y.workers[lowest[c]]})" for c in own[:10])
+        notes.append(f"Classes that one worker alone uses: {users}{', ...' * (len(own) > 10)}.")
+    return notes
+
+
+def _is_unrelated(y: Annotations, gold: pd.Series) -> bool:
+    """Votes follow true answers at least as well as they follow each other, or oppose them."""
+    if len(gold) < 4 or (gold.nunique() > 1 and len(gold) < y.is_voted().sum()):
+        return False  # a flag says yes, or else stands on every item
+    known = gold.reindex(y.tasks).to_numpy()[y.task_codes]
+    right = pd.Series(known == y.classes[y.label_codes]).groupby(known).mean().mean()
+    counts = y.counts()
+    pairs = (counts.sum(axis=1) * (counts.sum(axis=1) - 1)).sum()
+    agreement = (counts * (counts - 1)).sum() / pairs if pairs else 0.7
+    return bool(0.25 * (len(y.classes) == 2) < right < min(0.7, agreement - 0.1))

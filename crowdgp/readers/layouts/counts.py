@@ -1,0 +1,49 @@
+"""Counts of votes: a column for each class, or a row for each item and class."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from crowdgp.readers import columns
+from crowdgp.readers.layouts import grid
+from crowdgp.readers.parts import Answers, Options, Table
+
+MAX_VOTES = 50_000_000
+
+
+def read_counts(table: Table, options: Options) -> Answers:
+    cells, gold = table.cells, columns.find(table.cells, "gold", options)
+    task, label = columns.find_task(cells, options), columns.find(cells, "label", options)
+    names = grid.vote_columns(cells, [*task, gold, label], options)
+    task = task or grid.first_as_id(cells, names, options)
+    names = [name for name in names if name not in task]
+    frequencies = columns.called(names, columns.FREQUENCY)
+    if not task:
+        cells, task = grid.numbered(cells, table), [grid.ROW]
+    if label and len(count := frequencies or names) == 1:
+        answers = Answers("counts of votes", cells, task, None, label, gold)
+        count_column = count[0]
+    else:
+        names = [name for name in names if options.columns or name not in frequencies]
+        if not names:
+            raise ValueError("It holds no counts.")
+        answers = grid.melted("counts of votes", cells, names, options, task, None, gold)
+        answers, count_column = replace(answers, label=grid.HEADING, blanks=0), grid.CELL
+    long = answers.cells
+    n = pd.to_numeric(long[count_column].replace("", "0"), errors="coerce").to_numpy(float)
+    if (bad := ~(n >= 0) | (n != n.round())).any():
+        at = bad.argmax()
+        raise ValueError(
+            f"Row {long.index[at]} has {long[count_column].iloc[at][:40]!r} for "
+            f"{long[answers.label].iloc[at]!r}, which is no count of votes. Name the columns of "
+            "counts with `columns=`."
+        )
+    if n.sum() > MAX_VOTES:
+        raise ValueError(f"The counts add up to {n.sum():,.0f} votes; the limit is {MAX_VOTES:,}.")
+    # Shuffled, or an item's first vote would always be for the first class.
+    votes = np.random.default_rng(0).permutation(np.repeat(np.arange(len(n)), n.astype(int)))
+    unvoted = long[~long.index.isin(long.index[n > 0]) & ~long.index.duplicated()]
+    return replace(
+        answers, cells=pd.concat([long.iloc[votes], unvoted.assign(**{answers.label: ""})])
+    )

@@ -1,0 +1,101 @@
+"""Label Studio's JSON, and its flat exports: CSV and JSON-MIN."""
+
+import pandas as pd
+
+from crowdgp.readers.cells import spread, structures, text_table
+from crowdgp.readers.columns import called, has, named, only, optional
+from crowdgp.readers.labels import CHOICE_KEYS, is_region
+from crowdgp.readers.parts import Answers, Options, Table
+
+NAME = "Label Studio"
+OWN_FIELDS = "|id|annotator|annotationid|createdat|updatedat|leadtime|agreement"
+ANSWER_START = rf"""\[?\{{["']({"|".join(CHOICE_KEYS)})["']"""
+UPLOAD_PREFIX = r"^(?:\S*/)?data/upload/(?:\d+/)?(?:[0-9a-f]{8}-)?"  # random in each project
+
+
+def recognises(table: Table, options: Options) -> bool:
+    cells = table.cells
+    nested = has(cells, "data", "annotations") or has(cells, "data", "completions")
+    is_json = nested and optional(cells, "data").str.startswith("{").any()
+    return is_json or has(cells, "id", "annotator", "annotation_id")
+
+
+def read(table: Table, options: Options) -> Answers:
+    flat = has(table.cells, "annotation_id")
+    answers = (_read_flat if flat else _read_json)(table.cells, options)
+    for name in answers.inputs:
+        answers.cells[name] = answers.cells[name].str.replace(UPLOAD_PREFIX, "", regex=True)
+    answers.local_ids = True
+    return answers
+
+
+def _read_json(tasks: pd.DataFrame, options: Options) -> Answers:
+    data = text_table(structures(optional(tasks, "data")), tasks.index)
+    data = data.rename(columns={"id": "data.id"})
+    done = structures(tasks[called(tasks, "annotations|completions")[0]]).map(lambda d: d or [])
+    values = [pair for found in done for one in found for pair in _results(one)]
+    whole = [(name, value) for name, value in values if not is_region(value)]
+    # A rating or a note often accompanies a choice.
+    controls = (
+        {name for name, value in whole if "choices" in value}
+        or {name for name, value in whole if value.keys() & CHOICE_KEYS}
+        or {name for name, _ in values}
+    )
+    controls = {name for name, _ in values} if options.label_column else controls
+    control = only(sorted(controls), "label", options.label_column)
+    rows = spread(done.map(lambda found: [_row(one, control) for one in found]))
+    label = f"result.{control}"
+    cells = data.assign(id=optional(tasks, "id")).loc[rows.index]
+    cells = cells.assign(
+        completed_by=rows["worker"], ground_truth=rows["gold"], **{label: rows["label"]}
+    )
+    return Answers(
+        NAME,
+        cells,
+        ["id"],
+        "completed_by",
+        label,
+        "ground_truth",
+        rows["reason"],
+        inputs=list(data),
+    )
+
+
+def _results(annotation: dict) -> list[tuple[str, dict]]:
+    results = annotation.get("result") or []
+    return [(result["from_name"], result["value"]) for result in results if "value" in result]
+
+
+def _row(annotation: dict, control: str) -> dict[str, object]:
+    person = annotation.get("completed_by")
+    person = (person.get("email") or person.get("id")) if isinstance(person, dict) else person
+    label = [value for name, value in _results(annotation) if name == control] or ""
+    reason = "known answers, not votes" if annotation.get("ground_truth") else ""
+    if (annotation.get("reviews") or [{}])[-1].get("accepted") is False:
+        reason = "rejected"
+    if annotation.get("was_cancelled") or annotation.get("skipped"):
+        reason = "skipped"
+    return {
+        "worker": "unknown" if person is None else person,
+        "label": label,
+        "gold": label if reason.startswith("known") else "",
+        "reason": reason,
+    }
+
+
+def _read_flat(cells: pd.DataFrame, options: Options) -> Answers:
+    task, worker = named(cells, "id"), named(cells, "annotator")
+    fields = cells.drop(columns=called(cells, OWN_FIELDS))
+    # A data field is the same on all of a task's rows, and mostly differs between tasks.
+    by_task = fields.groupby(cells[task])
+    constant = (by_task.nunique() <= 1).all()
+    answer_like = fields.apply(lambda column: column.str.match(ANSWER_START).any())
+    is_data = constant & ~answer_like & (fields.nunique() > max(1, by_task.ngroups / 2))
+    controls = fields.columns[~is_data]
+    if options.label_column or (controls.empty and fields.shape[1] > 1):
+        controls = fields.columns
+    label = only(controls, "label", options.label_column)
+    data = [name for name in fields.columns[is_data & (fields != "").all()] if name != label]
+    data = data or [name for name in fields.columns[constant] if name != label]
+    cells = cells.assign(**{worker: cells[worker].replace("", "unknown")})
+    return Answers(NAME, cells, [task], worker, label, inputs=data)

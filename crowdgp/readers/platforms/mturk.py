@@ -1,0 +1,71 @@
+"""Mechanical Turk's batch CSV."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from crowdgp.readers.cells import recoded, structures, text, text_table
+from crowdgp.readers.columns import called, has, named, only, optional, prefixed
+from crowdgp.readers.labels import key
+from crowdgp.readers.parts import Answers, Options, Table
+
+NAME = "Mechanical Turk"
+
+
+def recognises(table: Table, options: Options) -> bool:
+    return has(table.cells, "HITId", "WorkerId") and bool(prefixed(table.cells, "answer."))
+
+
+def read(table: Table, options: Options) -> Answers:
+    cells = table.cells
+    fields = cells[prefixed(cells, "answer.")].replace("{}", "")
+    if packed := called(fields, "answertaskanswers"):
+        forms = [
+            form[0] if form and isinstance(form, list) else form
+            for form in structures(cells[packed[0]])
+        ]
+        fields = text_table((dict(_dotted("Answer", form or {})) for form in forms), cells.index)
+    fields = _with_buttons_joined(fields)
+    filled = [name for name in fields if options.label_column or (fields[name] != "").any()]
+    label = only(filled, "label", options.label_column)
+    status = not_accepted(optional(cells, "AssignmentStatus"))
+    return Answers(
+        NAME,
+        cells.assign(**{label: fields[label]}),
+        [named(cells, "HITId")],
+        named(cells, "WorkerId"),
+        label,
+        left_out=status.mask(optional(cells, "Reject") != "", "rejected"),
+        inputs=prefixed(cells, "input."),
+    )
+
+
+def not_accepted(statuses: pd.Series) -> pd.Series:
+    """Each row's status, where that makes it no vote."""
+    status = recoded(statuses, key)
+    return status.mask(status.isin(["submitted", "approved", "accepted"]), "")
+
+
+def _dotted(name: str, value: object) -> Iterator[tuple[str, object]]:
+    """A form's answers, under the names that they have as columns."""
+    if isinstance(value, dict):
+        for part, inner in value.items():
+            yield from _dotted(f"{name}.{part}", inner)
+    else:
+        yield name, value
+
+
+def _with_buttons_joined(fields: pd.DataFrame) -> pd.DataFrame:
+    """Answer.mood.glad.on and Answer.mood.sad.on, each true or false, are one Answer.mood."""
+    groups: dict[str, dict[str, str]] = {}
+    for name, column in fields.items():
+        if set(map(key, column.unique())) - {""} in ({"true"}, {"false"}, {"true", "false"}):
+            group, _, choice = name.removesuffix(".on").rpartition(".")
+            groups.setdefault(group, {})[name] = choice
+    for group, buttons in groups.items():
+        pressed = fields[list(buttons)].apply(recoded, change=key).rename(columns=buttons) == "true"
+        # Buttons in no named group are one question only if they exclude each other.
+        if len(buttons) > 1 and ("." in group or (pressed.sum(axis=1) <= 1).all()):
+            ticked = [text(row) for row in pressed.to_dict("records")]
+            fields = fields.drop(columns=list(buttons)).assign(**{group: ticked})
+    return fields

@@ -1,0 +1,212 @@
+"""Random votes, written in each layout and read back; and tables that could lie two ways."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crowdgp import read_annotations
+
+CLASSES = [
+    ["cat", "dog", "bird"],
+    ["0", "1"],
+    ["1", "2", "3", "4", "5"],
+    ["très bien", "非", "a, b"],
+]
+
+
+def crowd(seed, n_items=30):
+    """Fairly good workers, who each leave out some items."""
+    rng = np.random.default_rng(seed)
+    classes = np.array(CLASSES[seed % len(CLASSES)])
+    workers = ["ann", "bob", "cy", "dee", "eve"][: rng.integers(3, 6)]
+    truth = rng.choice(classes, n_items)
+    rows = [
+        (f"s{item:02}", worker, truth[item] if rng.random() < 0.75 else rng.choice(classes))
+        for item in range(n_items)
+        for at, worker in enumerate(workers)
+        if rng.random() < 0.8 or at == item % len(workers)
+    ]
+    return pd.DataFrame(rows, columns=["task", "worker", "label"]).astype(str)
+
+
+def wide(frame):
+    return frame.pivot(index="task", columns="worker", values="label")
+
+
+def lines(records):
+    return "\n".join(map(json.dumps, records))
+
+
+def by_item(frame):
+    return {task: rows[["worker", "label"]] for task, rows in frame.groupby("task")}
+
+
+def keyed(frame):
+    return {task: dict(rows.to_numpy().tolist()) for task, rows in by_item(frame).items()}
+
+
+NAMED = {
+    "long.csv": lambda f: f.to_csv(index=False),
+    "long with row numbers.tsv": lambda f: f.to_csv(sep="\t"),
+    "long.jsonl": lambda f: f.to_json(orient="records", lines=True),
+    "long by columns.json": lambda f: f.to_json(),
+    "wrapped.json": lambda f: json.dumps({"version": 2, "rows": f.to_dict("records")}),
+    "wide.csv": lambda f: wide(f).to_csv(sep=";"),
+    "raters.csv": lambda f: wide(f).T.to_csv(),
+    "keyed.json": lambda f: json.dumps(keyed(f)),
+    "keyed in a cell.jsonl": lambda f: lines({"id": t, "votes": v} for t, v in keyed(f).items()),
+    "keyed lists.json": lambda f: json.dumps(
+        {t: r.to_dict("records") for t, r in by_item(f).items()}
+    ),
+    "nested.jsonl": lambda f: lines(
+        {"id": t, "label": "?", "annotations": r.to_dict("records")} for t, r in by_item(f).items()
+    ),
+    "parallel.csv": lambda f: f.groupby("task").agg(list).add_suffix("s").to_csv(),
+    "object of lists.jsonl": lambda f: lines(
+        {"id": t, "annotators": r.to_dict("list")} for t, r in by_item(f).items()
+    ),
+}
+ANONYMOUS = {
+    "counts": (lambda f: pd.crosstab(f["task"], f["label"]), {"layout": "counts"}),
+    "long counts": (lambda f: f[["task", "label"]].value_counts(), {"layout": "counts"}),
+    "lists": (lambda f: f.groupby("task")["label"].agg(list), {"columns": "label"}),
+    "long": (lambda f: f.set_index("task")["label"], {}),
+    "slots": (
+        lambda f: wide(f.assign(worker=f.groupby("task").cumcount())).add_prefix("label_"),
+        {},
+    ),
+}
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("name", NAMED)
+def test_named_votes_are_read_back(name, seed, save, votes):
+    frame = crowd(seed)
+    y = read_annotations(save(NAMED[name](frame), name))
+    assert votes(y) == sorted(frame.to_numpy().tolist())
+    assert not y.anonymous
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_frames_and_personal_files_are_read_back(seed, save, votes):
+    frame = crowd(seed)
+    personal = [
+        save(rows.drop(columns="worker").to_csv(index=False), f"{worker}.csv")
+        for worker, rows in frame.groupby("worker")
+    ]
+    for source in (frame, wide(frame), wide(frame).rename_axis(None), personal):
+        assert votes(read_annotations(source)) == sorted(frame.to_numpy().tolist())
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("name", ANONYMOUS)
+def test_anonymous_votes_are_read_back(name, seed, save, votes):
+    frame, (write, options) = crowd(seed), ANONYMOUS[name]
+    y = read_annotations(save(write(frame).to_csv()), **options)
+    assert sorted([t, c] for t, _, c in votes(y)) == sorted(
+        frame[["task", "label"]].to_numpy().tolist()
+    )
+    assert y.anonymous and y.n_repeats == 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_counts_with_unequal_totals_are_not_taken_for_annotators(seed, follow):
+    frame = crowd(seed)
+    y = follow(pd.crosstab(frame["task"], frame["label"]), "could be classes")[0]
+    assert y.n_votes == len(frame)
+
+
+def test_a_slot_does_not_favour_a_class():
+    table = pd.DataFrame({"id": range(400), "cat": 1, "dog": 1})
+    assert read_annotations(table, layout="counts").worker_counts().min() > 160
+
+
+@pytest.mark.parametrize(
+    "derive",
+    [
+        lambda table: table.mode(axis=1)[0],
+        lambda table: table.sum(axis=1),
+        lambda table: table.nunique(axis=1) == 1,
+    ],
+)
+def test_a_derived_column_is_no_annotator(derive, follow):
+    table = pd.DataFrame(np.random.default_rng(0).integers(2, size=(40, 3)), columns=[*"abc"])
+    y = follow(table.assign(outcome=derive(table)), "'outcome' (follows from|does not hold)")[0]
+    assert list(y.workers) == [*"abc"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "first"),
+    [
+        ("id,ann,bob,batch\n1,1,2,1\n2,2,2,2\n", "'batch' does not hold", ["1", "ann", "1"]),
+        (
+            "id,left,right,j1,j2,j3\n1,A,B,x,y,x\n2,B,A,y,y,x\n",
+            "'left', 'right' does not",
+            ["1", "j1", "x"],
+        ),
+        (
+            "id,system,a,b\n1,S,x,y\n1,T,y,y\n2,S,x,x\n2,T,y,x\n",
+            "differ in 'system'",
+            ["1 | S", "a", "x"],
+        ),
+        ("pic,who,what\n1,a,x\n1,b,x\n1,c,x\n2,a,y\n3,a,y\n4,c,y\n", "not named", ["1", "a", "x"]),
+        ("id,who,what\n1,a,x\n2,b,y\n3,c,x\n", "not named", ["1", "a", "x"]),
+        ("task,who,label\n1,a,x\n", "No worker", ["1", "a", "x"]),
+        ("task,rater,mood,seconds\n1,a,x,3\n1,b,y,4\n2,a,x,3\n", "No label", ["1", "a", "x"]),
+        ("task,worker,label,answer\n1,a,x,y\n", "'label', 'answer'", ["1", "a", "x"]),
+        ("task,label,count\n1,x,2\n1,y,1\n", "counts the votes", None),
+        (
+            "Id,Start time,Is 1 ok?,Is 2 ok?\n1,9:00,x,y\n2,9:10,y,y\n",
+            "could be items",
+            ["Is 1 ok?", "1", "x"],
+        ),
+        ("Timestamp,fox,owl\n9:00,x,y\n9:10,y,y\n", "form", ["fox", "1", "x"]),
+        ("rater,Where?,q1,q2\na,UK,x,y\nb,US,y,y\n", "'Where\\?' does not hold", ["q1", "a", "x"]),
+        ("task,worker,label,gold\n1,a,x,X1\n1,b,y,X1\n", "share no class", ["1", "a", "x"]),
+        ("task,worker,label,gold\n1,a,x,TRUE\n2,b,y,FALSE\n", "control items", ["1", "a", "x"]),
+        (
+            "task,worker,label\n" + "".join(f"{n},a,note {n}\n" for n in range(30)),
+            "free text",
+            None,
+        ),
+    ],
+)
+def test_a_table_with_two_readings_offers_each(text, cause, first, save, follow, votes):
+    y = follow(save(text), cause)[0]
+    assert votes(y)[0] == first if first else y.n_votes > 0
+
+
+def test_columns_that_are_no_votes_are_passed_over(save):
+    text = "id,text,ann,ann_notes,bob,Final label,truth\n1,hi,x,hard,y,x,x\n2,ho,y,,y,y,y\n"
+    y = read_annotations(save(text))
+    assert (list(y.workers), y.texts.tolist()) == (["ann", "bob"], ["hi", "ho"])
+    assert read_annotations(save(text), gold_column="truth").gold.tolist() == ["x", "y"]
+
+
+def test_rules_that_each_name_one_class_are_annotators(save):
+    assert read_annotations(save("id,a,b,c\n1,ham,ham,\n2,,,spam\n3,ham,,spam\n")).n_votes == 5
+
+
+def test_a_real_repeat_is_not_a_second_item(save):
+    rows = [f"{task},{worker},x,{at}" for task in "123" for worker in "ab" for at in "12"]
+    assert read_annotations(save("\n".join(["task,worker,label,round", *rows]))).n_repeats == 6
+
+
+def test_order_and_groups(save, follow):
+    path = save("id,system,judge,label\n1,A,j,High\n1,A,k,unsure\n1,B,j,low\n1,B,k,low\n")
+    y = read_annotations(
+        path, task_column=["id", "system"], by="system", order=["low", "unsure", "mid", "high"]
+    )
+    assert (y.classes.tolist(), y.ordered, y.n_votes) == (["low", "unsure", "mid", "high"], True, 4)
+    assert y.groups.to_dict() == {"1 | A": "A", "1 | B": "B"}
+    assert len(follow(path, "different values of 'system'", by="system")[0]) == 2
+    assert follow(path, "'High' are not in", task_column="id", order=["low", "mid"])[0].n_votes == 2
+
+
+@pytest.mark.parametrize("layout", ["wide", "raters"])
+def test_ten_thousand_columns(layout, save):
+    header = ",".join(["id", *(f"c{at}" for at in range(10_000))])
+    path = save("\n".join([header, "a" + ",x,y" * 5000, "b" + ",y" * 10_000]))
+    assert read_annotations(path, layout=layout).n_votes == 20_000
