@@ -24,6 +24,7 @@ from crowdgp.persistence.trust import TRUSTED, distrusted
 __all__ = ["FORMAT_VERSION", "TRUSTED", "load_model", "save_model"]
 
 FORMAT_VERSION = 2
+MAX_COMPRESSED_ITEMS = 100_000  # more are mostly floats, which shrink little and slowly
 _CODEC = Codec([*values.KINDS, *models.KINDS, *predictors.KINDS, *scorers.KINDS])
 
 
@@ -53,9 +54,11 @@ def save_model(
     """
     from skops import io  # slow to import
 
-    _check_is_model(model)
+    last = _final_model(model)
     stored = {"format": FORMAT_VERSION, "crowdgp": version("crowdgp"), "model": _CODEC.write(model)}
-    data = io.dumps(stored, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
+    is_large = len(getattr(last, "labels_", ())) > MAX_COMPRESSED_ITEMS
+    compression = zipfile.ZIP_STORED if is_large else zipfile.ZIP_DEFLATED
+    data = io.dumps(stored, compression=compression, compresslevel=1)
     held = io.get_untrusted_types(data=data)
     if ours := [name for name in held if name.startswith("crowdgp.")]:
         raise ValueError(
@@ -82,7 +85,17 @@ def load_model(path: str | Path, trusted: Iterable[type | str] = ()) -> Any:
 
     Returns
     -------
-    The model or Pipeline, with its parameters and results. `save_model` has an example.
+    model or Pipeline
+        With its parameters and results.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from crowdgp import CrowdGP
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_model(CrowdGP(max_rounds=2), f"{folder}/model.skops")
+    ...     load_model(f"{folder}/model.skops")
+    CrowdGP(max_rounds=2)
     """
     from skops import io
 
@@ -95,7 +108,7 @@ def load_model(path: str | Path, trusted: Iterable[type | str] = ()) -> Any:
             if not (strangers := distrusted(held, trusted)):
                 stored = io.loads(data, trusted=held)["model"]
                 model = _CODEC.read(format1.upgrade(stored) if found == 1 else stored)
-                _check_is_model(model)
+                _final_model(model)
                 return model
     except Exception as error:  # a damaged archive can fail in any layer
         raise ValueError(
@@ -118,7 +131,7 @@ def _header(data: bytes) -> tuple[int, str]:
     return int(top["format"]["content"]), json.loads(top["crowdgp"]["content"])
 
 
-def _check_is_model(model: object) -> None:
+def _final_model(model: object) -> object:
     while isinstance(model, Pipeline):
         model = model.steps[-1][1]
     if type(model) not in {stored.cls for stored in models.MODELS.values()}:
@@ -126,3 +139,4 @@ def _check_is_model(model: object) -> None:
             f"Expected one of crowdgp's own models, or a Pipeline that ends in one, not "
             f"{type(model).__name__}."
         )
+    return model
