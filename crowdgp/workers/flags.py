@@ -1,0 +1,50 @@
+"""Which workers to look at. A flag accuses a person, so it needs evidence against chance."""
+
+import numpy as np
+
+from crowdgp.votes.annotations import Annotations
+
+USEFUL_MARGIN = 0.15  # of accuracy over chance: no worker this good should be called a spammer
+CERTAINTY = 2.75  # standard errors
+
+
+def flag_workers(y: Annotations, probas: np.ndarray) -> np.ndarray:
+    """For each worker "spammer", "adversary" or "", against the likeliest labels in `probas`.
+
+    A worker's skill J is how often they know the class; otherwise they answer by habit h:
+    p(l | k) = J [l = k] + (1 - J) h_l. Where the classes that they meet have shares m,
+    J = (accuracy - h·m) / (1 - m·m). A spammer's J is surely too low to be useful and no clear
+    gain on zero. An adversary's is surely below zero.
+    """
+    n_workers, n_classes = len(y.workers), probas.shape[1]
+    if n_classes == 1:
+        return np.full(n_workers, "")
+    labels = probas.round(9).argmax(axis=1)[y.task_codes]
+    cells = y.worker_codes * np.int64(n_classes) + labels
+    met = np.bincount(cells, y.weights, n_workers * n_classes).reshape(n_workers, n_classes)
+    n_votes = met.sum(axis=1, keepdims=True).clip(1e-9)
+    right = np.bincount(y.worker_codes, y.weights * (labels == y.label_codes), n_workers)
+    accuracy, shares = right / n_votes[:, 0], met.sum(axis=0) / met.sum()
+    met, habit = met / n_votes, y.worker_counts() / n_votes
+    gain, room = accuracy - (habit * met).sum(axis=1), 1 - (met**2).sum(axis=1)
+
+    def surprise(skill: float) -> np.ndarray:
+        """In standard errors, how far the worker is above one of this skill."""
+        variance = _gain_variance(skill, habit, met) / n_votes[:, 0]
+        return (gain - skill * room) / np.sqrt(variance + n_votes[:, 0] ** -2)
+
+    useful = USEFUL_MARGIN / (1 - 1 / n_classes)
+    # A labelling rule, or a team with a batch of one class, is right by the items that it takes.
+    blind = habit @ shares
+    accused = accuracy - blind < useful * (1 - blind)
+    adversary = (surprise(0) < -CERTAINTY) & (gain < -useful / 2 / (n_classes - 1) * room)
+    spammer = (surprise(useful) < -CERTAINTY) & (gain < useful / 2 * room)
+    return np.select([accused & adversary, accused & spammer], ["adversary", "spammer"], "")
+
+
+def _gain_variance(skill: float, habit: np.ndarray, met: np.ndarray) -> np.ndarray:
+    """The variance of [l = k] - m_l within a class k, averaged over the classes met."""
+    chance, square = ((habit * met**power).sum(axis=1, keepdims=True) for power in (1, 2))
+    first = skill * (1 - met) + (1 - skill) * (habit - chance)
+    second = skill * (1 - met) ** 2 + (1 - skill) * (habit * (1 - 2 * met) + square)
+    return (met * (second - first**2)).sum(axis=1).clip(0)
