@@ -23,7 +23,25 @@ def make_cubes(
     """Features, five simulated annotators' votes, and the truth of the paper's cubes problem.
 
     The truth is φ(‖x‖∞) > 1/2. The paper's text draws it with probability φ, but its published
-    results need the threshold.
+    results need the threshold (Morales-Álvarez et al., section 5.2).
+
+    Parameters
+    ----------
+    n : int
+        The number of items.
+    random_state : int, Generator or None
+    n_features : int
+        The classes are of equal size at the paper's 15.
+
+    Returns
+    -------
+    X, y, truth : array, Annotations, array
+
+    Examples
+    --------
+    >>> X, y, truth = make_cubes(100, random_state=0)
+    >>> X.shape, y.n_votes
+    ((100, 15), 500)
     """
     rng = np.random.default_rng(random_state)
     X = rng.uniform(-1, 1, (n, n_features))
@@ -44,7 +62,28 @@ def simulate_votes(
     votes_per_item: int | None = None,
     random_state: Any = None,
 ) -> Annotations:
-    """Votes on classes 0, 1, ... from all the simulated workers, or from a few for each item."""
+    """Votes on classes 0, 1, ... from all the simulated workers, or from a few for each item.
+
+    Parameters
+    ----------
+    truth : array of int
+        Each item's class.
+    confusions : array
+        The chance of each answer, as [worker, true class, given label].
+    votes_per_item : int, optional
+        How many workers, drawn at random, meet each item.
+    random_state : int, Generator or None
+
+    Returns
+    -------
+    Annotations
+
+    Examples
+    --------
+    >>> workers = binary_confusions(sensitivity=[0.9, 0.8, 0.7], specificity=[0.9, 0.6, 0.7])
+    >>> simulate_votes(np.array([0, 1, 1, 0]), workers, votes_per_item=2).n_votes
+    8
+    """
     rng = np.random.default_rng(random_state)
     n_items, (n_workers, n_classes, _) = len(truth), confusions.shape
     workers = np.tile(np.arange(votes_per_item or n_workers, dtype=np.int32), (n_items, 1))
@@ -67,7 +106,24 @@ def simulate_votes(
 
 
 def make_copied_judges(n: int = 2000, random_state: Any = None) -> tuple[Annotations, np.ndarray]:
-    """Three independent simulated judges at 80%, and five near-copies (3 to 7) of one at 65%."""
+    """Three independent simulated judges at 80%, and five near-copies (3 to 7) of one at 65%.
+
+    Parameters
+    ----------
+    n : int
+        The number of items.
+    random_state : int, Generator or None
+
+    Returns
+    -------
+    y, truth : Annotations, array
+
+    Examples
+    --------
+    >>> y, truth = make_copied_judges(50, random_state=0)
+    >>> len(y.workers)
+    8
+    """
     rng = np.random.default_rng(random_state)
     truth = rng.integers(2, size=n)
     independent = truth[:, None] ^ (rng.random((n, 3)) > 0.8)

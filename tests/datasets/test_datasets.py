@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from crowdgp.datasets import (
+    Dataset,
     load_bbc,
     load_music,
     load_polarity,
@@ -113,3 +114,16 @@ def test_the_real_datasets_have_their_documented_sizes(mirror):
     assert list(polarity.y.workers) == list(range(203))
     assert (sphere.X.shape, len(sphere.X_test), len(sphere.y.workers)) == ((23819, 12), 3050, 8)
     assert load_bbc().groupby("topic").size().min() > 300
+
+
+@pytest.mark.parametrize(
+    ("X", "truth", "message"),
+    [
+        (np.eye(2), [0, 1, 1], "X has 2 rows for 3"),
+        (np.eye(3), [1, 2, 2], "positions in y.classes"),
+    ],
+)
+def test_a_dataset_whose_parts_disagree_is_refused(X, truth, message):
+    y = simulate_votes(np.array([0, 1, 1]), one_coin_confusions([0.9], 2))
+    with pytest.raises(ValueError, match=message):
+        Dataset(X, y, np.array(truth))
