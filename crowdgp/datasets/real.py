@@ -52,7 +52,7 @@ def load_polarity_text() -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
 def load_polarity(n_components: int = 1200) -> Dataset:
     """4,999 sentences with Mechanical Turk votes and 5,434 test ones, as LSA features."""
     text, truth, votes = load_polarity_text()
-    y = Annotations.from_frame(votes).with_stated_order()  # the features are made to follow it
+    y = Annotations.from_frame(votes)
     train = y.tasks.to_numpy()
     test = np.setdiff1d(np.arange(len(text)), train)
     lsa = make_pipeline(
