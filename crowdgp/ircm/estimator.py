@@ -5,22 +5,20 @@ from typing import Self, get_args
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.svm import LinearSVC
 from sklearn.utils import check_random_state
 
-from crowdgp.base import CrowdEstimator
+from crowdgp.base import CrowdEstimator, Features, Votes
 from crowdgp.compute.ordering import shuffled
 from crowdgp.compute.rows import Rows
 from crowdgp.compute.settings import COUNT, POSITIVE, Rule, check_settings
 from crowdgp.ircm.consensus import ALPHA, Start
-from crowdgp.ircm.filling import Features, fill_labels
+from crowdgp.ircm.filling import Matrix, fill_labels
 from crowdgp.ircm.reweighting import Steps, reweighted_consensus
 from crowdgp.ircm.stopping import majority_shares
-from crowdgp.votes.annotations import Annotations
-from crowdgp.workers.confusions import confusion_counts, normalised
+from crowdgp.workers.confusions import annotator_table, confusion_counts, normalised
 
 STEPS: Rule = (f"'auto', 'limit' or {COUNT[0]}", lambda x: x in ("auto", "limit") or COUNT[1](x))
 START: Rule = ("'uniform' or 'votes'", lambda x: x in get_args(Start))
@@ -90,6 +88,8 @@ class IRCM(CrowdEstimator):
     array([0, 1])
     """
 
+    _probas_are_scores = True
+
     def __init__(
         self,
         estimator: BaseEstimator | None = None,
@@ -113,7 +113,7 @@ class IRCM(CrowdEstimator):
         self.balance = balance
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: Annotations | ArrayLike) -> Self:
+    def fit(self, X: Features, y: Votes) -> Self:
         """Infer the labels of the items whose features are X and whose votes are y."""
         check_settings(
             self, n_steps=STEPS, start=START, n_columns=COLUMNS, alpha=POSITIVE, max_iter=COUNT
@@ -147,16 +147,15 @@ class IRCM(CrowdEstimator):
             for step in result.history
         ]
         decided = np.eye(len(y.classes))[last.labels[back]]
-        self._store_results(
-            y, result.scores[back], normalised(0.01 + confusion_counts(y.matrix, decided))
-        )
-        self.annotators_["competence"] = self.history_[-1]["competences"]
-        self.annotators_["pooled"] = filled.pooled
+        confusions = normalised(0.01 + confusion_counts(y.matrix, decided))
+        table = annotator_table(y, confusions, result.scores.mean(axis=0))
+        table = table.assign(competence=self.history_[-1]["competences"], pooled=filled.pooled)
+        self._store_results(y, result.scores[back], confusions, table)
         self.classifiers_, self.votes_ = filled.classifiers, result.votes
         self.n_iter_, self.n_steps_ = len(result.history), float(last.n_steps)
         return self
 
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+    def predict_proba(self, X: Features) -> np.ndarray:
         """Items x classes: the score of an item that every labeler's classifier fills in."""
         features = _for_svm(self._check_new_items(X))
         pairs = zip(self.classifiers_, self.votes_, strict=True)
@@ -164,7 +163,7 @@ class IRCM(CrowdEstimator):
         return normalised(sum(parts, np.full(len(self.classes_), 1e-15)))
 
 
-def _for_svm(X: Features) -> Features:
+def _for_svm(X: Matrix) -> Matrix:
     """LIBSVM and LIBLINEAR take only 32-bit sparse indices."""
     if not isinstance(X, sparse.csr_array):
         return X

@@ -13,7 +13,7 @@ from crowdgp.votes.annotations import Annotations, tally
 
 MISSING = -1
 
-Features: TypeAlias = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Filled:
 
 
 def fill_labels(
-    X: Features, y: Annotations, estimator: BaseEstimator, min_labels: int = 20
+    X: Matrix, y: Annotations, estimator: BaseEstimator, min_labels: int = 20
 ) -> Filled:
     """A column for each labeler, in which the labels that they gave are kept.
 

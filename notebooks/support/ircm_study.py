@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.svm import LinearSVC
 
 from crowdgp.ircm.consensus import winners
-from crowdgp.ircm.filling import MISSING, Features, Filled, fill_labels
+from crowdgp.ircm.filling import MISSING, Filled, Matrix, fill_labels
 from crowdgp.ircm.reweighting import Iteration, Steps, reweighted_consensus
 from crowdgp.ircm.stopping import majority_shares
 from crowdgp.votes.annotations import Annotations
@@ -16,7 +16,7 @@ READINGS: dict[str, Steps] = {"limit": "limit", "10 steps": 10, "default": "auto
 ANY_READING = "any"
 
 
-def fill(X: Features, y: Annotations) -> Filled:
+def fill(X: Matrix, y: Annotations) -> Filled:
     return fill_labels(X, y, LinearSVC(dual=False))
 
 

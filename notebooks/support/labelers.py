@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from crowdgp.datasets import load_bbc
@@ -21,7 +21,7 @@ FAVOURITE = np.array([0, 0, 1, 2, 0])
 @dataclass(frozen=True)
 class Task:
     name: str
-    X: Any
+    X: sparse.csr_matrix
     truth: np.ndarray
     articles: np.ndarray  # its rows among all the articles
     topics: tuple[int, int]
@@ -54,8 +54,8 @@ def simulate_answers(
     topic: np.ndarray,
     rng: np.random.Generator,
     n_each: int = 90,
-    bias: Any = BIAS,
-    favourite: Any = FAVOURITE,
+    bias: float | np.ndarray = BIAS,
+    favourite: int | np.ndarray = FAVOURITE,
 ) -> np.ndarray:
     """Articles x labelers: the topic that each simulated labeler names, or -1."""
     shape = (len(topic), len(COMPETENCE))

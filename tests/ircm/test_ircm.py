@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.datasets import make_blobs
@@ -148,3 +150,12 @@ def test_a_matrix_that_cannot_fit_is_refused(monkeypatch):
     monkeypatch.setattr("crowdgp.compute.memory.available_memory", lambda: 1000)
     with pytest.raises(MemoryError, match="600 items x 3 labelers"):
         IRCM().fit(*blobs([0.9] * 3)[:2])
+
+
+def test_ordered_classes_keep_their_labels_and_anonymous_votes_grade_nobody():
+    X, y, _ = blobs([0.9] * 3)
+    plain = IRCM(random_state=0).fit(X, y)
+    model = IRCM(random_state=0).fit(X, replace(y, ordered=True, anonymous=True))
+    np.testing.assert_array_equal(model.labels_, plain.labels_)
+    np.testing.assert_array_equal(model.predict(X), plain.predict(X))
+    assert model.annotators_.empty
