@@ -71,6 +71,9 @@ datasets:
 
 experiments:
   tutorial: {keep: true}
+  lesson-1-rff: {keep: true}
+  lesson-2-vff: {keep: true}
+  lesson-3-ircm: {keep: true}
   your-own-data: {parameters: {out: ../results/scratch/your-own-data}}
 
   # The Fourier-features paper
