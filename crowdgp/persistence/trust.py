@@ -7,8 +7,11 @@ TRUSTED = ["numpy.dtype", "scipy.sparse._csr.csr_array"]
 # scikit-learn's estimators keep parts that are defined here. None of them touches a file or runs
 # a program, which cannot be said of every name in scikit-learn.
 TRUSTED_MODULES = {
+    "sklearn._loss.link",
+    "sklearn._loss.loss",
     "sklearn.calibration",
     "sklearn.compose._column_transformer",
+    "sklearn.ensemble._hist_gradient_boosting.binning",
     "sklearn.ensemble._hist_gradient_boosting.predictor",
     "sklearn.feature_selection._mutual_info",
     "sklearn.feature_selection._univariate_selection",

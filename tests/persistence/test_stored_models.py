@@ -1,12 +1,16 @@
 """Files of every format open whole, predict as they did, and work as a fresh fit does."""
 
 import json
+import warnings
 import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
+from packaging.version import Version
 from sklearn.base import clone
+from sklearn.exceptions import InconsistentVersionWarning
 from stored.write_stored import HERE, describe, features_for, final_step, read_inputs, votes_for
 
 from crowdgp import load_model, next_questions, save_model
@@ -18,6 +22,17 @@ FILES = sorted(HERE.glob("format-*/*.skops"))
 ITEMS, VOTES = read_inputs()
 each_file = pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}/{p.stem}")
 pytestmark = pytest.mark.filterwarnings("ignore:Every vote is for")
+
+
+def opened(path):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InconsistentVersionWarning)
+        model = load_model(path)
+    for warning in caught:
+        writer = getattr(warning.message, "original_sklearn_version", "0")
+        if Version(writer) > Version(sklearn.__version__):
+            pytest.skip(f"holds estimators of the later scikit-learn {writer}")
+    return model
 
 
 def assert_holds(found, expected, where):
@@ -37,7 +52,7 @@ def assert_holds(found, expected, where):
 
 @each_file
 def test_it_opens_as_it_was_saved_and_can_be_saved_again(path, tmp_path):
-    expected, model = json.loads(path.with_suffix(".json").read_text()), load_model(path)
+    expected, model = json.loads(path.with_suffix(".json").read_text()), opened(path)
     assert_holds(describe(path.stem, model, ITEMS), expected, path.stem)
     save_model(model, tmp_path / "again.skops")
     again = load_model(tmp_path / "again.skops")
@@ -47,7 +62,7 @@ def test_it_opens_as_it_was_saved_and_can_be_saved_again(path, tmp_path):
 
 @each_file
 def test_it_works_as_a_fresh_fit_does(path):
-    model, X, y = load_model(path), features_for(path.stem, ITEMS), votes_for(path.stem, VOTES)
+    model, X, y = opened(path), features_for(path.stem, ITEMS), votes_for(path.stem, VOTES)
     y = y.reindex(ITEMS.index)
     assert -3 < model.score(X, y) <= 1e-9
     if len(y.classes) > 1:
@@ -63,6 +78,7 @@ def test_it_works_as_a_fresh_fit_does(path):
 @pytest.mark.parametrize("name", ["crowdgp", "crowdgp-text", "crowd-classifier", "rff-pipeline"])
 def test_the_command_line_predicts_from_it(folder, name, tmp_path):
     path, out = HERE / folder / f"{name}.skops", tmp_path / "labels.csv"
+    opened(path)
     assert main(["predict", str(path), str(HERE / "items.csv"), "--out", str(out)]) == 0
     probas = pd.read_csv(out, index_col="task").filter(regex="^p_").loc[ITEMS.index[:6]]
     expected = json.loads(path.with_suffix(".json").read_text())["predict_proba"]
