@@ -1,17 +1,19 @@
-"""CrowdGP's kernel, as three blocks of features: smooth, linear and additive."""
+"""CrowdGP's kernel, as blocks of features: smooth, linear, additive and trees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy.linalg import lapack
 
-from crowdgp.compute.inputs import column_moments
 from crowdgp.compute.linalg import inverse_root, triangular_product
 from crowdgp.compute.rows import chunks
+from crowdgp.crowd.evidence import Sizes
+from crowdgp.crowd.trees import Trees
+from crowdgp.crowd.views import FEW_COLUMNS, View, candidate_views, dense_columns
 
-MAX_COLUMNS = 4096  # of the highest variance
-MAX_LINEAR = 2048
+MAX_LINEAR = 2048  # beyond this, or if the view lacks columns, `WideRidge` is the linear part
 MAX_ADDITIVE = 512
 MAX_DEGREE = 16
 SELECTION_ROWS = 800
@@ -21,90 +23,81 @@ JITTER = 1e-6  # of about the largest eigenvalue, so that whitening does not blo
 
 
 @dataclass(frozen=True)
-class View:
-    """One way to measure distances: scaled columns, or directions of rows, about their centre."""
-
-    columns: np.ndarray
-    centre: np.ndarray
-    scale: np.ndarray
-    unit_rows: bool
-
-    @classmethod
-    def of(cls, sample: Any, columns: np.ndarray, standardise: bool, unit_rows: bool) -> "View":
-        """Scaled so that the mean square distance between rows is one."""
-        centre, variance = column_moments(_kept(sample, columns, unit_rows))
-        scale = np.sqrt(
-            2 * len(columns) * (variance if standardise else 0 * variance + variance.mean())
-        )
-        return cls(columns, centre, np.where(scale > 0, scale, 1), unit_rows)
-
-    def __call__(self, X: Any) -> np.ndarray:
-        """Columns x items. The clip keeps one wild value from swamping a fit."""
-        values = (_kept(X, self.columns, self.unit_rows) - self.centre) / self.scale
-        return values.T.clip(-5, 5).astype(np.float32, order="C")
-
-
-@dataclass(frozen=True)
 class Basis:
-    """Features x items. `groups` says which features share a prior variance."""
+    """Features x items, in the order of `sizes`. Any part but the constant may be empty."""
 
     view: View
     inducing: np.ndarray  # columns x inducing points
     length_scale: float
-    whitener: np.ndarray  # Nyström: from kernel values at the inducing points to features
+    n_linear: int  # the first columns of the view
     knots: np.ndarray  # columns x quantiles
     degree: int
+    trees: Trees
 
     @classmethod
     def learn(cls, sample: Any, targets: np.ndarray, n_inducing: int) -> "Basis":
-        """Choose the view and the length-scale by evidence on the first rows of a random sample."""
-        _, variance = column_moments(sample)
-        columns = np.argsort(-variance, kind="stable")[
-            : np.clip((variance > 0).sum(), 1, MAX_COLUMNS)
-        ]
-        views = [View.of(sample, columns, standardise=True, unit_rows=False)]
-        if variance[columns[0]] > 2 * variance[columns[-1]]:
-            views.append(View.of(sample, columns, standardise=False, unit_rows=False))
-        if len(columns) >= 50:  # embeddings and text
-            views.append(View.of(sample, columns, standardise=False, unit_rows=True))
-        evidence = np.array(
-            [
-                _evidence(view(sample[:SELECTION_ROWS]), targets[:, :SELECTION_ROWS])
-                for view in views
-            ]
-        )
-        best_view, best_scale = np.unravel_index(evidence.argmax(), evidence.shape)
+        """All but the trees, from a random sample and its items x classes targets.
+
+        The view and the length-scale are those that best predict the first rows, each left out.
+        """
+        views = candidate_views(sample)
+        first = slice(SELECTION_ROWS)
+        errors = np.array([_left_out_errors(view(sample[first]), targets[first]) for view in views])
+        best_view, best_scale = np.unravel_index(errors.argmin(), errors.shape)
         view, length_scale = views[best_view], LENGTH_SCALES[best_scale]
-        inducing = view(sample[:n_inducing])
-        whitener = _whitener(inducing.astype(np.float64), length_scale)
-        degree = min(MAX_DEGREE, MAX_ADDITIVE // len(columns)) if len(columns) <= 128 else 0
+        width = len(view.columns)
+        degree = min(MAX_DEGREE, MAX_ADDITIVE // width) if width <= FEW_COLUMNS else 0
         levels = (1 - np.cos(np.linspace(0, np.pi, 33))) / 2
         knots = np.quantile(view(sample), levels, axis=1).T if degree else np.empty((0, 33))
-        return cls(view, inducing, length_scale, whitener, knots, degree)
+        inducing = view(sample[:n_inducing])
+        n_linear = width if width == sample.shape[1] <= MAX_LINEAR else 0
+        return cls(view, inducing, length_scale, n_linear, knots, degree, Trees.none())
 
     @property
-    def groups(self) -> np.ndarray:
-        """Smooth, linear, an additive group for each degree, and the constant."""
-        sizes = [
-            len(self.whitener),
-            min(len(self.inducing), MAX_LINEAR),
-            *[len(self.knots)] * self.degree,
-            1,
-        ]
-        return np.repeat(np.arange(len(sizes)), sizes)
+    def sizes(self) -> Sizes:
+        return {
+            "smooth": [self.inducing.shape[1]],
+            "linear": [self.n_linear],
+            "additive": [len(self.knots)] * self.degree,
+            "trees": [len(self.trees.paths)],
+            "constant": [1],
+        }
+
+    def __len__(self) -> int:
+        return sum(map(sum, self.sizes.values()))
+
+    @cached_property
+    def whitener(self) -> np.ndarray:
+        """Nyström's map from kernel values to features: the inverse of a lower Cholesky factor."""
+        inducing = self.inducing.astype(np.float64)
+        kernel = np.empty((inducing.shape[1],) * 2)
+        if not kernel.size:
+            return kernel
+        _fill_kernel(kernel, inducing, inducing, self.length_scale)
+        kernel[np.diag_indices_from(kernel)] += JITTER * kernel.sum() / len(kernel)
+        return inverse_root(kernel).T.astype(np.float32)
+
+    def without(self, part: str) -> "Basis":
+        empty: dict[str, dict[str, Any]] = {
+            "smooth": {"inducing": self.inducing[:, :0]},
+            "additive": {"degree": 0},
+            "trees": {"trees": Trees.none()},
+        }
+        return replace(self, **empty[part])
 
     def raw(self, X: Any) -> np.ndarray:
-        """The features, with the smooth block not yet whitened."""
-        values = self.view(X)
-        raw = np.empty((len(self.groups), values.shape[1]), dtype=np.float32)
-        size = len(self.whitener)
-        _fill_kernel(raw[:size], self.inducing, values, self.length_scale)
-        np.concatenate([values[:MAX_LINEAR], *self._additive(values)], out=raw[size:-1])
+        """The features, with the smooth part not yet whitened."""
+        values, size = self.view(X), self.inducing.shape[1]
+        raw = np.empty((len(self), values.shape[1]), dtype=np.float32)
+        if size:
+            _fill_kernel(raw[:size], self.inducing, values, self.length_scale)
+        nodes = self.trees(dense_columns(X, self.trees.columns))
+        np.concatenate([values[: self.n_linear], *self._additive(values), nodes], out=raw[size:-1])
         raw[-1] = 1
         return raw
 
     def whiten(self, raw: np.ndarray) -> np.ndarray:
-        """In place, for a basis from `learn`, whose whitener is lower triangular."""
+        """In place."""
         for band, product in triangular_product(self.whitener.T, raw):
             raw[band] = product
         return raw
@@ -151,35 +144,21 @@ def _fill_kernel(out: np.ndarray, left: np.ndarray, right: np.ndarray, length_sc
         out[band] = matern(distances(left[:, band], right), length_scale)
 
 
-def _whitener(inducing: np.ndarray, length_scale: float) -> np.ndarray:
-    """The inverse of the kernel matrix's lower Cholesky factor."""
-    kernel = np.empty((inducing.shape[1],) * 2)
-    _fill_kernel(kernel, inducing, inducing, length_scale)
-    kernel[np.diag_indices_from(kernel)] += JITTER * kernel.sum() / len(kernel)
-    return inverse_root(kernel).T.astype(np.float32)
+def _left_out_errors(values: np.ndarray, targets: np.ndarray) -> list[float]:
+    """For each length-scale, the least leave-one-out error of an exact GP on these rows.
 
-
-def _evidence(values: np.ndarray, targets: np.ndarray) -> list[float]:
-    """For each length-scale, the best log marginal likelihood of an exact GP on these rows."""
-    apart = distances(values, values).astype(np.float64)
-    centred = (targets - targets.mean(axis=1, keepdims=True)).T
-    best = []
+    Item i's residual is [K⁻¹t]ᵢ / [K⁻¹]ᵢᵢ (Rasmussen and Williams, eq. 5.12).
+    """
+    apart, centred = distances(values, values), (targets - targets.mean(axis=0)).astype(np.float32)
+    least = []
     for length_scale in LENGTH_SCALES:
-        kernel, fits = matern(apart, length_scale), []
-        spread = max(1 - kernel.mean(), 1e-3)
+        kernel, errors = matern(apart, length_scale), []
+        spread = max(1 - kernel.mean(), 0.05)
         for ratio in NOISE_RATIOS:
-            noisy = kernel + ratio * spread * np.eye(len(kernel))
-            lower = linalg.cholesky(noisy, lower=True, overwrite_a=True, check_finite=False)
-            misfit = (linalg.solve_triangular(lower, centred, lower=True) ** 2).sum()
-            fits.append(-len(kernel) / 2 * np.log(misfit + 1e-12) - np.log(np.diag(lower)).sum())
-        best.append(max(fits))
-    return best
-
-
-def _kept(X: Any, columns: np.ndarray, unit_rows: bool) -> np.ndarray:
-    values = X[:, columns].toarray() if sparse.issparse(X) else X[:, columns]
-    if not unit_rows:
-        return values
-    return values / np.maximum(
-        np.linalg.norm(values.astype(np.float64), axis=1, keepdims=True), 1e-30
-    )
+            noisy = kernel.copy()
+            noisy[np.diag_indices_from(noisy)] += ratio * spread
+            root = lapack.strtri(lapack.spotrf(noisy.T, overwrite_a=True)[0], overwrite_c=True)[0]
+            residuals = root @ (root.T @ centred) / np.einsum("ij,ij->i", root, root)[:, None]
+            errors.append((residuals**2).sum(dtype=np.float64))
+        least.append(min(errors))
+    return least

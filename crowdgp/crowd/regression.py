@@ -3,21 +3,26 @@
 All classes share one factorisation, and leave-one-out predictions come in closed form.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import linalg, optimize, sparse
 from scipy.linalg import lapack
 
-from crowdgp.compute.linalg import inverse_root, squared_lengths
+from crowdgp.compute.linalg import squared_lengths
 from crowdgp.compute.rows import Blocks, Rows, chunks, padded
 from crowdgp.compute.sums import Sums
 from crowdgp.crowd.basis import Basis
+from crowdgp.crowd.evidence import Moments, maximise_evidence, needless_parts
+from crowdgp.crowd.trees import Trees
+from crowdgp.crowd.wide import WideRidge, product
 
+MIN_GAIN = 5e-4  # nats an item, for a part of the kernel to stay
 SAMPLE_ROWS = 5000
-EVIDENCE_STEPS = 8
-MAX_SIGNAL = 2e5  # items x prior variance / noise; beyond it float32 rounding would show
+TREE_CELLS = 2_000_000  # rows x columns of the sample that the trees are grown on
+TRIAL_INDUCING = 300
 
 
 @dataclass(frozen=True)
@@ -26,33 +31,49 @@ class Regression:
 
     basis: Basis
     weights: np.ndarray  # on the raw features
+    wide_weights: np.ndarray | None = None  # on the columns of X
 
     def scores(self, rows: Rows) -> Blocks:
         return rows.map(self._chunk_scores)
 
     def _chunk_scores(self, X: Any) -> np.ndarray:
-        return (self.basis.raw(padded(X)).T @ self.weights)[: X.shape[0]]
+        scores = (self.basis.raw(padded(X)).T @ self.weights)[: X.shape[0]]
+        return scores if self.wide_weights is None else scores + product(X, self.wide_weights)
 
 
 class LeaveOneOutGP:
-    """Learns the kernel once; each later set of items x classes targets costs two cheap passes."""
+    """Learns the kernel once; each later set of items x classes targets is cheaper."""
 
     def __init__(
         self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: Blocks, n_inducing: int
     ) -> None:
         self.rows, self.used, self.n_used = rows, rows.place(used), int(used.sum())
-        sample = order[used[order]][: max(SAMPLE_ROWS, n_inducing)]
-        self.basis = Basis.learn(rows.take(sample), rows.pick(targets, sample).T, n_inducing)
+        self.basis = _learn_basis(rows, order[used[order]], targets, n_inducing)
         step = partial(_gram, self.basis, self._means(targets))
-        gram, self._first_linear, squares = rows.add_up(step, rows.X, self.used, targets)
-        self.root = _maximise_evidence(
-            gram, self._first_linear, squares, self.n_used, self.basis.groups
-        )
-        self._first_targets, self._leverage = targets, Blocks()
+        moments = Moments(*rows.add_up(step, rows.X, self.used, targets))
+        self.root = maximise_evidence(moments, self.basis.sizes).root
+        self.wide = None if self.basis.n_linear else WideRidge(rows, order, used)
+        self._first_targets, self._first_linear, self._leverage = targets, moments.linear, Blocks()
 
     def fit(self, targets: Blocks) -> tuple[Regression, Blocks]:
-        """The function fitted to all the items, and each item's score from all the others."""
-        rows, means, linear = self.rows, self._means(targets), self._first_linear
+        """The function fitted to all the items, and each item's score from the others."""
+        means = self._means(targets)
+        regression, scores = self._fit_basis(targets, means)
+        if self.wide is None:
+            return regression, scores
+        rows = self.rows
+        centred = rows.apply(partial(_centred, means), self.used, targets)
+        wide_weights, intercepts, wide_scores = self.wide.fit(centred, len(means))
+        # Stacking (Breiman 1996): the sum of the two that best predicts the left-out items.
+        sums = rows.add_up(partial(_overlaps, means), self.used, scores, wide_scores, centred)
+        share, wide_share = _nonnegative_least_squares(*sums)
+        weights = share * regression.weights
+        weights[-1] += (1 - share) * means + wide_share * intercepts
+        scores = rows.apply(partial(_stacked, means, share, wide_share), scores, wide_scores)
+        return Regression(self.basis, weights, wide_share * wide_weights), scores
+
+    def _fit_basis(self, targets: Blocks, means: np.ndarray) -> tuple[Regression, Blocks]:
+        rows, linear = self.rows, self._first_linear
         if targets is not self._first_targets:
             step = partial(_products, self.basis, means)
             linear = self.basis.whiten(rows.add_up(step, rows.X, self.used, targets)[0])
@@ -71,28 +92,29 @@ class LeaveOneOutGP:
         return self.rows.add_up(_total, self.used, targets)[0] / self.n_used
 
 
-def _maximise_evidence(
-    gram: np.ndarray, linear: np.ndarray, squares: float, n_items: int, groups: np.ndarray
-) -> np.ndarray:
-    """MacKay's updates of each group's prior variance, as a ratio to the noise's.
-
-    Returns U with U Uᵀ = (gram + 1/ratios)⁻¹.
-    """
-    ratios = np.where(np.arange(groups[-1] + 1) < 2, 1.0, 0.01)
-    for step in range(EVIDENCE_STEPS + 1):
-        ratios[-1] = np.inf  # the constant is free
-        ratios = ratios.clip(1e-4 / n_items, MAX_SIGNAL / n_items)
-        precision = lapack.dtpttr(len(groups), gram)[0].T
-        precision[np.diag_indices_from(precision)] += 1 / ratios[groups]
-        root = inverse_root(precision)
-        if step < EVIDENCE_STEPS:
-            weights = root @ (root.T @ linear)
-            noise = max(squares - np.vdot(weights, linear), 0.01 * squares, 1e-12) / n_items
-            determined = np.bincount(groups, 1 - np.einsum("ij,ij->i", root, root) / ratios[groups])
-            ratios = (
-                np.bincount(groups, (weights**2).sum(axis=1)) / np.maximum(determined, 1e-9) / noise
-            )
-    return root
+def _learn_basis(rows: Rows, order: np.ndarray, targets: Blocks, n_inducing: int) -> Basis:
+    """The parts of the kernel that earn their place on a sample, before all the rows pay."""
+    head = max(SAMPLE_ROWS, n_inducing)
+    chosen = order[: max(TREE_CELLS // rows.n_features, 2 * head)]
+    sample, aims = rows.take(chosen), rows.pick(targets, chosen)
+    basis = Basis.learn(sample[:head], aims[:head], n_inducing)
+    # Trees flatter themselves on the items that chose their splits, so they are tried on others.
+    n_trial = min(SAMPLE_ROWS, -(-len(chosen) // 2))
+    if basis.n_linear and len(chosen) > n_trial:
+        sample = sample.toarray() if sparse.issparse(sample) else sample
+        basis = replace(basis, trees=Trees.grow(sample[n_trial:], aims[n_trial:]))
+    trial, seen = replace(basis, inducing=basis.inducing[:, :TRIAL_INDUCING]), aims[:n_trial]
+    sums = _gram(trial, seen.mean(axis=0), sample[:n_trial], np.ones(n_trial, dtype=bool), seen)
+    least = MIN_GAIN * n_trial
+    # They must also repay their description, or the left-out scores would be too hopeful.
+    described = basis.trees.description_length(rows.n_features) * n_trial / len(chosen)
+    fees = {"smooth": least, "additive": least} if len(order) > SAMPLE_ROWS else {}
+    fees["trees"] = least + described
+    for part in needless_parts(Moments(*sums), trial.sizes, fees):
+        basis = basis.without(part)
+    if len(basis.trees.columns) and len(chosen) < 10 * n_trial:
+        basis = replace(basis, trees=Trees.grow(sample, aims))
+    return basis
 
 
 def _total(used: np.ndarray, targets: np.ndarray) -> Sums:
@@ -104,8 +126,8 @@ def _centred(means: np.ndarray, used: np.ndarray, targets: np.ndarray) -> np.nda
 
 
 def _gram(basis: Basis, means: np.ndarray, X: Any, used: np.ndarray, targets: np.ndarray) -> Sums:
-    """ΦᵀΦ as a packed triangle, which halves the largest sum; Φᵀt; and |t|²."""
-    size, centred = len(basis.groups), _centred(means, used, targets)
+    """The fields of `Moments`."""
+    size, centred = len(basis), _centred(means, used, targets)
     gram, linear = np.zeros(size * (size + 1) // 2), np.zeros((size, len(means)))
     for rows in chunks(X.shape[0]):
         features = basis.whiten(basis.raw(X[rows]))
@@ -113,13 +135,13 @@ def _gram(basis: Basis, means: np.ndarray, X: Any, used: np.ndarray, targets: np
         gram += lapack.strttp((features @ features.T).T)[0]
         linear += features @ centred[rows]
         del features  # before the next chunk's are made
-    return gram, linear, (centred**2).sum(dtype=np.float64)
+    return gram, linear, (centred**2).sum(dtype=np.float64), used.sum()
 
 
 def _products(
     basis: Basis, means: np.ndarray, X: Any, used: np.ndarray, targets: np.ndarray
 ) -> Sums:
-    total, centred = np.zeros((len(basis.groups), len(means))), _centred(means, used, targets)
+    total, centred = np.zeros((len(basis), len(means))), _centred(means, used, targets)
     for rows in chunks(X.shape[0]):
         total += basis.raw(X[rows]) @ centred[rows]
     return (total,)
@@ -136,3 +158,21 @@ def _leverage(fitted: np.ndarray, used: np.ndarray) -> np.ndarray:
 
 def _left_out(fitted: np.ndarray, leverage: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return (fitted[:, : targets.shape[1]] - leverage * targets) / (1 - leverage)
+
+
+def _overlaps(
+    means: np.ndarray, used: np.ndarray, scores: np.ndarray, wide: np.ndarray, centred: np.ndarray
+) -> Sums:
+    both = np.stack([(scores - means)[used].ravel(), wide[used].ravel()])
+    return both @ both.T, both @ centred[used].ravel()
+
+
+def _stacked(
+    means: np.ndarray, share: float, wide_share: float, scores: np.ndarray, wide: np.ndarray
+) -> np.ndarray:
+    return means + share * (scores - means) + wide_share * wide
+
+
+def _nonnegative_least_squares(gram: np.ndarray, linear: np.ndarray) -> np.ndarray:
+    upper = linalg.cholesky(gram + 1e-6 * np.eye(len(gram)))
+    return optimize.nnls(upper, np.linalg.solve(upper.T, linear))[0]

@@ -1,14 +1,17 @@
-"""The classifiers inside CrowdGP and CrowdClassifier, and their link, as named arrays."""
+"""The classifiers inside CrowdGP and CrowdClassifier, their link, and text features, as arrays."""
 
 from typing import Any
 
 import numpy as np
 
-from crowdgp.crowd.basis import Basis, View
+from crowdgp.crowd.basis import Basis
 from crowdgp.crowd.link import Link
 from crowdgp.crowd.out_of_fold import Committee
 from crowdgp.crowd.regression import Regression
+from crowdgp.crowd.trees import Trees
+from crowdgp.crowd.views import View
 from crowdgp.persistence.records import Fields, Kind
+from crowdgp.project.text import TextFeatures
 
 
 def _write_regression(regression: Regression) -> Fields:
@@ -23,6 +26,10 @@ def _write_regression(regression: Regression) -> Fields:
         "knots": basis.knots,
         "degree": basis.degree,
         "weights": regression.weights,
+        "curves": basis.view.curves,
+        "n_linear": basis.n_linear,
+        "trees": [basis.trees.columns, basis.trees.thresholds, basis.trees.paths],
+        "wide_weights": regression.wide_weights,
     }
 
 
@@ -36,10 +43,15 @@ def _read_regression(
     knots: np.ndarray,
     degree: int,
     weights: np.ndarray,
+    curves: np.ndarray | None = None,
+    n_linear: int = 2048,  # the most that format 1 used
+    trees: list[np.ndarray] | None = None,
+    wide_weights: np.ndarray | None = None,
 ) -> Regression:
-    view = View(columns, centre, scale, unit_rows)
-    whitener = np.empty((inducing.shape[1], 0))  # the weights already hold it; its length is used
-    return Regression(Basis(view, inducing, length_scale, whitener, knots, degree), weights)
+    view, n_linear = View(columns, centre, scale, unit_rows, curves), min(n_linear, len(columns))
+    grown = Trees(*trees) if trees else Trees.none()
+    basis = Basis(view, inducing, length_scale, n_linear, knots, degree, grown)
+    return Regression(basis, weights, wide_weights)
 
 
 def _write_committee(committee: Committee) -> Fields:
@@ -58,7 +70,18 @@ def _read_link(slopes: np.ndarray, offsets: np.ndarray) -> Link:
     return Link(slopes, offsets)
 
 
+def _write_text(text: TextFeatures) -> Fields:
+    return {"params": text.get_params(), "terms": text.vocabularies_, "encoder": text.encoder_}
+
+
+def _read_text(params: Fields, terms: list[Fields], encoder: str | None) -> TextFeatures:
+    text = TextFeatures(**params)
+    text.vocabularies_, text.encoder_ = terms, encoder
+    return text
+
+
 KINDS = [
+    Kind("text-features", _read_text, TextFeatures, _write_text),
     Kind("matern-regression", _read_regression, Regression, _write_regression),
     Kind("committee", _read_committee, Committee, _write_committee),
     Kind("linear-log-link", _read_link, Link, _write_link),

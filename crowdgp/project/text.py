@@ -1,23 +1,136 @@
 """Features from a column of text."""
 
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
 import numpy as np
-from sklearn.compose import ColumnTransformer
-from sklearn.feature_extraction.text import TfidfVectorizer
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.preprocessing import normalize
+from sklearn.utils.validation import check_is_fitted
 
-MAX_TERMS = 4096
+KINDS_OF_TERM: list[dict[str, Any]] = [
+    {"n_features": 2**23, "token_pattern": r"\w+", "ngram_range": (1, 2)},
+    # Runs of characters also serve scripts without spaces.
+    {"n_features": 2**23, "analyzer": "char_wb", "ngram_range": (1, 6)},
+]
+MIN_TEXTS = 2  # a term that one text alone has says nothing of any other
 
 
-def text_features(column: str) -> ColumnTransformer:
-    """TF-IDF of words, and of character runs, which also serve scripts without spaces."""
-    settings = {"sublinear_tf": True, "max_features": MAX_TERMS // 2, "dtype": np.float32}
-    return ColumnTransformer(
-        [
-            ("words", TfidfVectorizer(token_pattern=r"\w+", **settings), column),
-            (
-                "characters",
-                TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), **settings),
-                column,
-            ),
-        ],
-        sparse_threshold=1.0,
-    )
+class TextFeatures(TransformerMixin, BaseEstimator):
+    """TF-IDF of words, word pairs and runs of characters, and optionally a text's embedding.
+
+    Parameters
+    ----------
+    column : str
+        The column of the frame that holds the text.
+    embed : str, optional
+        The name or folder of a sentence-transformers model, whose vectors join the terms. It needs
+        the `embed` extra. Code that comes with a model is never run.
+    progress : bool
+        Whether to show a progress bar while embedding.
+
+    Attributes
+    ----------
+    vocabularies_ : list of dict
+        For each kind of term: the `settings` that find and hash it, the `hashes` that at least two
+        texts have, and their `idf`, 1 + log((1 + texts) / (1 + texts that have it)).
+    encoder_ : str or None
+        The model's name, or its folder's full path. A saved model holds only this.
+
+    Examples
+    --------
+    >>> texts = pd.DataFrame({"review": ["a good film", "a bad film", "good"]})
+    >>> features = TextFeatures("review").fit_transform(texts)
+    >>> (features @ features.T).toarray().round(1)[2]
+    array([1.3, 0.2, 2. ], dtype=float32)
+    """
+
+    n_features_in_ = 1
+
+    def __init__(self, column: str, embed: str | None = None, progress: bool = True) -> None:
+        self.column = column
+        self.embed = embed
+        self.progress = progress
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return np.array([self.column], dtype=object)
+
+    def fit(self, X: pd.DataFrame, y: object = None) -> Self:
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: pd.DataFrame, y: object = None) -> sparse.csr_array:
+        self.encoder_ = self.embed
+        if self.embed is not None and Path(self.embed).is_dir():
+            self.encoder_ = str(Path(self.embed).resolve())
+        texts = self._texts(X)
+        self.vocabularies_, parts, embedding = [], [], self._embedding(texts)
+        for settings in KINDS_OF_TERM:
+            counts = _count(texts, settings)
+            n_texts = np.bincount(counts.indices)
+            if len(hashes := np.flatnonzero(n_texts >= MIN_TEXTS)):
+                idf = 1 + np.log((1 + len(texts)) / (1 + n_texts[hashes]), dtype=np.float32)
+                self.vocabularies_.append({"settings": settings, "hashes": hashes, "idf": idf})
+                parts.append(_weighted(counts[:, hashes], idf))
+        if not parts:
+            raise ValueError(f"Column {self.column!r} has text for fewer than two items.")
+        return sparse.hstack(parts + embedding, format="csr")
+
+    def transform(self, X: pd.DataFrame) -> sparse.csr_array:
+        """A sparse row for each text. Each kind of term, and the embedding, has length one."""
+        check_is_fitted(self, "vocabularies_")
+        texts = self._texts(X)
+        parts = [
+            _weighted(_count(texts, terms["settings"])[:, terms["hashes"]], terms["idf"])
+            for terms in self.vocabularies_
+        ]
+        return sparse.hstack(parts + self._embedding(texts), format="csr")
+
+    def _texts(self, X: pd.DataFrame) -> list[str]:
+        return X[self.column].astype("string").fillna("").tolist()
+
+    def _embedding(self, texts: list[str]) -> list[sparse.csr_array]:
+        if self.encoder_ is None:
+            return []
+        vectors = _encoder(self.encoder_).encode(
+            texts, normalize_embeddings=True, show_progress_bar=self.progress
+        )
+        return [sparse.csr_array(vectors.astype(np.float32))]
+
+
+def text_features(column: str) -> TextFeatures:
+    return TextFeatures(column)
+
+
+def _count(texts: list[str], settings: dict[str, Any]) -> sparse.csr_array:
+    """Hashing keeps memory to the counts, and a saved model to a few arrays."""
+    hasher = HashingVectorizer(alternate_sign=False, norm=None, dtype=np.float32, **settings)
+    return sparse.csr_array(hasher.transform(texts))
+
+
+def _weighted(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
+    counts.data = (1 + np.log(counts.data)) * idf[counts.indices]
+    return normalize(counts, copy=False)
+
+
+@cache
+def _encoder(name: str) -> Any:
+    try:
+        from sentence_transformers import SentenceTransformer
+    except ImportError as error:
+        raise ValueError(
+            f"Embedding text with {name!r} needs an extra: pip install 'crowdgp[embed]'."
+        ) from error
+    try:
+        return SentenceTransformer(name, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise ValueError(
+            f"Cannot load the encoder {name!r}. `embed=` takes the name of a sentence-transformers "
+            "model on the Hugging Face Hub, such as all-MiniLM-L6-v2, or a folder that holds one. "
+            f"Models that need code of their own are not run. The cause: {error}"
+        ) from error
