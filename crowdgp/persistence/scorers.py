@@ -11,7 +11,7 @@ from crowdgp.crowd.regression import Regression
 from crowdgp.crowd.trees import Trees
 from crowdgp.crowd.views import View
 from crowdgp.persistence.records import Fields, Kind
-from crowdgp.project.text import TextFeatures
+from crowdgp.text import TextFeatures
 
 
 def _write_regression(regression: Regression) -> Fields:

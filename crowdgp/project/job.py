@@ -15,8 +15,8 @@ from crowdgp.crowd.estimators import CrowdGP
 from crowdgp.fourier.models import RFFGPCR, VFFGPCR
 from crowdgp.ircm.estimator import IRCM
 from crowdgp.project.inputs import Project
-from crowdgp.project.text import text_features
 from crowdgp.readers import read_features
+from crowdgp.text import TextFeatures
 
 MODELS = {
     "crowdgp": CrowdGP,
@@ -51,7 +51,7 @@ def fit_project(
         model.set_params(random_state=0)
     X, words = project.features, None
     if X is not None and not pd.api.types.is_numeric_dtype(X.iloc[:, 0]):
-        words = text_features(X.columns[0])
+        words = TextFeatures(X.columns[0])
         X = words.fit_transform(X)
     takes_gold = has_fit_parameter(model, "gold") and len(project.gold) > 0
     say(f"Fitting {type(model).__name__}...")

@@ -103,10 +103,6 @@ class TextFeatures(TransformerMixin, BaseEstimator):
         return [sparse.csr_array(vectors.astype(np.float32))]
 
 
-def text_features(column: str) -> TextFeatures:
-    return TextFeatures(column)
-
-
 def _count(texts: list[str], settings: dict[str, Any]) -> sparse.csr_array:
     """Hashing keeps memory to the counts, and a saved model to a few arrays."""
     hasher = HashingVectorizer(alternate_sign=False, norm=None, dtype=np.float32, **settings)

@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
 from crowdgp import CrowdGP, load_model, save_model
-from crowdgp.project.text import TextFeatures
+from crowdgp.text import TextFeatures
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -65,7 +65,7 @@ def test_an_embedding_knows_unseen_words_and_is_saved_by_name(encoder, tmp_path)
     save_model(model, tmp_path / "model.skops")
     schema = zipfile.ZipFile(tmp_path / "model.skops").read("schema.json").decode()
     assert ENCODER in schema
-    assert "crowdgp.project" not in schema
+    assert "crowdgp.text" not in schema
     new = frame("rabbit", "motorbike")
     assert load_model(tmp_path / "model.skops").predict(new).tolist() == ["pet", "car"]
 
