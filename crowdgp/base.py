@@ -21,6 +21,7 @@ from crowdgp.votes.limits import check_confusions_fit, check_size
 from crowdgp.votes.matching import count_rows, match_items
 from crowdgp.votes.ratings import class_values, leans, median_classes
 from crowdgp.workers.confusions import annotator_table
+from crowdgp.workers.flags import flag_workers
 
 Features = Any  # items x features: an array, DataFrame, sparse matrix, mapped file or Dask array
 Votes = Annotations | ArrayLike
@@ -114,12 +115,13 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
     def _check_fit_inputs(self, X: Features, y: Votes) -> tuple[Features, Annotations]:
         """X as an array, CSR matrix, Dask array or None, with row i belonging to `y.tasks[i]`."""
         name = type(self).__name__
-        for stale in [key for key in vars(self) if key.endswith("_")]:
-            delattr(self, stale)
         if X is None and self._needs_features:
             raise ValueError(f"{name} needs features X. CrowdGP and DawidSkene work without.")
         if isinstance(y, Annotations):
             X, y = self._match_items(X, y)
+        for stale in [key for key in vars(self) if key.endswith("_")]:
+            delattr(self, stale)
+        if isinstance(y, Annotations):
             X = None if X is None else self._check_features(X, y.tasks, reset=True)
         else:
             tasks = X.index if isinstance(X, pd.DataFrame) and X.index.is_unique else None
@@ -189,6 +191,8 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         if annotators is None:
             annotators = annotator_table(y, self.confusions_, self.class_prior_)
         beliefs = np.eye(len(y.classes))[best] if self._probas_are_scores else probas
+        if "flag" not in annotators:
+            annotators = annotators.assign(flag=flag_workers(y, probas))
         if y.ordered:
             best, ratings = median_classes(beliefs), beliefs @ class_values(y.classes)
             self.ratings_ = pd.Series(ratings, index=y.tasks, name="rating")

@@ -1,5 +1,7 @@
 """What every estimator promises."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -33,6 +35,7 @@ from crowdgp.baselines import (
     Rodrigues,
     Yan,
 )
+from crowdgp.datasets import one_coin_confusions, simulate_votes
 
 MODELS = [
     RFFGPCR(20, random_state=0),
@@ -100,6 +103,23 @@ def test_sparse_features_and_items_without_votes(model):
         thin.predict_proba(sparse.csc_array(X)), thin.predict_proba(X), atol=1e-4
     )
     assert {"n_labels", "accuracy", "sensitivity", "specificity"} <= set(thin.annotators_)
+
+
+def test_ordered_classes_give_ratings_and_anonymous_votes_no_workers(model):
+    X, y, _ = make_crowd(80, votes_per_item=3)
+    plain = clone(model).fit(X, y)
+    assert not hasattr(plain, "ratings_") and "lean" not in plain.annotators_
+    model.fit(X, replace(y, classes=np.array([10, 20]), ordered=True))
+    assert ((model.ratings_ > 15) == (model.labels_ == 20)).all()
+    assert model.annotators_["lean"].abs().between(0, 5).all()
+    anonymous = replace(y, anonymous=True)
+    assert model.fit(X, anonymous).annotators_.empty and -2 < model.score(X, anonymous) < 0
+
+
+def test_every_model_flags_a_spammer_and_nobody_else(model):
+    X, _, truth = make_crowd(300)
+    y = simulate_votes(truth, one_coin_confusions([0.9] * 6 + [0.5], 2), random_state=0)
+    assert model.fit(X, y).annotators_["flag"].tolist() == [""] * 6 + ["spammer"]
 
 
 @pytest.mark.parametrize("make", [RFFGPCR, VFFGPCR])
