@@ -116,7 +116,7 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         """X as an array, CSR matrix, Dask array or None, with row i belonging to `y.tasks[i]`."""
         name = type(self).__name__
         if X is None and self._needs_features:
-            raise ValueError(f"{name} needs features X. CrowdGP and DawidSkene work without.")
+            raise ValueError(f"{name} needs features. CrowdGP and DawidSkene work without.")
         if isinstance(y, Annotations):
             X, y = self._match_items(X, y)
         for stale in [key for key in vars(self) if key.endswith("_")]:
@@ -135,12 +135,13 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         if self._binary_only and len(y.classes) > 2:
             raise ValueError(
                 f"Only binary classification is supported by {name}, but the votes have "
-                f"{len(y.classes)} classes: {preview(y.classes)}. Use CrowdGP, or "
+                f"{len(y.classes)} classes: {preview(y.classes)}. Use CrowdGP or, in Python, "
                 "y.one_against_all."
             )
         if self._binary_only and len(y.classes) < 2:
             raise ValueError(
-                f"Every vote is for one class, {preview(y.classes)}. Name the other with classes=."
+                f"Every vote is for one class, {preview(y.classes)}. Use CrowdGP or, in Python, "
+                "name the other with classes=."
             )
         self.classes_ = y.classes
         return X, y
@@ -204,7 +205,7 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         self.converged_, self.n_iter_ = converged, n_iter
         if not converged:
             message = f"{type(self).__name__} had not converged after {n_iter} iterations."
-            advice = " Raise max_iter or tol." if hasattr(self, "max_iter") else ""
+            advice = " In Python, raise max_iter or tol." if hasattr(self, "max_iter") else ""
             warnings.warn(message + advice, ConvergenceWarning, stacklevel=3)
 
     def __sklearn_tags__(self) -> Tags:

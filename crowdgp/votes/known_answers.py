@@ -66,6 +66,6 @@ def _with_classes(y: Annotations, labels: pd.Index) -> Annotations:
     if len(unvoted) == len(labels) and len(y.classes) > 1:
         raise ValueError(
             f"The known answers ({preview(labels)}) share no class with the votes "
-            f"({preview(y.classes)}). Spell them alike, or name every class with classes=."
+            f"({preview(y.classes)}). Spell them alike or, in Python, list all with classes=."
         )
     return replace(y, classes=pd.Index(y.classes).append(unvoted).to_numpy())
