@@ -14,7 +14,10 @@ _HOMES = {
     "IRCM": "ircm.estimator",
     "RFFGPCR": "fourier.models",
     "VFFGPCR": "fourier.models",
+    "agreement": "analysis.agreement",
+    "class_shares": "analysis.shares",
     "load_model": "persistence",
+    "mean_ratings": "analysis.shares",
     "next_questions": "analysis.active",
     "read_annotations": "readers",
     "read_features": "readers",
@@ -23,6 +26,9 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from crowdgp.analysis.active import next_questions as next_questions
+    from crowdgp.analysis.agreement import agreement as agreement
+    from crowdgp.analysis.shares import class_shares as class_shares
+    from crowdgp.analysis.shares import mean_ratings as mean_ratings
     from crowdgp.crowd.estimators import CrowdClassifier as CrowdClassifier
     from crowdgp.crowd.estimators import CrowdGP as CrowdGP
     from crowdgp.fourier.models import RFFGPCR as RFFGPCR

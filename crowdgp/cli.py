@@ -1,100 +1,40 @@
-"""The `crowdgp` command."""
+"""The `crowdgp` command. Its work is imported only once the arguments are parsed."""
 
 import argparse
+import io
 import sys
 import warnings
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from crowdgp.analysis.evaluation import accuracy
-from crowdgp.files import atomic_path
-from crowdgp.persistence import load_model
-from crowdgp.project import demo
-from crowdgp.project.inputs import Project, read_project
-from crowdgp.project.job import MODELS, Result, fit_project, predict_file
-from crowdgp.project.outputs import FILES, probability_table, write_csv, write_outputs
-from crowdgp.readers.spelling import NO_ANSWER
-from crowdgp.votes.ids import positions
-from crowdgp.workers.confusions import vote_shares
+from crowdgp.project.models import MODELS
+from crowdgp.project.reading_flags import (
+    add_file_flags,
+    add_vote_flags,
+    end_lists_at_files,
+    with_flags,
+)
 
 
 def main(arguments: list[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    arguments = end_lists_at_files(sys.argv[1:] if arguments is None else arguments)
     options = vars(_parser().parse_args(arguments))
-    command = options.pop("command")
     try:
+        from crowdgp.project import commands
+
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
-            command(**options)
+            warnings.showwarning = lambda message, *_, **__: commands.say(f"warning: {message}")
+            getattr(commands, options.pop("command"))(**options)
     except (ValueError, OSError, MemoryError) as error:
-        _say("crowdgp: error: " + " ".join(str(error).split()))
+        print("crowdgp: error: " + with_flags(str(error)).replace("\n", " "), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        _say("crowdgp: interrupted")
+        print("crowdgp: interrupted", file=sys.stderr)
         return 130
     return 0
-
-
-def fit(labels: list[Path], out: Path, model: str, **options: Any) -> None:
-    inputs = [*labels, options.get("features"), options.get("gold")]
-    _refuse_to_overwrite([out / name for name in FILES], [path for path in inputs if path])
-    if out.is_file():
-        raise ValueError(f"--out must be a folder, but {out} is a file.")
-    _fit_and_write(read_project(labels, **options), model, out)
-
-
-def predict(model: Path, features: Path, out: Path | None = None, **options: Any) -> None:
-    model = model / "model.skops" if model.is_dir() else model
-    _refuse_to_overwrite([out] if out else [], [model, features])
-    table = probability_table(predict_file(load_model(model), features, **options))
-    if out is None:
-        write_csv(table, sys.stdout)
-        return
-    with atomic_path(out) as partial:
-        write_csv(table, partial)
-    _say(f"Wrote {len(table):,} labels to {out}")
-
-
-def run_demo(out: Path) -> None:
-    inputs = out / "simulated-inputs"
-    truth = demo.write_demo_inputs(inputs)
-    project = read_project(inputs / "votes.csv", inputs / "features.csv", gold=inputs / "gold.csv")
-    project.account.insert(0, demo.NOTICE)
-    model = _fit_and_write(project, "crowdgp", out).model
-    predict(out, inputs / "new-items.csv", out / "predictions.csv")
-    unknown = positions(project.y.tasks, project.gold.index) < 0
-    codes = positions(truth[project.y.tasks], model.classes_)[unknown]
-    ours, majority = (
-        accuracy(probas[unknown], codes)
-        for probas in (model.probas_.to_numpy(), vote_shares(project.y))
-    )
-    _say(
-        f"With this simulated crowd, {ours:.1%} of the labels are right; "
-        f"majority vote gets {majority:.1%}."
-    )
-
-
-def _fit_and_write(project: Project, model: str, out: Path) -> Result:
-    _say("\n".join(project.account))
-    result = fit_project(project, model, _say)
-    if result.check:
-        _say(
-            f"Known answers, cross-validated: {result.check['model']:.1%}; "
-            f"majority vote: {result.check['majority']:.1%}."
-        )
-    write_outputs(result, out)
-    _say(f"Wrote {', '.join(FILES)} to {out}")
-    return result
-
-
-def _refuse_to_overwrite(outputs: list[Path], inputs: list[Path]) -> None:
-    for path in inputs:
-        if path.exists() and any(output.exists() and output.samefile(path) for output in outputs):
-            raise ValueError(f"The output would replace your input {path}. Choose another --out.")
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -102,71 +42,64 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"crowdgp: error: {message} (see {self.prog} --help)\n")
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import version  # slower than all the rest of --help
+
+        print(version("crowdgp"))
+        parser.exit()
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="crowdgp", description="Learn from noisy crowd labels.")
-    parser.add_argument("--version", action="version", version=version("crowdgp"))
+    parser.add_argument(
+        "--version",
+        action=_Version,
+        nargs=0,
+        default=argparse.SUPPRESS,
+        help="show the version and exit",
+    )
     commands = parser.add_subparsers(required=True, metavar="{fit,predict,demo}")
 
-    def command(name: str, action: Any, summary: str) -> Any:
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
         sub = commands.add_parser(
             name, help=summary, description=summary, argument_default=argparse.SUPPRESS
         )
-        sub.set_defaults(command=action)
-        return sub.add_argument
+        sub.set_defaults(command=name)
+        return sub
 
-    add = command("fit", fit, "Infer the labels, judge the workers and train a classifier.")
-    add(
-        "labels",
-        nargs="+",
-        type=Path,
-        metavar="LABELS",
-        help="tables of votes, or platform exports",
-    )
+    fit = command("fit", "Infer the labels, judge the workers and train a classifier.")
+    add = fit.add_argument
+    add("labels", nargs="+", type=Path, metavar="LABELS", help="tables of votes, or exports")
     add("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
     add("--features", type=Path, metavar="FILE", help="a table with a task id and numbers, or text")
+    add("--text-column", metavar="NAME", help="learn from this text, in --features or in LABELS")
+    add("--embed", metavar="MODEL", help="add a sentence encoder's vectors; a name or a folder")
     add(
-        "--text-column",
-        metavar="NAME",
-        help="learn from this text, in --features or else in LABELS",
+        "--gold",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help="known answers by task id, such as a filled audit.csv; may be given several times",
     )
-    add("--gold", type=Path, metavar="FILE", help="a table with a task id and its known answer")
-    add(
-        "--model",
-        default="crowdgp",
-        type=str.lower,
-        choices=MODELS,
-        metavar="NAME",
-        help=", ".join(MODELS),
-    )
-    add("--worker-column", metavar="NAME")
-    add(
-        "--label-column",
-        metavar="NAME",
-        help="also a Label Studio control or a Zooniverse task key",
-    )
-    add("--wide", action="store_true", help="each annotator has a column")
-    add("--workflow", metavar="ID[@VERSION]", help="the Zooniverse workflow")
-    add(
-        "--missing",
-        nargs="*",
-        metavar="WORD",
-        help=f"answers that are no vote, in place of: {' '.join(NO_ANSWER)}",
-    )
-    add("--split-multiple", action="store_true", help="share a vote among several ticked labels")
-    _add_file_options(add)
+    add("--model", type=str.lower, choices=MODELS, metavar="NAME", help=", ".join(MODELS))
+    add("--questions", type=_count, metavar="N", help="how many to plan in relabel.csv")
+    add("--max-per-worker", type=_count, metavar="N", help="the most that one worker is asked")
+    add_vote_flags(fit)
 
-    add = command("predict", predict, "Label new items with a fitted model.")
+    predict = command("predict", "Label new items with a fitted model.")
+    add = predict.add_argument
     add("model", type=Path, metavar="MODEL", help="model.skops, or the folder that holds it")
     add("features", type=Path, metavar="FEATURES", help="a table with the columns it was fitted on")
     add("--out", type=Path, metavar="FILE", help="a CSV file; by default, standard output")
-    _add_file_options(add)
+    add_file_flags(predict)
 
-    add = command("demo", run_demo, "Do it all on handwritten digits with a simulated crowd.")
-    add("--out", type=Path, required=True, metavar="DIR")
+    demo = command("demo", "Do it all on handwritten digits with a simulated crowd.")
+    demo.add_argument("--out", type=Path, required=True, metavar="DIR")
     return parser
-
-
-def _add_file_options(add: Any) -> None:
-    add("--task-column", metavar="NAME")
-    add("--encoding", metavar="NAME", help="of text files; by default UTF-8")
-    add("--sheet", metavar="NAME", help="of a workbook that has several")

@@ -1,74 +1,220 @@
 """Which item to ask about next, and whom to ask (section 4 of the Fourier-features paper)."""
 
-from typing import Any
+from collections import Counter
+from math import ceil
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
 from scipy import sparse, special
+from sklearn.utils import check_scalar
 
-from crowdgp.compute.rows import chunks
+from crowdgp.analysis.evaluation import by_item
+from crowdgp.base import CrowdEstimator
 from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ids import positions
+from crowdgp.votes.ids import positions, preview
+from crowdgp.votes.known_answers import Answers
+from crowdgp.workers.flags import flag_workers
 
 SHORTLIST = 4  # doubtful items weighed for each question asked
-CELLS = 2_000_000  # items x workers x classes scored at a time
+CANDIDATES = 50  # the most accurate workers who are weighed, unless the cap needs more
+LOAD = 0.15  # the default cap, as a share of the questions
+WORKER, NEWCOMER, EXPERT = "this worker", "a new worker", "an expert"
 
 
 def next_questions(
-    model: Any,
+    model: CrowdEstimator,
     y: Annotations,
     n: int = 100,
+    max_per_worker: int | None = None,
     *,
     available: pd.DataFrame | None = None,
-    gold: Any = None,
+    gold: Answers = None,
 ) -> pd.DataFrame:
-    """The n most useful (task, worker) pairs, one for each item, and never a pair already asked.
+    """The n most useful questions: one for each item, and never a pair that was already asked.
 
-    Among the least certain items, they are the pairs whose answer is expected to tell most
-    about the true label: `information`, in nats. `available` limits the choice to its
-    rows' task and worker. Items in `gold` are settled, so they are not asked about.
+    Among the least certain items, they are the pairs of item and worker whose answer is expected
+    to tell most about the true label. Flagged workers are left out.
+
+    Parameters
+    ----------
+    model : estimator
+        Any of crowdgp's, fitted. A worker whom it has not seen is taken to be an average one.
+    y : Annotations
+        The votes so far.
+    n : int
+        The most questions to return.
+    max_per_worker : int, optional
+        By default 15% of the questions or, in a small crowd, twice an equal share.
+    available : DataFrame, optional
+        The only pairs that can be bought, as columns `task` and `worker`.
+    gold : Series or mapping, optional
+        Known answers by task, which are not asked about. Nor are those of the fit.
+
+    Returns
+    -------
+    DataFrame
+        `task`, `worker`, the present `label` and its `confidence`, the answer's `information` in
+        bits, and its `gain`: the expected rise in the chance that the label is right. Where none
+        of the workers can be asked, `worker` is empty and `ask` says "a new worker" or, if every
+        worker has seen every item, "an expert".
+
+    References
+    ----------
+    Morales-Álvarez, Ruiz, Santos-Rodríguez, Molina and Katsaggelos (2019), Scalable and efficient
+    learning from crowds with Gaussian processes, section 4.
+
+    Examples
+    --------
+    >>> from crowdgp.baselines import MajorityVote
+    >>> votes = {"ann": ["a", "b", "a"], "bob": ["a", "b", "b"], "cy": ["a", "b", None]}
+    >>> y = Annotations.from_matrix(pd.DataFrame(votes))
+    >>> next_questions(MajorityVote().fit(None, y), y, 1)[["task", "worker", "ask"]]
+       task worker          ask
+    0     2     cy  this worker
     """
-    probas = model.probas_.to_numpy()[positions(y.tasks, model.probas_.index)]
-    confusions = model.confusions_[positions(y.workers, model.annotators_.index)]
-    worth = model.annotators_.get("weight", pd.Series(1.0, y.workers)).reindex(y.workers).to_numpy()
-    asked = _pairs(y, y.task_codes, y.worker_codes)
-    offered = None
-    if available is not None:
-        tasks, workers = (
-            positions(available["task"], y.tasks),
-            positions(available["worker"], y.workers),
-        )
-        if min(tasks.min(initial=0), workers.min(initial=0)) < 0:
-            raise ValueError("`available` names a task or a worker that the votes do not have.")
-        offered = _pairs(y, tasks, workers) > asked
-    is_open = asked.sum(axis=1) < len(y.workers) if offered is None else offered.sum(axis=1) > 0
-    if gold is not None:
-        is_open &= positions(y.tasks, pd.Series(gold).dropna().index) < 0
-    doubt = 1 - probas.max(axis=1)
-    ranked = np.argsort(-doubt.round(9), kind="stable")
-    items = ranked[is_open[ranked]][: SHORTLIST * n]
+    return plan(model, model.confusions_, y, n, max_per_worker, available, gold)
 
-    noise = special.entr(confusions).sum(axis=2)
-    best, information = np.zeros(len(items), dtype=int), np.zeros(len(items))
-    for part in chunks(len(items), max(1, CELLS // noise.size)):
-        rows = items[part]
-        answers = np.tensordot(probas[rows], confusions, (1, 1))
-        gain = (special.entr(answers).sum(axis=2) - probas[rows] @ noise.T) * worth
-        gain[asked[rows].toarray() if offered is None else ~offered[rows].toarray()] = -np.inf
-        best[part], information[part] = gain.argmax(axis=1), gain.max(axis=1).clip(0)
-    top = np.argsort(-information.round(9), kind="stable")[:n]
-    items, best, information = items[top], best[top], information[top]
+
+def plan(
+    model: CrowdEstimator,
+    confusions: np.ndarray,
+    y: Annotations,
+    n: int,
+    max_per_worker: int | None = None,
+    available: pd.DataFrame | None = None,
+    gold: Answers = None,
+) -> pd.DataFrame:
+    """`next_questions`, for a caller who already holds the model's `confusions_`."""
+    check_scalar(n, "n", Integral, min_val=0)
+    if max_per_worker is not None:
+        check_scalar(max_per_worker, "max_per_worker", Integral, min_val=1)
+    probas, workers = by_item(model.probas_, y).to_numpy(), _workers(model, y, available)
+    shape = (len(y), len(workers))
+    votes = y.select_votes(np.arange(0)) if y.anonymous else y
+    asked = _pairs(votes.task_codes, votes.worker_codes, shape)
+    is_open = ~_settled(model, y, gold)
+    if available is not None:
+        offered = _offers(available, y, workers) > asked
+        is_open &= offered.sum(axis=1) > 0
+    ranked = np.argsort(probas.max(axis=1).round(9), kind="stable")
+    items = ranked[is_open[ranked]][: SHORTLIST * n]
+    probas, n = probas[items], min(n, len(items))
+
+    # The candidates: each is a row of the shortlist and a worker, or -1 for someone else.
+    if available is not None:
+        row, who = offered[items].nonzero()
+    else:
+        enough = max(CANDIDATES, 2 * n // (max_per_worker or n + 1))
+        best = workers.reset_index(drop=True).query("usable").nlargest(enough, "accuracy").index
+        unasked = ~asked[items][:, best].toarray()
+        row, column = np.nonzero(np.column_stack([unasked, np.ones(len(items))]))
+        who = np.append(best, -1)[column]
+    exhausted = not y.anonymous and asked.nnz == y.is_voted().sum() * len(workers)
+    average = confusions.mean(axis=0)
+
+    def confusion_of(worker: int) -> np.ndarray:
+        if worker < 0 and exhausted:
+            return np.eye(len(average))
+        fitted = workers["fitted"].iloc[worker] if worker >= 0 else -1
+        return confusions[fitted] if fitted >= 0 else average
+
+    information = np.zeros(len(row))
+    for worker, at in pd.Series(who).groupby(who).indices.items():
+        information[at] = information_in_answer(probas[row[at]], confusion_of(worker))
+    crowd = max(len(np.unique(who[who >= 0])), 1)
+    cap = max_per_worker or ceil(n * max(LOAD, 2 / crowd))
+    chosen = _assign(row, who, information.round(9), n, cap)
+    tasks, probas, who = y.tasks[items[row[chosen]]], probas[row[chosen]], who[chosen]
+    labels = model.labels_.iloc[positions(tasks, model.labels_.index)].to_numpy()
+    names = workers.index if (who >= 0).all() else np.array([*workers.index, None], dtype=object)
+    gains = [expected_gain(p, confusion_of(worker)) for p, worker in zip(probas, who, strict=True)]
     return pd.DataFrame(
         {
-            "task": y.tasks[items],
-            "worker": y.workers[best],
-            "label": model.classes_[probas[items].round(9).argmax(axis=1)],
-            "confidence": 1 - doubt[items],
-            "information": information,
+            "task": tasks,
+            "worker": names[who],
+            "label": labels,
+            "confidence": probas[np.arange(len(who)), positions(labels, model.classes_)],
+            "information": information[chosen],
+            "gain": np.array(gains),
+            "ask": np.where(who >= 0, WORKER, EXPERT if exhausted else NEWCOMER),
         }
     )
 
 
-def _pairs(y: Annotations, tasks: np.ndarray, workers: np.ndarray) -> sparse.csr_array:
-    entries = (np.ones(len(tasks), dtype=bool), (tasks, workers))
-    return sparse.csr_array(entries, shape=(len(y), len(y.workers)))
+def information_in_answer(probas: np.ndarray, confusion: np.ndarray) -> np.ndarray:
+    """I(answer; class) = H(Σ_k p_k π_k) - Σ_k p_k H(π_k), in bits."""
+    nats = special.entr(probas @ confusion).sum(-1) - special.entr(confusion).sum(-1) @ probas.T
+    return nats.clip(0) / np.log(2)
+
+
+def expected_gain(probas: np.ndarray, confusion: np.ndarray) -> float:
+    """Σ_l max_k p_k π_kl - max_k p_k: the best guess after the answer, less the best before."""
+    return max(0.0, (probas[:, None] * confusion).max(axis=0).sum() - probas.max())
+
+
+def worker_flags(model: CrowdEstimator, y: Annotations) -> pd.Series:
+    """Each worker's flag: the model's own, or else from its probabilities."""
+    if "flag" in model.annotators_ or y.anonymous:
+        return model.annotators_.get("flag", pd.Series(dtype=str))
+    probas = by_item(model.probas_, y).to_numpy()
+    return pd.Series(flag_workers(y, probas), y.workers, name="flag")
+
+
+def _workers(model: CrowdEstimator, y: Annotations, available: pd.DataFrame | None) -> pd.DataFrame:
+    """Those of the votes and then those only on offer, with each one's row in the fit, or -1."""
+    names = y.workers[:0] if y.anonymous else y.workers
+    if available is not None:
+        offering = pd.Index(available["worker"].unique())
+        if len(new := offering[positions(offering, names) < 0]):
+            names = names.append(new)
+    fitted, flags = positions(names, model.annotators_.index), worker_flags(model, y)
+    accuracies = model.annotators_["accuracy"]
+    table = {
+        "fitted": fitted,
+        "accuracy": np.append(accuracies, accuracies.mean())[fitted],
+        "usable": positions(names, flags.index[flags != ""]) < 0,
+    }
+    return pd.DataFrame(table, names)
+
+
+def _settled(model: CrowdEstimator, y: Annotations, gold: Answers) -> np.ndarray:
+    answered = pd.Series(gold).dropna().index
+    if (held_out := getattr(model, "held_out_probas_", None)) is not None:
+        answered = answered.append(held_out.index)
+    settled = np.zeros(len(y) + 1, dtype=bool)  # the last takes answers for other items
+    settled[positions(answered, y.tasks)] = True
+    return settled[:-1]
+
+
+def _offers(available: pd.DataFrame, y: Annotations, workers: pd.DataFrame) -> sparse.csr_array:
+    tasks = positions(available["task"], y.tasks)
+    if (tasks < 0).any():
+        strangers = available["task"][tasks < 0].unique()
+        raise ValueError(f"`available=` names the task {preview(strangers)}, not among the votes.")
+    who = positions(available["worker"], workers.index)
+    usable = workers["usable"].to_numpy()[who]
+    return _pairs(tasks[usable], who[usable], (len(y), len(workers)))
+
+
+def _pairs(tasks: np.ndarray, workers: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(tasks), dtype=bool), (tasks, workers)), shape=shape)
+
+
+def _assign(row: np.ndarray, who: np.ndarray, worth: np.ndarray, n: int, cap: int) -> np.ndarray:
+    """The best n candidates, greedily: one for each item, and at most `cap` for each worker."""
+    # Someone else gets an item only after every worker who could take it is full.
+    rank = np.where(who >= 0, worth, pd.Series(worth).groupby(row).transform("min"))
+    chosen: dict[int, int] = {}
+    load = Counter[int]()
+    order = np.lexsort((who < 0, -rank))
+    for at, item, worker in zip(
+        *(part.tolist() for part in (order, row[order], who[order])), strict=True
+    ):
+        if len(chosen) == n:
+            break
+        if item not in chosen and (worker < 0 or load[worker] < cap):
+            chosen[item] = at
+            load[worker] += 1
+    picks = np.array(list(chosen.values()), dtype=int)
+    return picks[np.argsort(-worth[picks], kind="stable")]

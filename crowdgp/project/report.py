@@ -1,82 +1,126 @@
 """The report: one page with no scripts and nothing to fetch."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from crowdgp.analysis.evaluation import agreement
-from crowdgp.project.job import Result
+from crowdgp.analysis.active import WORKER
+from crowdgp.analysis.groups import group_codes
+from crowdgp.project import summary
+from crowdgp.project.reading_flags import with_flags
+from crowdgp.project.result import Result
+from crowdgp.votes.ratings import class_values
 from crowdgp.workers.confusions import normalised
 
-SHOWN_ROWS = 25
+SHOWN_ROWS = 10  # before the rest of a list is folded away
+LISTED_ROWS = 2000
+LISTED_ITEMS = 25
 SHOWN_MATRICES = 6
 SHOWN_CLASSES = 20
-LISTED_WORKERS = 5000
+UNSURE = 0.8
+
+Records = list[dict[str, object]]
 
 
-def render_report(result: Result, labels: pd.DataFrame, annotators: pd.DataFrame) -> str:
-    y, model = result.project.y, result.model
-    changed = labels[(labels["majority_vote"] != "") & (labels["majority_vote"] != labels["label"])]
-    busiest = annotators.sort_values("n_labels", ascending=False, kind="stable")
-    flagged = busiest[busiest["flag"] != ""]
-    # The commonest classes, in the model's order, which keeps a large matrix legible.
-    shown = np.sort(np.argsort(-model.class_prior_, kind="stable")[:SHOWN_CLASSES])
-    pooled = np.einsum("w,wkl->kl", annotators["n_labels"] + 1e-9, model.confusions_)
-    singled_out = (
-        pd.concat([flagged.groupby("flag").head(1), busiest])
-        .drop_duplicates("worker")
-        .head(SHOWN_MATRICES)
-    )
-    matrices = [("All workers", normalised(pooled))] + [
-        (f"{row.worker} ({row.flag})" if row.flag else row.worker, model.confusions_[row.Index])
-        for row in singled_out.itertuples()
-    ]
-    folder = FileSystemLoader(Path(__file__).parent)
+def render_report(result: Result) -> str:
+    y, model, labels = result.y, result.model, result.labels
+    majority = pd.Series(labels["majority_vote"].to_numpy())
+    changed = labels[~labels["known"] & majority.notna() & (majority != labels["label"])]
+    unsure = labels[~labels["known"] & (labels["confidence"] < UNSURE)]
+    workers = result.workers
+    if workers is not None:
+        workers = workers.sort_values("n_labels", ascending=False, kind="stable")
     environment = Environment(
-        loader=folder, autoescape=True, undefined=StrictUndefined, trim_blocks=True
+        loader=FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
     )
-    environment.filters["share"] = lambda value: "n/a" if pd.isna(value) else f"{value:.1%}"
-    environment.filters["count"] = "{:,}".format
+    environment.filters |= {
+        "percent": summary.percent,
+        "counted": summary.counted,
+        "short": summary.short,
+        "flags": with_flags,
+        "count": "{:,}".format,
+        "decimal": lambda value: "n/a" if pd.isna(value) else f"{value:.2f}",
+        "records": lambda table: table[:LISTED_ROWS].to_dict("records"),
+    }
+    shares = result.shares
     return environment.get_template("report.html.jinja").render(
+        result=result,
         y=y,
+        model=model,
         model_name=type(model).__name__,
-        account=result.project.account + getattr(model, "notes_", []),
-        agreement=agreement(y),
-        check=result.check,
-        sizes=labels["label"].value_counts().head(SHOWN_CLASSES),
-        n_doubtful=int((labels["confidence"] < 0.8).sum()),
+        summary=summary.summary(result),
+        notes=getattr(model, "notes_", []),
+        audited=int(result.audit.sampled.sum()),
+        shares=shares if y.ordered else shares.sort_values("share", ascending=False, kind="stable"),
+        scale=dict(zip(result.audit.classes, class_values(result.audit.classes), strict=True)),
+        group_charts=_group_charts(result),
+        leading=summary.leading_classes(result)["label"].iloc[0],
+        margins=summary.audit_margins(result),
+        loads=result.questions.loc[result.questions["ask"] == WORKER, "worker"].value_counts(),
+        workers=workers,
+        n_unsure=len(unsure),
         n_changed=len(changed),
-        n_tied=int(((labels["majority_vote"] == "") & (labels["n_votes"] > 0)).sum()),
-        changed=_items(result, changed.nlargest(SHOWN_ROWS, "confidence")),
-        doubtful=_items(result, labels[~labels["known"]].nsmallest(SHOWN_ROWS, "confidence")),
-        workers=busiest.head(LISTED_WORKERS).to_dict("records"),
-        flagged=flagged.to_dict("records"),
-        flag_counts=flagged["flag"].value_counts().to_dict(),
-        copy_groups=getattr(model, "copy_groups_", []),
-        effective_workers=getattr(model, "effective_workers_", None),
-        classes=model.classes_[shown].tolist(),
-        n_classes=len(model.classes_),
-        matrices=[(title, matrix[np.ix_(shown, shown)]) for title, matrix in matrices],
+        n_tied=int((majority.isna() & (labels["n_votes"] > 0)).sum()),
+        n_empty=int(labels["label"].isna().sum()),
+        changed=_items(result, changed.nlargest(LISTED_ITEMS, "confidence")),
+        unsure=_items(result, unsure.nsmallest(LISTED_ITEMS, "confidence")),
+        matrices=_matrices(result, workers),
+        most_bits=np.log2(len(model.classes_)),
         shown_rows=SHOWN_ROWS,
+        unsure_below=UNSURE,
     )
 
 
-def _items(result: Result, rows: pd.DataFrame) -> list[dict[str, Any]]:
+def _group_charts(result: Result) -> dict[object, pd.DataFrame]:
+    """The groups ranked by mean rating, or else by their share of each leading class."""
+    y, groups = result.y, result.group_shares
+    if y.groups is None or groups is None:
+        return {}
+    codes, _ = group_codes(y, y.groups)
+    sizes = {"items": np.bincount(codes), "answers": np.bincount(codes, result.audit.sampled)}
+    if result.ratings is not None:
+        charts = {"": result.ratings.rename(columns={"rating": "value"})}
+    else:
+        leading = summary.leading_classes(result)["label"][: summary.NAMED]
+        groups = groups.rename(columns={"share": "value"})
+        charts = {label: groups[groups["label"] == label] for label in leading}
+    return {
+        label: rows.assign(**sizes).sort_values("value", ascending=False, kind="stable")
+        for label, rows in charts.items()
+    }
+
+
+def _matrices(result: Result, workers: pd.DataFrame | None) -> list[tuple[str, pd.DataFrame]]:
+    """The whole crowd's confusions, then those of some flagged and some busy workers."""
+    confusions, classes = result.confusions, result.model.classes_
+    votes = result.y.labels_per_worker() + 1e-9
+    matrices = [("All workers", normalised(np.tensordot(votes, confusions, 1)))]
+    if workers is not None:
+        flagged = workers[workers["flag"] != ""].groupby("flag").head(1)
+        for row in (
+            pd.concat([flagged, workers]).drop_duplicates("worker")[:SHOWN_MATRICES].itertuples()
+        ):
+            title = summary.short(row.worker) + (f" ({row.flag})" if row.flag else "")
+            matrices.append((title, confusions[row.Index]))
+    # The commonest classes, in the model's order, which keeps a large matrix legible.
+    shown = np.sort(np.argsort(-result.model.class_prior_, kind="stable")[:SHOWN_CLASSES])
+    return [
+        (title, pd.DataFrame(matrix, classes, classes).iloc[shown, shown])
+        for title, matrix in matrices
+    ]
+
+
+def _items(result: Result, rows: pd.DataFrame) -> Records:
     """Rows of the label table, with each item's votes, and its text if it has one."""
-    y, features = result.project.y, result.project.features
-    records = rows.to_dict("records")
-    if not records:
-        return []
-    has_text = features is not None and not pd.api.types.is_numeric_dtype(features.iloc[:, 0])
-    for record, row, counts in zip(
-        records, rows.index, y[rows.index.to_numpy()].counts(), strict=True
-    ):
+    records = rows[["task", "label", "confidence"]].to_dict("records")
+    for record, row in zip(records, rows.index, strict=True):
+        counts = result.counts[row]
         leading = np.argsort(-counts, kind="stable")[:5]
-        record["votes"] = ", ".join(
-            f"{y.classes[k]} × {counts[k]:.3g}" for k in leading if counts[k]
-        )
-        record["text"] = features.iat[row, 0] if features is not None and has_text else ""
+        record["votes"] = [(result.y.classes[k], counts[k]) for k in leading if counts[k]]
+        record["text"] = "" if result.texts is None else result.texts.iloc[row]
     return records

@@ -7,7 +7,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
 from crowdgp import Annotations, CrowdClassifier, CrowdGP
-from crowdgp.analysis.evaluation import accuracy, auc, calibration_error, log_loss
+from crowdgp.analysis.evaluation import accuracy
 from crowdgp.compute.rows import Rows
 from crowdgp.crowd.regression import LeaveOneOutGP
 from crowdgp.datasets import (
@@ -21,6 +21,7 @@ from crowdgp.datasets import (
 )
 from crowdgp.workers.confusions import vote_shares
 from support.labelers import make_tasks
+from support.metrics import auc, calibration_error, log_loss
 
 
 def test_many_classes_raw_scales_and_class_order():

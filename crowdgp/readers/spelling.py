@@ -1,3 +1,0 @@
-from crowdgp.readers.labels import NO_ANSWER
-
-__all__ = ["NO_ANSWER"]
