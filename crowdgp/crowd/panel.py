@@ -1,146 +1,117 @@
-"""Fitting the workers and the true labels in turn, as sums over blocks of items."""
+"""CrowdGP's model of the votes: the workers and the true labels, fitted in turn."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from tqdm import tqdm
 
-from crowdgp.compute.rows import Blocks, Rows
-from crowdgp.compute.sums import Sums
-from crowdgp.crowd.ballots import Ballots, Judge, Verdicts, is_informed, softmax
+from crowdgp.compute.softmax import softmax
+from crowdgp.crowd.calibration import matching_offsets, softened
+from crowdgp.crowd.constants import FITTED, Constants
+from crowdgp.crowd.plain_vote import PlainVote, find_voices
 from crowdgp.votes.annotations import Annotations
-from crowdgp.workers.confusions import confusion_counts, log_evidence, normalised
-from crowdgp.workers.hierarchy import Hierarchy
+from crowdgp.votes.patterns import Patterns
+from crowdgp.workers.confusions import normalised
+from crowdgp.workers.copies import discounted_votes, find_groups
+from crowdgp.workers.hierarchy import HierarchicalWorkers
 
-CONSTANT_VOTES = 30
-SHARE_ITEMS = 100  # items for each class by which the class shares lean toward the vote shares
-TOL = 2e-4  # the mean movement of an item's probabilities
+MAX_ITER = 200
+TOL = 1e-3  # the mean movement of an item's probabilities
 
 
 @dataclass(frozen=True)
-class Beliefs:
-    """A fit of the workers and the true labels."""
-
-    verdicts: Blocks
-    counts: np.ndarray  # of the votes, without the pseudo-counts
-    class_totals: np.ndarray
-    log_shares: np.ndarray  # classes x 1
-    hierarchy: Hierarchy
-    has_opinion: bool = False
-    n_iter: int = 0
-    converged: bool = False
+class Posterior:
+    logits: np.ndarray  # items x classes, before softening
+    shares: np.ndarray
+    n_iter: int
+    converged: bool
 
 
 class Panel:
-    """Votes, known answers (class codes, -1 elsewhere) and pseudo-counts for each worker."""
+    """The votes, with copies discounted, and what the user knows of workers and class shares.
+
+    `records` has each worker's earlier (right, wrong) votes, `class_prior` is NaN where unknown,
+    and `known` has class codes or -1. The known answers only clear workers of copying.
+    """
 
     def __init__(
         self,
-        rows: Rows,
         y: Annotations,
-        votes: sparse.csr_array,
-        known: np.ndarray,
-        pseudo_counts: np.ndarray,
+        records: np.ndarray | None = None,
+        class_prior: np.ndarray | None = None,
+        known: np.ndarray | None = None,
+        constants: Constants = FITTED,
     ) -> None:
-        self.rows, self.votes, self.pseudo_counts = rows, votes, pseudo_counts
-        self.n_classes, self.has_answers = len(y.classes), bool((known >= 0).any())
-        self.informed = is_informed(votes, known)
-        # Someone who always gives the same answer adds no evidence, so must not dilute the rest.
-        speaks = ~(y.is_constant() & (y.labels_per_worker() >= CONSTANT_VOTES))
-        self.ballots = rows.apply(partial(Ballots, speaks), rows.place(votes), rows.place(known))
-        self._known_counts, self._n_overlaps = rows.add_up(_checks, self.ballots)
+        self.n_classes, self.constants = len(y.classes), constants
+        self.class_prior = np.full(self.n_classes, np.nan) if class_prior is None else class_prior
+        n_workers = 1 if y.anonymous else len(y.workers)
+        self.records = np.zeros((n_workers, 2)) if records is None or y.anonymous else records
+        self.groups = [] if y.anonymous else find_groups(y, known)
+        self._read(y)
+        # Where workers share their errors, experts who escape them look like copies.
+        if self.dependence > 0.5 and any(group.may_be_experts for group in self.groups):
+            self.groups = [group for group in self.groups if not group.may_be_experts]
+            self._read(y)
 
-    def start(self) -> Beliefs:
-        """A weighted vote, in which workers differ only by their priors and the known answers."""
-        hierarchy = Hierarchy.prior(self.n_classes)
-        log_confusions = np.log(hierarchy.expected(self._known_counts + self.pseudo_counts))
-        sums, verdicts = self.rows.sweep(partial(_first_verdicts, log_confusions), self.ballots)
-        return Beliefs(verdicts, sums[0], sums[1], np.zeros((self.n_classes, 1)), hierarchy)
+    @property
+    def dependence(self) -> float:
+        return self.vote.dependence
 
-    def settle(self, beliefs: Beliefs, max_iter: int, progress: bool = False) -> Beliefs:
-        """Alternate between the workers and the labels until the labels stop moving."""
-        # With nothing to check a vote against, further iterations would only drift.
-        unchecked = not (self._n_overlaps or beliefs.has_opinion or self.has_answers)
-        for iteration in tqdm(
-            range(max_iter), "Workers", disable=not progress, delay=5, leave=False
-        ):
-            hierarchy = beliefs.hierarchy.refitted(beliefs.counts, iteration % 5 == 0)
-            lean = SHARE_ITEMS * self.n_classes * _vote_shares(beliefs.counts)
-            log_shares = np.log(normalised(beliefs.class_totals + lean))[:, None]
-            beliefs = replace(beliefs, hierarchy=hierarchy, log_shares=log_shares)
-            step = partial(_next_verdicts, self.judge(beliefs), log_shares)
-            (counts, totals, moved), verdicts = self.rows.sweep(
-                step, self.ballots, beliefs.verdicts
-            )
-            beliefs = replace(
-                beliefs,
-                verdicts=verdicts,
-                counts=counts,
-                class_totals=totals,
-                n_iter=iteration + 1,
-                converged=bool(moved / totals.sum() < TOL or unchecked),
-            )
-            if beliefs.converged:
-                break
-        return beliefs
+    def fit(self, opinion: np.ndarray | None = None) -> Posterior:
+        """`opinion` is what the features add to each item's log odds."""
+        patterns, d, vote = self.patterns, self.dependence, self.vote
+        counts, added = vote.counts, np.zeros(self.n_classes)
+        if opinion is not None:  # opinions within half a nat teach the same of the workers
+            patterns = Patterns.of(self.votes, self.n_classes, (2 * opinion).round())
+            counts = counts[self.patterns.of_item[patterns.example]]
+            added = patterns.means(opinion)
+        sizes, anchor = patterns.sizes, vote.anchor(self.patterns.sizes, self.constants.full_lean)
+        plain, weight = vote.weight * counts, d * self.constants.vote_weight
+        probas = d * normalised(counts + 1e-3) + (1 - d) * softmax(plain + np.log(vote.shares))
+        offsets, moved, n_iter = np.zeros(self.n_classes), np.inf, 0
+        while moved > TOL and n_iter < MAX_ITER:
+            workers = HierarchicalWorkers.fit(patterns, probas, self.records)
+            evidence, prior = workers.leave_one_out(patterns, probas)
+            logits = (1 - weight) * evidence + weight * plain + np.log(prior) + added
+            shares = self._with_prior(d * anchor + (1 - d) * normalised(sizes @ softmax(logits)))
+            offsets = matching_offsets(logits, sizes, shares, offsets)
+            last, probas = probas, softmax(logits + offsets)
+            moved, n_iter = (sizes @ np.abs(probas - last)).sum() / sizes.sum(), n_iter + 1
+        shares = normalised(sizes @ probas + 0.1)
+        logits += offsets - added
+        logits[sizes == 0] = np.log(shares)
+        logits = logits[patterns.of_item] + (0 if opinion is None else opinion)
+        return Posterior(logits, shares, n_iter, moved <= TOL)
 
-    def judge(self, beliefs: Beliefs) -> Judge:
-        return Judge(beliefs.counts + self.pseudo_counts, beliefs.hierarchy)
+    def probas(self, posterior: Posterior, least_correlation: float | None = None) -> np.ndarray:
+        """n votes with correlation ρ overstate their evidence by 1 + (n - 1) ρ."""
+        constants = self.constants
+        correlation = (
+            constants.least_correlation if least_correlation is None else least_correlation
+        )
+        correlation += self.dependence * constants.added_correlation
+        n_voices = self.vote.counts.sum(axis=1)[self.patterns.of_item]
+        effect = 1 + (n_voices - 1).clip(0) * correlation
+        probas = softened(posterior.logits, posterior.shares ** (1 - self.dependence), effect)
+        if np.isnan(self.class_prior).all():
+            return probas
+        logits, sizes = np.log(probas), np.ones(len(probas))
+        shares = self._with_prior(probas.mean(axis=0))
+        return softmax(logits + matching_offsets(logits, sizes, shares, 0 * shares))
 
-    def advised(
-        self, beliefs: Beliefs, link: Callable, scores: Blocks, only_unvoted: bool = False
-    ) -> Beliefs:
-        """The same beliefs, with the features' opinion from items x classes scores."""
-        verdicts = self.apply(partial(_with_opinion, link, only_unvoted), beliefs, scores)
-        return replace(beliefs, verdicts=verdicts, has_opinion=True)
+    def _read(self, y: Annotations) -> None:
+        self.votes = (
+            sparse.csr_array(y.counts()) if y.anonymous else discounted_votes(y, self.groups)
+        )
+        self.patterns = Patterns.of(self.votes, self.n_classes)
+        voices = np.ones(len(self.records))
+        for group in self.groups:
+            voices[group.members] = 0
+            voices[group.members[0]] = 1 / group.worth(len(group.members))
+        self.vote = PlainVote.fit(self.patterns, find_voices(self.patterns, voices, self.records))
 
-    def apply(self, function: Callable[..., Any], beliefs: Beliefs, *columns: Blocks) -> Blocks:
-        """`function` of each block's ballots and verdicts."""
-        return self.rows.apply(function, self.ballots, beliefs.verdicts, *columns)
-
-    def add_up(self, function: Callable[..., Sums], beliefs: Beliefs, *columns: Blocks) -> Sums:
-        return self.rows.add_up(function, self.ballots, beliefs.verdicts, *columns)
-
-
-def _checks(ballots: Ballots) -> Sums:
-    """The counts on the known answers, and how many items have two voices."""
-    answers = ballots.pin(np.zeros((ballots.n_classes, len(ballots.known))))
-    return confusion_counts(ballots.votes, answers.T), (ballots.voices >= 1.5).sum()
-
-
-def _totals(ballots: Ballots, probas: np.ndarray) -> Sums:
-    return confusion_counts(ballots.votes, probas.T), probas @ ballots.informed
-
-
-def _first_verdicts(log_confusions: np.ndarray, ballots: Ballots) -> tuple[Sums, Verdicts]:
-    evidence = log_evidence(ballots.votes, log_confusions).T.copy()
-    probas = ballots.pin(softmax(evidence))
-    return _totals(ballots, probas), Verdicts(probas, evidence, np.zeros_like(evidence))
-
-
-def _next_verdicts(
-    judge: Judge, log_shares: np.ndarray, ballots: Ballots, last: Verdicts
-) -> tuple[Sums, Verdicts]:
-    evidence = judge.evidence(ballots, last.probas)
-    probas = ballots.pin(softmax(evidence + log_shares + last.opinion))
-    moved = np.abs(probas - last.probas).sum()
-    return (*_totals(ballots, probas), moved), Verdicts(probas, evidence, last.opinion)
-
-
-def _with_opinion(
-    link: Callable, only_unvoted: bool, ballots: Ballots, verdicts: Verdicts, scores: np.ndarray
-) -> Verdicts:
-    opinion = link(scores.T.copy())
-    return replace(verdicts, opinion=opinion * ~ballots.informed if only_unvoted else opinion)
-
-
-def _vote_shares(counts: np.ndarray) -> np.ndarray:
-    """How often each label is given, by workers whose answers depend on the class."""
-    given, met = counts.sum(axis=1), counts.sum(axis=2)
-    total = np.maximum(given.sum(axis=1), 1e-12)
-    beyond_chance = (np.einsum("wkk->w", counts) - (given * met).sum(axis=1) / total) / total
-    return normalised(np.maximum(beyond_chance, 0) @ given + 1)
+    def _with_prior(self, shares: np.ndarray) -> np.ndarray:
+        """The classes that the user said nothing of divide what is left."""
+        free = np.isnan(self.class_prior)
+        left = (1 - np.nansum(self.class_prior)) / (shares[free].sum() + 1e-12)
+        return normalised(np.where(free, shares * left, self.class_prior))

@@ -52,7 +52,9 @@ class StoredModel:
         return model
 
 
-_ADDED_TO_CROWDGP: Fields = {}
+_ADDED_TO_CROWDGP: Fields = dict.fromkeys(
+    ["answers_are_random_", "held_out_probas_", "classifier_agreement_"]
+)
 
 MODELS = {
     "crowdgp": StoredModel(CrowdGP, "predictor_", _ADDED_TO_CROWDGP),

@@ -17,6 +17,7 @@ from crowdgp.votes.annotations import Annotations
 MIN_OVERLAP = 30  # items that two workers share
 MIN_KAPPA = 0.5
 MIN_DEPENDENCE = 0.5
+IDENTICAL_KAPPA = 0.97  # closer than independent experts come
 MAX_WORKERS = 1000  # the busiest
 MAX_OUTSIDERS = 40
 
@@ -25,31 +26,54 @@ MAX_OUTSIDERS = 40
 class Group:
     members: np.ndarray
     dependence: float  # 0 for independent workers, 1 for exact copies
+    may_be_experts: bool  # outsiders agree with them more than with each other
 
     def worth(self, present: np.ndarray | int) -> np.ndarray:
         """What each vote counts for where this many members voted: one over the design effect."""
         return 1 / (1 + np.maximum(present - 1, 0) * self.dependence)
 
 
-def find_groups(y: Annotations) -> list[Group]:
-    """Test ever looser clusters of agreeing workers against the workers outside them."""
-    n_labels = y.labels_per_worker()
-    busy = np.argsort(-n_labels, kind="stable")[:MAX_WORKERS]
-    busy = busy[n_labels[busy] >= MIN_OVERLAP]
+def find_groups(y: Annotations, known: np.ndarray | None = None) -> list[Group]:
+    """Test ever looser clusters of agreeing workers against the workers outside them.
+
+    `known` has each item's class code or -1. Workers who do not err together there are cleared.
+    """
+    busy = _busiest(y)
     if len(busy) < 4:
         return []
-    pairs = _Agreement(y, busy)
+    pairs = _Agreement(_said(y, busy))
     merges = hierarchy.linkage(squareform(1 - pairs.kappa, checks=False).clip(0), "complete")
     clusters = [np.array([at]) for at in range(len(busy))]
     groups: list[Group] = []
     for left, right, distance, _ in merges[merges[:, 2] <= 1 - MIN_KAPPA]:
         sides = clusters[int(left)], clusters[int(right)]
         clusters.append(np.concatenate(sides))
-        cautious, best = pairs.dependence(*sides, ceiling=1 - distance)
+        cautious, best, leading = pairs.dependence(*sides, ceiling=1 - distance)
         if cautious >= MIN_DEPENDENCE:
-            groups = [group for group in groups if group.members[0] not in clusters[-1]]
-            groups.append(Group(clusters[-1], best))
-    return [Group(np.sort(busy[group.members]), group.dependence) for group in groups]
+            members = np.sort(busy[clusters[-1]])
+            groups = [group for group in groups if group.members[0] not in members]
+            groups.append(Group(members, best, leading and 1 - distance < IDENTICAL_KAPPA))
+    return [group for group in groups if known is None or not _err_apart(y, group, known)]
+
+
+def find_followers(y: Annotations, items: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+    """The workers who copy a classifier's guesses at these items, as with a pre-label."""
+    busy = _busiest(y)
+    if len(busy) < 3:
+        return busy[:0]
+    said = [
+        sparse.hstack([votes, (guesses == label)[:, None]], "csc", np.float32)
+        for label, votes in enumerate(_said(y, busy, items))
+    ]
+    pairs, classifier = _Agreement(said), np.array([len(busy)])
+    kappas = pairs.kappa[-1]
+    return busy[
+        [
+            at
+            for at in np.flatnonzero(kappas > MIN_KAPPA)
+            if pairs.dependence(classifier, np.array([at]), kappas[at])[0] >= MIN_DEPENDENCE
+        ]
+    ]
 
 
 def discounted_votes(y: Annotations, groups: list[Group]) -> sparse.csr_array:
@@ -62,13 +86,34 @@ def discounted_votes(y: Annotations, groups: list[Group]) -> sparse.csr_array:
     return votes
 
 
+def _busiest(y: Annotations) -> np.ndarray:
+    n_labels = y.labels_per_worker()
+    busy = np.argsort(-n_labels, kind="stable")[:MAX_WORKERS]
+    return busy[n_labels[busy] >= MIN_OVERLAP]
+
+
+def _said(
+    y: Annotations, workers: np.ndarray, items: np.ndarray | None = None
+) -> list[sparse.csc_array]:
+    """For each label, items x workers. In float32, as a dozen workers x workers arrays follow."""
+    by_cell = (y.matrix if items is None else y.matrix[items]).astype(np.float32).tocsc()
+    return [by_cell[:, workers * len(y.classes) + label] for label in range(len(y.classes))]
+
+
+def _err_apart(y: Annotations, group: Group, known: np.ndarray) -> bool:
+    """Whether, on enough known answers, a member's mistake is seldom the others' too."""
+    theirs = np.isin(y.worker_codes, group.members) & (known[y.task_codes] >= 0)
+    items, weights = y.task_codes[theirs], y.weights[theirs]
+    others = np.bincount(items, weights)[items] - 1
+    mistakes = weights * (y.label_codes[theirs] != known[items])
+    shared = mistakes @ (np.bincount(items, mistakes)[items] - mistakes)
+    return len(np.unique(items[others > 0.5])) >= MIN_OVERLAP and shared <= mistakes @ others / 3
+
+
 class _Agreement:
     """For each pair of workers, their agreement beyond chance on the items that they share."""
 
-    def __init__(self, y: Annotations, workers: np.ndarray) -> None:
-        # In float32, since a dozen workers x workers arrays are alive at once.
-        by_cell, n_classes = y.matrix.tocsc().astype(np.float32), len(y.classes)
-        said = [by_cell[:, workers * n_classes + label] for label in range(n_classes)]
+    def __init__(self, said: list[sparse.csc_array]) -> None:
         voted = sum(said[1:], said[0]).tocsr()
         overlap = (voted.T @ voted).toarray()
         np.fill_diagonal(overlap, 0)
@@ -83,8 +128,11 @@ class _Agreement:
 
     def dependence(
         self, left: np.ndarray, right: np.ndarray, ceiling: float
-    ) -> tuple[float, float]:
-        """The share that is there of the possible excess agreement: a floor and a best guess."""
+    ) -> tuple[float, float, bool]:
+        """The share that is there of the possible excess agreement: a floor and a best guess.
+
+        Also whether the outsiders agree with the suspects more than with each other.
+        """
         contact = np.minimum(self.overlap[left].sum(axis=0), self.overlap[right].sum(axis=0))
         contact[left] = contact[right] = 0
         outsiders = np.argsort(-contact, kind="stable")[: min(MAX_OUTSIDERS, (contact > 0).sum())]
@@ -92,7 +140,7 @@ class _Agreement:
         # Outsiders who agree as closely as the suspects may be copies themselves.
         weights = self.overlap[among] * (self.kappa[among] < ceiling)
         if not weights.any():
-            return 0.0, 0.0
+            return 0.0, 0.0, False
         (to_left, left_error), (to_right, right_error) = (
             self._mean(side, outsiders, axis=0) for side in (left, right)
         )
@@ -109,7 +157,8 @@ class _Agreement:
             shares.append(
                 float(excess / (room - expected)) if excess > 0 and room > expected else 0.0
             )
-        return shares[0], min(shares[1], 1.0)
+        lead = (to_left + to_right)[:, None] / 2 - self.covariance[among]
+        return shares[0], min(shares[1], 1.0), bool((weights * lead).sum() > 0)
 
     def _mean(self, rows: np.ndarray, columns: np.ndarray, axis: int | None) -> list[np.ndarray]:
         block = np.ix_(rows, columns)

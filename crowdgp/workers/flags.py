@@ -19,8 +19,8 @@ def flag_workers(y: Annotations, probas: np.ndarray) -> np.ndarray:
     n_workers, n_classes = len(y.workers), probas.shape[1]
     if n_classes == 1:
         return np.full(n_workers, "")
-    labels = probas.round(9).argmax(axis=1)[y.task_codes]
-    cells = y.worker_codes * np.int64(n_classes) + labels
+    labels = probas.round(9).argmax(axis=1).astype(np.int16)[y.task_codes]
+    cells = y.worker_codes * np.int32(n_classes) + labels
     met = np.bincount(cells, y.weights, n_workers * n_classes).reshape(n_workers, n_classes)
     n_votes = met.sum(axis=1, keepdims=True).clip(1e-9)
     right = np.bincount(y.worker_codes, y.weights * (labels == y.label_codes), n_workers)

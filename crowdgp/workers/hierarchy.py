@@ -1,85 +1,118 @@
-"""Confusion matrices shrunk toward each worker's accuracy and the crowd's pattern."""
+"""Confusion matrices shrunk toward each worker's accuracy, and that toward the crowd's.
 
-from dataclasses import dataclass, replace
+    a_w = (right_w + s₁ a) / (n_w + s₁)
+    p(l | k, w) = (n_wkl + s₂ M_wkl) / (n_wk + s₂),  M_wkl = a_w if l = k, else (1 - a_w) E_kl
+
+E is the crowd's pattern of errors. Counts are held only for the labels that a worker used.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import sparse
 
-from crowdgp.workers.confusions import log_beta, normalised, one_coin_confusions
+from crowdgp.compute.rows import chunks
+from crowdgp.votes.patterns import Patterns
+from crowdgp.workers.confusions import normalised
 
-PRIOR_ACCURACY = 0.75  # of a crowd about which nothing is known; what keeps classes from flipping
-POOL_VOTES = 20  # the most that one worker counts for in the crowd's pattern
-STRENGTHS = 2.0 ** np.arange(0, 9, 0.5)
-STRENGTH_CELLS = 50_000
+PRIOR_ACCURACY = 0.75  # of a crowd about which nothing is known
+ACCURACY_VOTES = 5  # s₁
+ROW_VOTES = 10  # s₂
+POOL_VOTES = 20  # the most that one worker counts for in E, and the crowd in a worker's batch
+BLOCK_CELLS = 100_000  # votes x classes
 
 
 @dataclass(frozen=True)
-class Hierarchy:
-    """The crowd's confusion matrix, and the votes that each level of shrinkage is worth."""
-
-    crowd: np.ndarray
-    accuracy: float
-    accuracy_strength: float = 5.0
-    row_strength: float = 10.0
+class HierarchicalWorkers:
+    cells: np.ndarray  # worker * n_classes + label, ascending
+    counts: np.ndarray  # cells x true classes: n_wkl
+    met: np.ndarray  # workers x true classes: n_wk
+    right: np.ndarray  # for each worker, with the priors: the numerator of a_w
+    total: np.ndarray  # and its denominator
+    row_votes: np.ndarray  # s₂, and more for a worker with a record
+    errors: np.ndarray  # E, with a zero diagonal
 
     @classmethod
-    def prior(cls, n_classes: int) -> "Hierarchy":
-        return cls(one_coin_confusions([PRIOR_ACCURACY], n_classes)[0], PRIOR_ACCURACY)
-
-    def chances(self, right: np.ndarray, total: np.ndarray, label: np.ndarray) -> np.ndarray:
-        """Classes x votes: the prior chance of each label from a worker with this record.
-
-        It is the crowd's matrix, with the diagonal scaled by the worker's shrunken odds of being
-        right, over the crowd's.
-        """
-        ratio = (right + self.accuracy_strength * self.accuracy) / (
-            total - right + self.accuracy_strength * (1 - self.accuracy)
+    def fit(
+        cls, patterns: Patterns, probas: np.ndarray, records: np.ndarray
+    ) -> "HierarchicalWorkers":
+        """The M-step. `records` has each worker's earlier (right, wrong) votes."""
+        n_classes, counts = patterns.n_classes, patterns.by_cell(probas)
+        met, right = patterns.by_worker(counts), patterns.by_worker(patterns.at_label(counts))
+        total = met.sum(axis=1)
+        pooled = patterns.tally(POOL_VOTES / (POOL_VOTES + total)).T @ counts
+        return cls(
+            patterns.worker * n_classes + patterns.label,
+            counts,
+            met,
+            right + records[:, 0] + ACCURACY_VOTES * crowd_accuracy(right.sum(), total.sum()),
+            total + records.sum(axis=1) + ACCURACY_VOTES,
+            ROW_VOTES + records.sum(axis=1) / n_classes,
+            normalised((pooled.T + 2 / n_classes) * (1 - np.eye(n_classes))),
         )
-        ratio *= (1 - self.accuracy) / self.accuracy
-        chances = self.crowd.take(label, axis=1)
-        chances.ravel()[agreeing(label)] *= ratio
-        chances /= 1 + (ratio - 1) * np.diag(self.crowd)[:, None]
-        return chances
 
-    def expected(self, counts: np.ndarray) -> np.ndarray:
-        """Each worker's prior mean matrix."""
-        n_workers, n_classes, _ = counts.shape
-        worker, label = np.divmod(np.arange(n_workers * n_classes), n_classes)
-        right, total = record(counts)
-        chances = self.chances(right[worker], total[worker], label)
-        return chances.reshape(n_classes, n_workers, n_classes).transpose(1, 0, 2)
+    def leave_one_out(
+        self, patterns: Patterns, probas: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Patterns x classes: the log evidence of the votes, and the prior.
 
-    def refitted(self, counts: np.ndarray, with_strengths: bool) -> "Hierarchy":
-        (right, total), n_classes = record(counts), len(self.crowd)
-        pooled = np.einsum("w,wkl->kl", 1 / (1 + total / POOL_VOTES), counts)
-        pooled += 2 * self.prior(n_classes).crowd
-        accuracy = float(np.trace(pooled) / pooled.sum())
-        even = one_coin_confusions([accuracy], n_classes)[0]
-        new = replace(self, crowd=normalised(pooled + n_classes * even), accuracy=accuracy)
-        if not with_strengths:
-            return new
-        outcomes, mean = np.column_stack([right, total - right]), np.array([accuracy, 1 - accuracy])
-        new = replace(new, accuracy_strength=_strength(outcomes, mean, typical=5))
-        # The busiest workers say nearly all there is to say about how far rows stray.
-        busiest = counts[np.argsort(-total)[: max(20, STRENGTH_CELLS // n_classes**2)]]
-        return replace(new, row_strength=_strength(busiest, new.expected(busiest), typical=10))
+        An item is left out of the counts that judge it, so no vote vouches for itself. Its prior
+        is the mix of classes that its own workers meet, since teams get different batches.
+        """
+        shares = normalised(patterns.sizes @ probas + 1)
+        evidence, prior = np.empty_like(probas), np.empty_like(probas)
+        n_votes, n_met = patterns.votes.nnz, self.met.sum(axis=1) + POOL_VOTES
+        size = max(1, BLOCK_CELLS * len(probas) // (n_votes * patterns.n_classes))
+        for rows in chunks(len(probas), size):
+            votes = patterns.votes[rows]
+            cell, weight = votes.indices, votes.data
+            worker, label = patterns.worker[cell], patterns.label[cell]
+            own = np.repeat(probas[rows], np.diff(votes.indptr), axis=0) * weight[:, None]
+            right = self.right[worker] - own[np.arange(len(own)), label]
+            counts = np.maximum(self.counts.take(cell, axis=0) - own, 0)
+            met = np.maximum(self.met.take(worker, axis=0) - own, 0)
+            accuracy = right / (self.total[worker] - weight)
+            add_up = sparse.csr_array((weight, np.arange(len(cell)), votes.indptr))
+            add_up.resize(votes.shape[0], len(cell))
+            evidence[rows] = add_up @ np.log(self._shrunk(worker, label, accuracy, counts, met))
+            add_up.data = weight / (n_met[worker] - weight)
+            prior[rows] = add_up @ met + np.outer(add_up.sum(axis=1) * POOL_VOTES + 1e-12, shares)
+        return evidence, normalised(prior)
+
+    def chances(self, worker: np.ndarray, label: np.ndarray) -> np.ndarray:
+        """Pairs x true classes: p(l | k, w). Worker -1 is a stranger, who is like the crowd."""
+        wanted = worker * len(self.errors) + label
+        at = self.cells.searchsorted(wanted).clip(max=len(self.cells) - 1)
+        counts = self.counts[at] * (self.cells[at] == wanted)[:, None]
+        accuracy = np.append(self.accuracy, self.right.sum() / self.total.sum())[worker]
+        met = self.met[worker] * (worker >= 0)[:, None]
+        return self._shrunk(worker, label, accuracy, counts, met)
+
+    def confusions(self) -> np.ndarray:
+        """Every [worker, true class, given label], which can be far larger than the votes."""
+        workers, n_classes = np.arange(len(self.met)), len(self.errors)
+        table = np.empty((len(workers), n_classes, n_classes))
+        for label in range(n_classes):
+            table[:, :, label] = self.chances(workers, np.full_like(workers, label))
+        return table
+
+    @property
+    def accuracy(self) -> np.ndarray:
+        return self.right / self.total
+
+    def _shrunk(
+        self,
+        worker: np.ndarray,
+        label: np.ndarray,
+        accuracy: np.ndarray,
+        counts: np.ndarray,
+        met: np.ndarray,
+    ) -> np.ndarray:
+        strength = self.row_votes[worker]
+        expected = self.errors.T[label] * (strength * (1 - accuracy))[:, None]
+        expected[np.arange(len(label)), label] = strength * accuracy
+        return (counts + expected) / (met + strength[:, None])
 
 
-def record(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each worker's expected right answers, and all their answers."""
-    return np.einsum("wkk->w", counts), counts.sum(axis=(1, 2))
-
-
-def agreeing(label: np.ndarray) -> np.ndarray:
-    """In a flattened classes x votes array, where the class is the vote's label."""
-    return label * len(label) + np.arange(len(label))
-
-
-def _strength(counts: np.ndarray, mean: np.ndarray, typical: float) -> float:
-    """The posterior geometric mean of a Dirichlet's concentration, under a log-normal prior."""
-    log_posterior = [
-        log_beta(counts + strength * mean)
-        - log_beta(np.broadcast_to(strength * mean, counts.shape))
-        for strength in STRENGTHS
-    ] - np.log(STRENGTHS / typical) ** 2 / 2
-    return float(np.exp(special.softmax(log_posterior) @ np.log(STRENGTHS)))
+def crowd_accuracy(right: float, total: float) -> float:
+    return (right + 2 * PRIOR_ACCURACY) / (total + 2)

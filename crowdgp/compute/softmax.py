@@ -1,0 +1,16 @@
+"""The softmax of items x classes arrays."""
+
+from functools import reduce
+
+import numpy as np
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits - row_max(logits))
+    return odds / (odds @ np.ones((odds.shape[1], 1)))
+
+
+def row_max(values: np.ndarray) -> np.ndarray:
+    """As a column. NumPy reduces a short last axis ten times slower than this."""
+    few = values.shape[1] <= 8
+    return (reduce(np.maximum, values.T) if few else values.max(axis=1))[:, None]

@@ -1,0 +1,184 @@
+"""The fit that CrowdGP and CrowdClassifier share: votes, then features, then known answers."""
+
+import warnings
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+
+from crowdgp.base import CrowdEstimator, Features, Votes
+from crowdgp.compute.rows import Blocks, Rows
+from crowdgp.compute.settings import COUNT, check_settings
+from crowdgp.crowd.answers import is_random_sample
+from crowdgp.crowd.knowledge import ClassPrior, assumptions, caveats, class_prior_array
+from crowdgp.crowd.panel import Panel, Posterior
+from crowdgp.crowd.predictor import Predictor, heavy_tailed
+from crowdgp.crowd.recalibration import Recalibration
+from crowdgp.crowd.teaching import Learner, Lesson, Teacher
+from crowdgp.crowd.worker_table import describe_workers
+from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.known_answers import Answers, known_answers
+from crowdgp.votes.limits import check_size
+from crowdgp.workers.confusions import beta_priors, normalised
+from crowdgp.workers.hierarchy import HierarchicalWorkers
+
+WorkerPriors = Mapping[object, tuple[float, float]] | None
+
+
+class BaseCrowdModel(CrowdEstimator):
+    """docs/model.md states the model, and `CrowdGP` lists the results."""
+
+    _dense_confusions = False
+
+    worker_priors: WorkerPriors
+    class_prior: ClassPrior
+    max_rounds: int
+    progress: bool
+    random_state: int | np.random.RandomState | None
+
+    def fit(self, X: Features, y: Votes, gold: Answers = None) -> Self:
+        """Infer the labels, judge the workers and, with features, train a classifier.
+
+        Parameters
+        ----------
+        X : array, DataFrame, sparse matrix or None
+            The items' features.
+        y : Annotations
+        gold : Series or mapping, optional
+            Known answers by task. All are held fixed. If they look like a random sample, they
+            also recalibrate every other item.
+        """
+        check_settings(self, max_rounds=COUNT)
+        from_crowd = isinstance(y, Annotations)
+        X, y = self._check_fit_inputs(X, y)
+        y, known = known_answers(y, gold)
+        check_size(y)
+        self.classes_, self.n_rounds_ = y.classes, 0
+        self.predictor_: Predictor | None = None
+        self.classifier_agreement_: float | None = None
+        self.answers_are_random_: bool | None = None
+        self.held_out_probas_: pd.DataFrame | None = None
+        self.notes_: list[str] = []
+        if len(y.classes) == 1:
+            self._store_one_class(y)
+        else:
+            with nullcontext() if X is None else self._rows(X) as rows:
+                self._fit(rows, y, known)
+        unidentified = caveats(y, X is not None, bool(self.answers_are_random_))
+        self.notes_ = unidentified + self.notes_
+        for note in unidentified if from_crowd else ():
+            warnings.warn(note, stacklevel=2)
+        return self
+
+    def predict_proba(self, X: Features) -> np.ndarray:
+        """Class probabilities of new items, in the order of `classes_`."""
+        X = self._check_new_items(X)
+        if self.predictor_ is None:
+            return np.ones((X.shape[0], 1))
+        with self._rows(X) as rows:
+            return self.predictor_.probas(rows)
+
+    @cached_property
+    def confusions_(self) -> np.ndarray:  # type: ignore[override]
+        """Made on first use, since workers x classes² can be far more than the votes."""
+        return HierarchicalWorkers(**self.confusion_parts_).confusions()
+
+    def _fit(self, rows: Rows | None, y: Annotations, known: np.ndarray) -> None:
+        records = beta_priors(self.worker_priors or {}, y.workers, "worker_priors", default=0.0)
+        panel = Panel(y, records, class_prior_array(self.class_prior, y.classes), known)
+        posterior, voted, answered = panel.fit(), y.is_voted(), known >= 0
+        teacher = lesson = None
+        if rows is not None:
+            seed = check_random_state(self.random_state).randint(2**31)
+            teacher = Teacher(rows, self._learner, panel, posterior, voted | answered, seed)
+            lesson, posterior, self.n_rounds_ = teacher.improve(y, self.max_rounds, self.progress)
+            guesses = (lesson.opinion + lesson.predictor.log_shares).argmax(axis=1)
+            alike = guesses == teacher.votes_alone.logits.argmax(axis=1)
+            self.classifier_agreement_ = float(alike[voted].mean())
+
+        probas, shares, sample = panel.probas(posterior), posterior.shares, None
+        random = is_random_sample(probas[voted], known[voted])
+        self.notes_ = assumptions(y, probas, np.where(voted, known, -1), random)
+        held_out = probas[answered]
+        if random:
+            opinion = lesson.opinion if lesson and self.n_rounds_ else None
+            recalibration = Recalibration(panel, probas, opinion)
+            tested = np.where(voted, known, -1)
+            held_out[voted[answered]] = sample = recalibration.held_out(tested)
+            probas = recalibration.everywhere(tested)
+            shares = normalised(_pinned(probas, known)[voted].sum(axis=0) + 0.1)
+            probas[~voted] = shares
+        if answered.any():
+            self.answers_are_random_ = random
+            self.held_out_probas_ = pd.DataFrame(held_out, y.tasks[answered], y.classes)
+            if teacher:
+                lesson = _with_answers(teacher, _pinned(probas, known), shares, known, random)
+        if lesson:
+            self.predictor_ = lesson.predictor
+            logits = lesson.opinion[~voted] + lesson.predictor.log_shares
+            probas[~voted] = heavy_tailed(logits.T, lesson.predictor.tail).T
+        self._store(y, panel, posterior, _pinned(probas, known), known, sample)
+        self.class_prior_ = shares
+
+    def _store(
+        self,
+        y: Annotations,
+        panel: Panel,
+        posterior: Posterior,
+        probas: np.ndarray,
+        known: np.ndarray,
+        sample: np.ndarray | None,
+    ) -> None:
+        # Softening that the votes do not call for would make clean workers look worse.
+        beliefs = probas if sample is not None else _pinned(panel.probas(posterior, 0.0), known)
+        workers, table = describe_workers(
+            y, panel, beliefs, np.where(y.is_voted(), known, -1), sample
+        )
+        self._store_results(y, probas, None, table)
+        self.confusion_parts_, self.dependence_ = vars(workers), panel.dependence
+        self.copy_groups_ = [y.workers[group.members].tolist() for group in panel.groups]
+        self.effective_workers_ = float(table["weight"][table["n_labels"] > 0].sum())
+        self._record_convergence(posterior.converged, posterior.n_iter)
+
+    def _store_one_class(self, y: Annotations) -> None:
+        table = pd.DataFrame({"n_labels": y.labels_per_worker(), "accuracy": 1.0}, y.workers)
+        table = table.assign(accuracy_low=0.0, accuracy_high=1.0, copy_group=0, weight=1.0)
+        table = table.assign(flag="", n_known=0, known_accuracy=np.nan)
+        self._store_results(y, np.ones((len(y), 1)), np.ones((len(y.workers), 1, 1)), table)
+        self.copy_groups_, self.effective_workers_, self.dependence_ = [], float(len(table)), 0.0
+        self._record_convergence(True, 0)
+
+    def _vote_chances(self, workers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        if not hasattr(self, "confusion_parts_"):
+            return super()._vote_chances(workers, labels)
+        return HierarchicalWorkers(**self.confusion_parts_).chances(workers, labels)
+
+    def _rows(self, X: Features) -> AbstractContextManager[Rows]:
+        raise NotImplementedError
+
+    def _learner(self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: Blocks) -> Learner:
+        raise NotImplementedError
+
+
+def _with_answers(
+    teacher: Teacher, targets: np.ndarray, shares: np.ndarray, known: np.ndarray, random: bool
+) -> Lesson:
+    """A last lesson, so that new items gain from the known answers too."""
+    evidence = teacher.evidence
+    if random:
+        alone = Recalibration(teacher.panel, teacher.panel.probas(teacher.votes_alone))
+        evidence = np.log(alone.everywhere(known).clip(1e-12) / shares)
+    evidence = np.where(known[:, None] >= 0, np.log(targets.clip(1e-12)), evidence)
+    return teacher.teach(targets, evidence, shares)
+
+
+def _pinned(probas: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """With the known answers held fixed, in place."""
+    rows = np.flatnonzero(known >= 0)
+    probas[rows] = 0
+    probas[rows, known[rows]] = 1
+    return probas

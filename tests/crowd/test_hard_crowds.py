@@ -1,0 +1,251 @@
+"""Simulated crowds on which one confusion matrix for each worker goes confidently wrong."""
+
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crowdgp import Annotations, CrowdGP
+from crowdgp.analysis.evaluation import accuracy
+from crowdgp.datasets import binary_confusions, load_votes, one_coin_confusions, simulate_votes
+from crowdgp.workers.confusions import vote_shares
+
+SEEDS = range(5)
+seeded = pytest.mark.parametrize("seed", SEEDS)
+
+
+def answers(truth, accuracies, rng):
+    """Items x workers, from accuracies by worker or by item and worker."""
+    right = rng.random((len(truth), np.shape(accuracies)[-1])) < accuracies
+    return np.where(right, truth[:, None], 1 - truth[:, None]).astype(float)
+
+
+def draw(seed, n, positive=0.5):
+    rng = np.random.default_rng(seed)
+    return rng, (rng.random(n) < positive).astype(int)
+
+
+def fit(Y, truth, X=None, gold=None):
+    """The model, its accuracy and majority vote's."""
+    y = Annotations.from_matrix(Y)
+    model = CrowdGP().fit(X, y, gold=gold)
+    return model, accuracy(model.probas_.to_numpy(), truth), accuracy(vote_shares(y), truth)
+
+
+def flagged(model):
+    return (model.annotators_["flag"] != "").sum()
+
+
+@seeded
+@pytest.mark.parametrize("pick", ["corrections", "doubtful", "one class"])
+def test_picked_answers_are_held_and_do_no_harm(pick, seed):
+    rng, truth = draw(seed, 500)
+    Y = answers(truth, [0.85] * 3, rng)
+    before, *_ = fit(Y, truth)
+    rows = {
+        "corrections": np.flatnonzero(before.labels_ != truth)[:10],
+        "doubtful": np.argsort(before.probas_.max(axis=1).to_numpy())[:30],
+        "one class": np.flatnonzero(truth == 1)[:30],
+    }[pick]
+    after, *_ = fit(Y, truth, gold=pd.Series(truth)[rows])
+    assert after.answers_are_random_ is False
+    assert "look picked" in " ".join(after.notes_)
+    assert (after.labels_[rows] == truth[rows]).all()
+    pd.testing.assert_frame_equal(after.probas_.drop(rows), before.probas_.drop(rows))
+
+
+@pytest.mark.parametrize(("name", "n"), [("bluebird", 10), ("zencrowd", 30)])
+def test_corrections_on_real_crowds(name, n, mirror):
+    data = load_votes(name)
+    before = CrowdGP().fit(None, data.y).labels_ == data.truth
+    for seed in SEEDS:
+        rows = np.random.default_rng(seed).permutation(np.flatnonzero(~before))[:n]
+        after = CrowdGP().fit(None, data.y, gold=pd.Series(data.truth)[rows]).labels_ == data.truth
+        assert after.sum() == before.sum() + n
+
+
+@seeded
+@pytest.mark.parametrize("accuracies", [[0.15] * 3, [0.9, 0.85, 0.2, 0.2, 0.25]])
+def test_thirty_random_answers_turn_an_adversarial_crowd_round(accuracies, seed):
+    rng, truth = draw(seed, 500)
+    model, ours, _ = fit(answers(truth, accuracies, rng), truth, gold=pd.Series(truth[:30]))
+    assert ours > 0.9
+    assert model.annotators_["flag"].iloc[-3:].tolist() == ["adversary"] * 3
+
+
+def test_few_random_samples_are_taken_as_picked():
+    rng, truth = draw(0, 1000, 0.3)
+    y = Annotations.from_matrix(answers(truth, [0.8] * 5, rng))
+    samples = (pd.Series(truth).sample(40, random_state=seed) for seed in range(40))
+    assert sum(CrowdGP().fit(None, y, gold).answers_are_random_ for gold in samples) >= 38
+
+
+@seeded
+def test_random_answers_outweigh_any_number_of_votes(seed):
+    rng, truth = draw(seed, 5000, 0.6)
+    # Every judge fails half of the good items, and only the first sees which are which.
+    seen = truth & (rng.random(5000) < 0.4)
+    Y = np.column_stack([answers(truth, [0.95], rng), answers(seen, [0.9] * 6, rng)])
+    model, ours, vote = fit(Y, truth, gold=pd.Series(truth[:100]))
+    assert ours > 0.9 > 0.7 > vote
+    assert model.class_prior_[1] == pytest.approx(0.6, abs=0.07)
+    assert "contradict the crowd" in " ".join(model.notes_)
+    table, measured = model.annotators_, (Y == truth[:, None]).mean(axis=0)
+    np.testing.assert_allclose(table["accuracy"], measured, atol=0.08)
+    np.testing.assert_allclose(table["known_accuracy"], (Y == truth[:, None])[:100].mean(axis=0))
+
+
+@pytest.mark.parametrize("shares", [(0.05, 0.95), (0.05, 0.5), (0, 0.5)])
+def test_teams_with_different_batches(shares):
+    for seed in SEEDS:
+        rng, truth = draw(seed, 400, np.repeat(shares, 200))
+        Y = answers(truth, [0.9] * 6, rng)
+        Y[:200, 3:] = Y[200:, :3] = np.nan
+        model, ours, vote = fit(Y, truth)
+        assert ours >= vote - 0.0101
+        assert not flagged(model)
+
+
+@seeded
+def test_a_rare_class_with_hard_items(seed):
+    rng, truth = draw(seed, 1000, 0.05)
+    Y = answers(truth, np.where(rng.random((1000, 1)) < 0.3, 0.65, np.full(15, 0.97)), rng)
+    ours, vote = np.transpose([fit(Y[:, :n], truth)[1:] for n in (5, 9, 15)])
+    assert (ours >= vote).all()
+    assert (np.diff(ours) > 0).all()
+
+
+@seeded
+def test_a_rare_class_follows_bayes_rule(seed):
+    rng, truth = draw(seed, 1000, 0.05)
+    Y = answers(truth, [0.8] * 3, rng)
+    y = Annotations.from_matrix(Y)
+    plain, told = CrowdGP().fit(None, y), CrowdGP(class_prior={1: 0.05}).fit(None, y)
+    for model in (plain, told):
+        np.testing.assert_array_equal(model.labels_, Y.all(axis=1))
+    assert plain.probas_[1].mean() <= 0.1
+    assert told.probas_[1].mean() == pytest.approx(0.05, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("prior", "message"),
+    [
+        ({2: 0.5}, "names 2"),
+        ([0.5], "for each"),
+        ({0: 0.5, 1: 0.9}, "add up"),
+        ([0, 1], "positive"),
+    ],
+)
+def test_a_bad_class_prior_is_named(prior, message):
+    with pytest.raises(ValueError, match=message):
+        CrowdGP(class_prior=prior).fit(None, Annotations.from_matrix([[0, 1], [1, 1]]))
+
+
+@seeded
+@pytest.mark.parametrize(
+    ("n", "n_rules", "reach"), [(400, 3, 0.5), (5000, 3, 0.5), (2000, 20, 0.05)]
+)
+def test_rules_that_each_vote_for_one_class(n, n_rules, reach, seed):
+    rng, truth = draw(seed, n, 0.15)
+    says = np.repeat([0, 1], n_rules)
+    fires = rng.random((n, 2 * n_rules)) < np.where(truth[:, None] == says, reach, reach / 20)
+    voted = fires.any(axis=1)
+    model, ours, vote = fit(np.where(fires, says, np.nan)[voted], truth[voted])
+    assert ours >= vote - 0.02
+    assert not flagged(model)
+
+
+@seeded
+@pytest.mark.parametrize("n_noise", [0, 5])
+def test_an_accepted_pre_label_does_not_count_twice(n_noise, seed):
+    rng, truth = draw(seed, 500)
+    Y = answers(truth, [0.8, 0.85, 0.85], rng)
+    X = np.column_stack([Y[:, 0], rng.normal(size=(500, n_noise))])
+    assert fit(Y, truth, X)[1] >= fit(Y, truth)[1] - 0.01
+
+
+@seeded
+@pytest.mark.parametrize("n", [500, 2000])
+def test_experts_beside_workers_who_err_together(n, seed):
+    rng, truth = draw(seed, n)
+    others = np.where(rng.random((n, 1)) < 0.3, 0.4, np.full(5, 0.85))
+    Y = answers(truth, np.column_stack([np.full((n, 3), 0.97), others]), rng)
+    _, ours, vote = fit(Y, truth)
+    assert ours >= vote
+    model, ours, _ = fit(Y, truth, gold=pd.Series(truth[:100]))
+    assert ours >= 0.98
+    assert not flagged(model)
+
+
+def test_workers_who_beat_chance_are_not_accused():
+    flags = []
+    for seed in SEEDS:
+        for n in (40, 300, 3000):
+            rng, truth = draw(seed, n)
+            flags += list(
+                fit(answers(truth, [0.65] * 6 + [0.99] * 3, rng), truth)[0].annotators_.flag
+            )
+        rng, truth = draw(seed, 4000, 0.02)
+        y = simulate_votes(truth, one_coin_confusions(rng.uniform(0.65, 0.95, 200), 2), 5, rng)
+        flags += list(CrowdGP().fit(None, y).annotators_.flag)
+    assert np.mean(np.array(flags) != "") <= 0.01
+
+
+@seeded
+def test_guessers_and_adversaries_are_flagged(seed):
+    rng, truth = draw(seed, 500)
+    Y = np.column_stack([answers(truth, [0.85] * 5 + [0.5, 0.15], rng), np.zeros(500)])
+    flags = fit(Y, truth)[0].annotators_["flag"].tolist()
+    assert flags == [""] * 5 + ["spammer", "adversary", "spammer"]
+
+
+@seeded
+def test_a_clean_crowd_is_believed(seed):
+    rng = np.random.default_rng(seed)
+    y = simulate_votes(rng.integers(10, size=1000), one_coin_confusions([0.85] * 12, 10), 3, rng)
+    model = CrowdGP().fit(None, y)
+    assert model.probas_[y.counts().max(axis=1) == 3].max(axis=1).min() >= 0.97
+    assert model.dependence_ < 0.1
+
+
+@seeded
+def test_independent_workers_with_their_own_leanings_beat_the_vote(seed):
+    rng, truth = draw(seed, 2000)
+    confusions = binary_confusions([0.95, 0.95, 0.6, 0.9, 0.7], [0.5, 0.6, 0.95, 0.9, 0.6])
+    _, ours, vote = fit(
+        simulate_votes(truth, confusions, None, rng).label_codes.reshape(-1, 5), truth
+    )
+    assert ours > vote + 0.01
+
+
+def test_memory_follows_the_votes_with_many_classes():
+    def peak(n_workers):
+        rng = np.random.default_rng(0)
+        truth = rng.integers(200, size=2000)
+        labels = np.where(rng.random((3, 2000)) < 0.8, truth, rng.integers(200, size=(3, 2000)))
+        workers = (rng.integers(n_workers, size=2000) + np.arange(3)[:, None]) % n_workers
+        votes = {
+            "task": np.tile(range(2000), 3),
+            "worker": workers.ravel(),
+            "label": labels.ravel(),
+        }
+        y = Annotations.from_frame(pd.DataFrame(votes))
+        tracemalloc.start()
+        model = CrowdGP().fit(None, y)
+        used = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert (model.labels_ == truth).mean() > 0.88
+        return used
+
+    assert peak(1200) < 2 * peak(120)
+
+
+def test_anonymous_slots_are_one_worker():
+    rng, truth = draw(0, 300)
+    y = Annotations.from_matrix(np.sort(answers(truth, [0.75] * 7, rng), axis=1))
+    model = CrowdGP().fit(None, replace(y, anonymous=True), gold=pd.Series(truth[:40]))
+    assert accuracy(model.probas_.to_numpy(), truth) >= accuracy(vote_shares(y), truth) - 0.02
+    assert model.annotators_.empty
+    assert model.copy_groups_ == []
