@@ -1,10 +1,11 @@
 """Checks on the votes as read, whatever their layout."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
 from crowdgp.readers import labels
-from crowdgp.readers.cells import structure
 from crowdgp.readers.known import strange_answers
 from crowdgp.readers.parts import Options, advice
 from crowdgp.votes.annotations import Annotations
@@ -16,7 +17,7 @@ MISSING_CODES = {"-1", "-9", "-99", "-999", "99", "999"}
 
 def check_classes(y: Annotations, label: str, options: Options) -> None:
     """Refuse classes that are objects, or that are hardly ever chosen twice."""
-    if packed := [name for name in y.classes if isinstance(structure(name), dict)]:
+    if packed := [name for name in y.classes if re.match(r"""\[*[\[{]\s*["']|\[\{""", name)]:
         raise ValueError(
             f"The answers are objects that name no class, such as {packed[0][:80]}. Pick another "
             "question with `label_column=`."

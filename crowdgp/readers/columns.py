@@ -21,13 +21,17 @@ HEADINGS = {
         *("id", "image", "file", "filename", "name"),
     ],
     "worker": [f"({PERSON})(id)?|username", f"({PERSON})name|(participant|respondent)(id)?"],
-    "label": [ANSWER],
+    "label": [ANSWER, "verdict|score|grade|decision|winner"],
     "gold": ["gold|golden|goldlabel|knownanswer"],
 }
 TRUTH = "truth|groundtruth|truelabel"
-TEXT = "text|sentence|content|url"
+TEXT = "text|sentence|content|url|tweet|prompt"
 TIME = "date|time|timestamp|(start|end|completion)(date|time)|(created|updated)at"
 REMARK = "comments?|notes?|remarks?|reason|reasoning|rationale|explanation"
+DERIVED = (
+    "majority|consensus|final|adjudicated|resolved|aggregated?|(dis)?agree(ment|d)?|unanimous"
+    "|total|sum|mean|average|avg|median|std|entropy|confidence"
+)
 FREQUENCY = "n|count|freq|frequency|votes|nvotes"
 
 
@@ -153,6 +157,20 @@ def find_task(cells: pd.DataFrame, options: Options) -> list[str]:
 
 def id_columns(names: Iterable[str]) -> list[str]:
     return [name for name in names if words(name)[-1:] in (["id"], ["uid"], ["uuid"])]
+
+
+def likely_roles(cells: pd.DataFrame, names: Sequence[str], roles: Sequence[str]) -> str:
+    """A guess to offer, from the headings' words; or else labels are fewest, and items most."""
+    hints = {"task": "id|which", "worker": f"{PERSON}|name|who|model", "label": f"{ANSWER}|what"}
+    left, guess = sorted(names[:50], key=lambda name: cells[name].nunique()), {}
+    for role in roles:
+        if hinted := [name for name in left if called(words(name), hints[role])]:
+            guess[role] = hinted[0]
+            left.remove(hinted[0])
+    for role in without(["task", "label", "worker"], guess):
+        if role in roles:
+            guess[role] = left.pop(-1 if role == "task" else 0)
+    return advice(**{f"{role}_column": guess[role] for role in roles}) + ", or the like"
 
 
 def kept_columns(cells: pd.DataFrame, options: Options) -> dict[str, str]:

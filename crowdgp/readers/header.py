@@ -6,12 +6,12 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from crowdgp.readers.columns import HEADINGS, candidates, plain
+from crowdgp.readers.columns import HEADINGS, called, candidates, plain
 from crowdgp.readers.parts import Options, Table
 from crowdgp.votes.ids import preview
 
 PREVIEW_ROWS = 200
-TOTAL = re.compile(r"(grand |sub)?(totals?|sum|mean|average|count|all|gesamt|summe):?", re.I)
+TOTAL = "(grand|sub)?(totals?|sum|mean|average|count|gesamt|summe)(n|votes)?|all|agreement|kappa"
 FIGURE = re.compile(r"[-+\d.,% ]*|=.*")
 
 
@@ -24,9 +24,7 @@ def below_header(rows: pd.DataFrame, options: Options) -> Table:
         rows = rows.loc[filled.any(axis=1), filled.any(axis=0)]
     at = _header_row(filled.sum(axis=1)[rows.index[:PREVIEW_ROWS] - 1], rows)
     header, body = rows.iloc[at].tolist(), rows.iloc[at + 1 :]
-    again = body[body.iloc[:, -1] == header[-1]]  # files pasted together repeat their header
-    if len(again):
-        body = body.drop(again.index[(again.to_numpy() == np.array(header, object)).all(axis=1)])
+    body = _without_more_headers(header, body)
     if not options.task_column and _is_data(header, body):
         raise ValueError(
             f"There is no header: row {rows.index[at]} ({preview(header)}) holds the same values "
@@ -43,9 +41,17 @@ def below_header(rows: pd.DataFrame, options: Options) -> Table:
     if at:
         titles = [next(filter(None, row)) for row in rows.iloc[:at].to_numpy()]
         table.notes.append(f"Passed over {at:,} rows above the header: {preview(titles, 3)}.")
-    while len(table.cells) > 1 and _is_total(table.cells.iloc[-1].tolist()):
-        table.notes.append(f"Passed over row {table.cells.index[-1]}, which holds totals.")
-        table.cells = table.cells.iloc[:-1]
+    top = table.cells.iloc[:1]
+    if (
+        len(table.cells) > 1
+        and called(top.iloc[0, :1], "(grand)?totals?")
+        and _is_total(top.iloc[0])
+    ):
+        table.notes.append(f"Passed over row {top.index[0]}, which holds totals.")
+        table.cells = table.cells.iloc[1:]
+    while len(table.cells) > 1 and _is_footer(table.cells):
+        last, table.cells = table.cells.iloc[-1], table.cells.iloc[:-1]
+        table.notes.append(f"Passed over row {last.name}, a footer: {next(filter(None, last))!r}.")
     table.cells = table.cells.set_axis(_numbered_apart(header), axis=1)
     return table
 
@@ -77,9 +83,32 @@ def _is_data(header: list[str], body: pd.DataFrame) -> bool:
     return 2 * sum(name in seen for name in header) >= len(header)
 
 
-def _is_total(row: list[str]) -> bool:
-    name, *figures = [cell for cell in row if not FIGURE.fullmatch(cell)] or [""]
-    return bool(TOTAL.fullmatch(name)) and not figures and next(filter(None, row)) == name
+def _without_more_headers(header: list[str], body: pd.DataFrame) -> pd.DataFrame:
+    """Files pasted together repeat their header, and some have a second that says "label"."""
+    rows = body[body.iloc[:, -1].isin(header) & body.iloc[:, 0].isin(header)]
+    again = []
+    for row, cells in zip(rows.index, rows.to_numpy().tolist(), strict=True):
+        if cells == header:
+            again.append(row)
+        elif set(cells) == set(header) and _names(header):
+            raise ValueError(f"Row {row} is the header in another order. Save each table apart.")
+    if len(body) > 1 and all(_names([cell]) for cell in body.iloc[0, :20]):
+        again.append(body.index[0])
+    return body.drop(again) if again else body
+
+
+def _is_total(row: pd.Series) -> bool:
+    name, *figures = filter(None, row)
+    return bool(called([name], TOTAL)) and all(map(FIGURE.fullmatch, figures))
+
+
+def _is_footer(body: pd.DataFrame) -> bool:
+    """Whether the last row holds totals, or only a remark where the ids are single words."""
+    if _is_total(body.iloc[-1]):
+        return True
+    name, *figures = filter(None, body.iloc[-1])
+    is_remark = not figures and (name.count(" ") > 1 or (len(name) > 2 and not plain(name)))
+    return is_remark and not body.iloc[:-1, 0].head(PREVIEW_ROWS).str.contains(" ").any()
 
 
 def _numbered_apart(header: list[str]) -> list[str]:

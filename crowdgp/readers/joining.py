@@ -32,7 +32,7 @@ def long_rows(answers: Answers, options: Options) -> pd.DataFrame:
     cells = answers.cells
     parts = {
         "task": joined(cells[list(answers.task)]),
-        "worker": cells[answers.worker] if answers.worker else "",
+        "worker": "" if answers.worker is None else cells[answers.worker],
         "label": cells[answers.label],
         "gold": cells[answers.gold] if answers.gold else "",
         "left_out": answers.left_out,
@@ -40,7 +40,7 @@ def long_rows(answers: Answers, options: Options) -> pd.DataFrame:
     parts |= {part: cells[name] for part, name in columns.kept_columns(cells, options).items()}
     rows = pd.DataFrame(parts, cells.index)
     answered = (rows["label"] != "") & (rows["left_out"] == "")
-    for role in ("task", "worker")[: 1 + bool(answers.worker)]:
+    for role in ("task", "worker")[: 1 if answers.worker is None else 2]:
         if len(nameless := rows.index[answered & (rows[role] == "")]):
             raise ValueError(f"Row {preview(nameless.unique())} has a label but no {role}.")
     return rows

@@ -14,7 +14,8 @@ from crowdgp.votes.ids import as_text
 # Answers that decline to answer. "None" and "NA" can be classes, so they are not here.
 NO_ANSWER = ("skip", "skipped", "unsure", "nan", "#n/a")
 MARKS = ("na", "n/a", "<na>", "null", ".", "-", "--", "?", "\u2013", "\u2014")  # none is a number
-NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)", re.ASCII)  # 007 is a code
+NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]\d\d)?", re.ASCII)  # 007 is a code
+JOINS = "|#;\n"
 CHOICE_KEYS = ("choices", "choice", "labels", "label", "taxonomy", "rating", "selected", "number")
 REGION_KEYS = {"x", "x1", "points", "start", "start_offset", "rle"}
 
@@ -71,12 +72,16 @@ def ticks(
     made = {label: choices(structure(label)) for label in labels}
     single = {class_key(choice) for found in made.values() for choice in found}
     single |= set(map(class_key, classes))
+    # A part that leads one answer and follows in another is a class, though it is never alone.
+    joins = [re.split(f"[{JOINS}]", label) for label in made if made[label] == [label]]
+    leading = {class_key(parts[0]) for parts in joins}
+    single |= leading & {class_key(part) for parts in joins for part in parts[1:]}
     whole = set(map(class_key, [*options.order, *classes]))
     for label, found in made.items():
         if found != [label] or class_key(label) in whole:
             continue
         # Commas also stand in a class's name, so there every part must be a class.
-        for marks, enough in (("|#;\n", any), (",;", any if options.split_multiple else all)):
+        for marks, enough in ((JOINS, any), (",;", any if options.split_multiple else all)):
             parts = [part for part in map(str.strip, re.split(f"[{marks}]", label)) if part]
             if len(parts) > 1 and enough(class_key(part) in single for part in parts):
                 made[label] = list(dict.fromkeys(parts))
@@ -87,11 +92,7 @@ def ticks(
 
 def choices(value: object) -> list[str]:
     """The classes that an answer names. An object that names none stays as its JSON."""
-    if is_region(value):
-        raise ValueError(
-            f"The answers mark regions, as drawings and spans of text do: {text(value)[:60]}. "
-            "Only a class for the whole item can be read; `label_column=` picks another question."
-        )
+    refuse_region(value)
     if isinstance(value, Mapping):
         if all(isinstance(tick, bool) for tick in value.values()):
             return [name for name, tick in value.items() if tick]
@@ -101,6 +102,14 @@ def choices(value: object) -> list[str]:
         nested = ([" > ".join(choices(v))] if isinstance(v, list) else choices(v) for v in value)
         return list(dict.fromkeys(choice for found in nested for choice in found))
     return [text(value)] if text(value) else []
+
+
+def refuse_region(value: object) -> None:
+    if is_region(value):
+        raise ValueError(
+            f"The answers mark regions, as drawings and spans of text do: {text(value)[:60]}. "
+            "Only a class for the whole item can be read; `label_column=` picks another question."
+        )
 
 
 def is_region(value: object) -> bool:

@@ -29,7 +29,7 @@ class ReadingReport:
         self.files.append((Path(table.name).name, answers.layout, len(table.cells)))
         roles = {
             "Item": answers.task,
-            "worker": [answers.worker] if answers.worker else [],
+            "worker": [] if answers.worker is None else [answers.worker],
             "label": [answers.label],
             "known answer": [answers.gold] if answers.gold else [],
         }
@@ -49,6 +49,6 @@ class ReadingReport:
 def _columns(names: Sequence[str]) -> str:
     """Headings in quotes. The reader's own columns, such as (row), are said in words."""
     said = [
-        f"its {n[1:-1]}" if n[:1] + n[-1:] == "()" else repr(n) if n else "its key" for n in names
+        f"its {n[1:-1]}" if n[:1] + n[-1:] == "()" else repr(n) if n else "its index" for n in names
     ]
     return " with ".join(said) or "none"

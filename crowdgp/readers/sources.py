@@ -11,17 +11,26 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
 from crowdgp.readers.cells import text, text_column, text_table
-from crowdgp.readers.columns import HEADINGS, candidates
+from crowdgp.readers.columns import (
+    ANSWER,
+    DERIVED,
+    HEADINGS,
+    called,
+    candidates,
+    mentioning,
+    without,
+)
 from crowdgp.readers.delimited import read_delimited
 from crowdgp.readers.header import below_header
 from crowdgp.readers.parts import Options, Table, advice, blamed_on
 from crowdgp.votes.ids import preview
 
-Source = str | PathLike[str] | pd.DataFrame | pd.Series
+Source: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series
 
 MAX_BYTES = 2_000_000_000  # of a file, and of all that it unpacks to
 EXCEL, PARQUET, JSON = (".xlsx", ".xlsm"), (".parquet", ".pq"), (".json", ".jsonl", ".ndjson")
@@ -148,13 +157,13 @@ def _records(value: object) -> list:
             return pd.DataFrame(value, dtype=object).to_dict("records")
         if not any(isinstance(entry, list) for entry in value.values()) or "id" in value:
             return [value]
-    lists = [entry for entry in value.values() if isinstance(entry, list)]
-    if len(lists) == 1 and all(isinstance(entry, dict) for entry in lists[0]):
-        return lists[0]
-    return [
-        {"": key} | (entry if isinstance(entry, dict) else {"label": entry})
-        for key, entry in value.items()
-    ]
+    lists = [key for key, entry in value.items() if isinstance(entry, list)]
+    lists = called(lists, f"({ANSWER})s") or lists
+    if len(lists) == 1 and all(isinstance(entry, dict) for entry in value[lists[0]]):
+        return value[lists[0]]
+    rows = [entry if isinstance(entry, dict) else {"label": entry} for entry in value.values()]
+    name = "" if rows and called(rows[0], HEADINGS["task"][0] + "|id") else "item"
+    return [{name: key} | row for key, row in zip(value, rows, strict=True)]
 
 
 def _from_workbook(data: bytes, path: Path, options: Options) -> list[Table]:
@@ -163,29 +172,45 @@ def _from_workbook(data: bytes, path: Path, options: Options) -> list[Table]:
         sheets = pd.read_excel(
             io.BytesIO(data), None, header=None, dtype=object, na_filter=False, engine="openpyxl"
         )
-    sheets = {name: rows.apply(text_column) for name, rows in sheets.items() if not rows.empty}
+    sheets = {name: rows for name, rows in sheets.items() if not rows.empty}
     if not sheets:
         raise ValueError("The file is empty.")
-    if len(sheets) == 1 or options.sheet in sheets:
-        rows = sheets.get(str(options.sheet), next(iter(sheets.values())))
-        return [_named(below_header(rows, options), str(path), path.stem)]
-    # Annotators' sheets look alike, and have no column that names the annotator.
-    tops = {name: tuple(rows.iloc[0, :1]) + (rows.shape[1],) for name, rows in sheets.items()}
-    usual, n_alike = Counter(tops.values()).most_common(1)[0]
-    alike = [name for name in sheets if tops[name] == usual or n_alike == 1]
-    headings = sheets[alike[0]].head(5).to_numpy().ravel().tolist()
-    personal = n_alike > 1 and not candidates(headings, "worker")
-    certain = personal and n_alike == len(sheets) and candidates(headings, "label")
-    if options.sheet or not (options.layout == "files" or (certain and not options.layout)):
-        raise ValueError(
-            f"The workbook has the sheets {preview(list(sheets), 10)}. Pass "
-            + " or ".join(advice(sheet=name) for name in list(sheets)[:5])
-            + (f", or {advice(layout='files')} if each annotator has one." if personal else ".")
-        )
-    tables = [_named(below_header(sheets[n], options), f"{path}, sheet {n}", n) for n in alike]
-    if unlike := [name for name in sheets if name not in alike]:
-        tables[0].notes.append(f"Passed over the sheets unlike the rest: {preview(unlike)}.")
+    if options.sheet in sheets:
+        sheets = {options.sheet: sheets[options.sheet]}
+    sheets = {name: rows.apply(text_column) for name, rows in sheets.items()}
+    chosen = [name for name, rows in sheets.items() if rows.shape[1] > 1] or list(sheets)
+    several = len(chosen) > 1
+    chosen = _annotators_sheets(sheets, chosen, options) if several else chosen
+    tables = []
+    for name in chosen:
+        place = (f"{path}, sheet {name}", name) if several else (str(path), path.stem)
+        with blamed_on(f"sheet {name}"):
+            tables.append(_named(below_header(sheets[name], options), *place))
+    if others := without(sheets, chosen):
+        tables[0].notes.append(f"Passed over the sheets {preview(others)}.")
     return tables
+
+
+def _annotators_sheets(
+    sheets: dict[str, pd.DataFrame], names: list[str], options: Options
+) -> list[str]:
+    """Annotators' sheets name their items, and have no column for the worker."""
+
+    def naming(role: str) -> list[str]:
+        return [
+            n for n in names if candidates(sheets[n].head(10).to_numpy().ravel().tolist(), role)
+        ]
+
+    personal = without(naming("task") or names, mentioning(names, f"{DERIVED}|gold|truth|summary"))
+    possible = len(personal) > 1 and not naming("worker")
+    certain = possible and set(personal) <= set(naming("task")) & set(naming("label"))
+    if not options.sheet and (options.layout == "files" or (certain and not options.layout)):
+        return personal or names
+    raise ValueError(
+        f"The workbook has the sheets {preview(names, 10)}. Pass "
+        + " or ".join(advice(sheet=name) for name in names[:5])
+        + (f", or {advice(layout='files')} if each annotator has one." if possible else ".")
+    )
 
 
 def _from_zip(data: bytes, path: Path, options: Options, floats: bool) -> list[Table]:

@@ -169,7 +169,7 @@ def _with_labels_settled(
             raise ValueError(
                 f"Row {first['row']}{place} has several labels ticked in one answer: "
                 f"{preview(ticked[first['label']])}. Pass {advice(split_multiple=True)} to give "
-                "each an equal share of that worker's vote."
+                "each an equal share of that worker's vote. If it is one class, rename it."
             )
         rows = rows.assign(label=label.astype(object).map(ticked)).explode("label", True)
         label = rows["label"].fillna("").astype(str)

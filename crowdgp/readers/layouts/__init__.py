@@ -16,12 +16,13 @@ READERS = {
 
 
 def read_layout(table: Table, options: Options) -> Answers:
-    if answers := nested.read_nested(table, options):
-        return answers
-    table, options = nested.spread_keyed(table, options)
-    if len(options.columns) == 1 and options.layout in (None, "long", "files"):
-        if len(columns := all_named(table.cells, options.columns)) == 1:
-            options = replace(options, label_column=columns[0])
+    if (holder := nested.holder(table, options)) is not None:
+        if not nested.is_keyed(table.cells[holder]):
+            return nested.read_lists(table, holder, options)
+        table, options = nested.spread_keyed(table, holder, options)
+    columns = all_named(table.cells, options.columns)
+    if len(columns) == 1 and options.layout in (None, "long", "files"):
+        options = replace(options, label_column=columns[0])
     layout = options.layout or _evident_layout(table, options)
     if layout != "raters":
         table.refuse_repeated_headings()
@@ -35,9 +36,9 @@ def _evident_layout(table: Table, options: Options) -> str:
     workers = all_named(cells, [options.worker_column]) if options.worker_column else []
     workers = workers or candidates(names, "worker")
     labelled = options.label_column or (candidates(names, "label") and not options.columns)
-    if workers and not labelled and not find_task(cells, options):
-        if options.columns or cells[workers[0]].is_unique:
-            return "raters"
+    only_workers = workers and not labelled and not find_task(cells, options)
+    if only_workers and (options.columns or cells[workers[0]].is_unique):
+        return "raters"
     if not workers and not table.alone and long.is_personal(table, options):
         return "files"
     return "long" if labelled or (workers and not options.columns) else "wide"

@@ -7,6 +7,7 @@ import pandas as pd
 
 from crowdgp.readers import columns
 from crowdgp.readers.layouts import grid
+from crowdgp.readers.layouts.shapes import number
 from crowdgp.readers.parts import Answers, Options, Table
 
 MAX_VOTES = 50_000_000
@@ -21,7 +22,8 @@ def read_counts(table: Table, options: Options) -> Answers:
     frequencies = columns.called(names, columns.FREQUENCY)
     if not task:
         cells, task = grid.numbered(cells, table), [grid.ROW]
-    if label and len(count := frequencies or names) == 1:
+    count = frequencies if frequencies and cells.duplicated(task).any() else names
+    if label and len(count) == 1:
         answers = Answers("counts of votes", cells, task, None, label, gold)
         count_column = count[0]
     else:
@@ -31,7 +33,8 @@ def read_counts(table: Table, options: Options) -> Answers:
         answers = grid.melted("counts of votes", cells, names, options, task, None, gold)
         answers, count_column = replace(answers, label=grid.HEADING, blanks=0), grid.CELL
     long = answers.cells
-    n = pd.to_numeric(long[count_column].replace("", "0"), errors="coerce").to_numpy(float)
+    codes, distinct = pd.factorize(long[count_column])
+    n = np.array([number(cell or "0") for cell in distinct])[codes]
     if (bad := ~(n >= 0) | (n != n.round())).any():
         at = bad.argmax()
         raise ValueError(

@@ -8,12 +8,15 @@ from crowdgp.readers import columns
 from crowdgp.readers.cells import joined
 from crowdgp.readers.columns import called, either, find, find_task, mentioning, unclaimed
 from crowdgp.readers.labels import class_key
-from crowdgp.readers.layouts.grid import ROW, numbered, only_these
+from crowdgp.readers.layouts.doubts import only_these
+from crowdgp.readers.layouts.grid import ROW, numbered
+from crowdgp.readers.layouts.shapes import Grid
 from crowdgp.readers.parts import Answers, Options, Table, advice
 from crowdgp.votes.ids import preview
 
 OWNER = "(file or sheet)"
 SAMPLE_ITEMS = 2000
+PART = "system|model|variant|turn|criterion|aspect|dimension"  # of an item's key
 # Words for columns that describe the act of answering, rather than the item or the answer.
 OCCASION = (
     f"{columns.TIME}|{columns.REMARK}|created|at|day|duration|seconds|confidence|round|attempt"
@@ -34,9 +37,9 @@ def read_long(table: Table, options: Options) -> Answers:
     if worker and rest:
         item = pd.factorize(joined(cells[task]))[0]
         sample = cells[item < SAMPLE_ITEMS]
-        doubt = _finer_key(sample, task, worker, rest)
+        doubt = _better_key(sample, task, worker, rest)
         if doubt and not options.task_column:
-            raise ValueError(f"{doubt}, or {advice(task_column=task[0])} if they are one.")
+            raise ValueError(f"{doubt}, or {advice(task_column=task[0])} if not.")
         answers.notes += [f"{doubt}."] if doubt else []
         if not options.label_column:
             _check_label(sample, task, worker, label, rest)
@@ -104,46 +107,59 @@ def _refuse_unnamed(
     lacking = [role for role, found in roles.items() if not found]
     likely = [name for name in rest if not mentioning([name], OCCASION)] or rest
     likely.sort(key=lambda name: cells[name].nunique())  # labels are fewest, and items most
+    one_row_each = not task or not cells.duplicated(task).any()
     ways = []
-    if label and not worker and len(slots := _sharing_labels(cells, label, rest)) > 1:
-        ways.append(f"{only_these(slots)} if those hold the votes")
-    elif task and label and not worker and called(rest, columns.FREQUENCY):
+    if one_row_each and len(likely) > 1:
+        strangers = Grid(cells[likely], Options()).strangers()
+        if len(likely) - len(strangers) > 1 and (task or not worker):
+            slots = only_these([name for name in rest if name in likely], strangers)
+            ways.append(f"{slots} if those hold the votes")
+    if task and label and not worker and called(rest, columns.FREQUENCY):
         ways.append(f"{advice(layout='counts')} if each row counts the votes for a class")
-    elif task and label:
-        ways += [either("worker", likely)] if likely else []
-        ways.append(f"{advice(columns=[label])} if the voters are unknown")
-    elif len(lacking) == 1 and likely:
+    elif len(lacking) == 1 and likely and not ways:
         ways.append(either(lacking[0], likely if task else likely[::-1]))
-    elif len(likely) >= len(lacking):
-        guess = {"label": likely[0], "worker": likely[not label], "task": likely[-1]}
-        ways.append(advice(**{f"{role}_column": guess[role] for role in lacking}) + ", or the like")
-    if worker and not label and rest:
-        if cells[worker].is_unique:
-            ways.append(f"{advice(layout='raters')} if each rater has a row")
-        elif task and not cells.duplicated(task).any():
-            ways.append(f"{advice(layout='wide')} if every column is an annotator")
+    elif len(likely) >= len(lacking) > 1:
+        ways.append(columns.likely_roles(cells, likely, lacking))
+    if task and label and len(ways) <= 1 and "`columns" not in "".join(ways):
+        ways.append(f"{advice(columns=[label])} if the voters are unknown")
+    if worker and not label and rest and cells[worker].is_unique:
+        ways.append(f"{advice(layout='raters')} if each rater has a row")
     raise ValueError(
         f"No {' or '.join(lacking)} column was found among {preview(cells.columns, 12)}. "
         + (f"Pass {'; or '.join(ways)}." if ways else "Add one.")
     )
 
 
-def _finer_key(cells: pd.DataFrame, task: list[str], worker: str, rest: list[str]) -> str | None:
-    """A column that splits the items into ones that several workers each answered once."""
-    n_items, repeats = len(cells.drop_duplicates(task)), cells.duplicated([*task, worker]).sum()
-    loose = not called(task, columns.HEADINGS["task"][0] + "|id")
-    for name in sorted(rest, key=lambda name: not columns.id_columns([name])):
-        is_id = loose and bool(columns.id_columns([name]))
-        if not (is_id or repeats > len(cells) / 10):
+def _better_key(cells: pd.DataFrame, task: list[str], worker: str, rest: list[str]) -> str | None:
+    """What suggests that the items have another key, if anything does."""
+
+    def distinct(*names: str) -> int:
+        return len(cells.drop_duplicates(list(names)))
+
+    n_rows, n_items = len(cells), distinct(*task)
+    repeats = n_rows - distinct(*task, worker)
+    for name in sorted(rest, key=lambda name: not columns.id_columns([name]))[:20]:
+        n_values, n_parts = distinct(name), distinct(*task, name)
+        left = n_rows - distinct(*task, name, worker)
+        shared = 1.5 * n_parts <= n_rows - left  # several workers answered each part
+        resolves = repeats > n_rows / 10 and left <= repeats / 10
+        is_id = columns.id_columns([name]) and not called(task, columns.HEADINGS["task"][0] + "|id")
+        key: str | list[str] = [*task, name]
+        if n_items == n_rows:  # the id may be the vote's own
+            names_item = columns.candidates([name], "task") or called(
+                [name], columns.TEXT + "|.+id"
+            )
+            if names_item and 1.5 * n_values <= n_rows and distinct(name, worker) > 0.9 * n_rows:
+                return (
+                    f"Each {preview(task)} has one row, but several workers answered each {name!r}. "
+                    f"Pass {advice(task_column=name)} if that is the item"
+                )
             continue
-        sizes = cells.groupby([*task, name])[worker].nunique()
-        shared = (sizes > 1).mean() > 0.5
-        resolved = repeats > len(cells) / 10 and len(cells) - sizes.sum() <= repeats / 10
-        if is_id and len(sizes) == cells[name].nunique() > n_items and (shared or resolved):
-            key: str | list[str] = name
-        elif resolved and (shared or cells[name].nunique() <= n_items):
-            key = [*task, name]
-        else:
+        if is_id and n_parts == n_values > n_items and (shared or resolves):
+            key = name
+        elif not (resolves and (shared or n_values <= n_items)) and not (
+            called([name], PART) and n_parts > n_items and distinct(name, worker) > distinct(worker)
+        ):
             continue
         return (
             f"Rows with the same {preview(task)} differ in {name!r}. Pass "
@@ -165,7 +181,7 @@ def _check_label(
     for name in rest:
         varies = len(cells.drop_duplicates([*task, name])) > n_items
         of_worker = len(cells.drop_duplicates([worker, name])) == cells[worker].nunique()
-        if varies and not of_worker and cells[name].nunique() <= min(20, len(cells) / 2):
+        if varies and not of_worker and cells[name].nunique() <= min(20, len(cells) - 1):
             raise ValueError(
                 f"Workers never differ on {label!r}, as if it described the item, but do on "
                 f"{name!r}. Pass {either('label', [name, label])}."

@@ -7,44 +7,76 @@ import pandas as pd
 
 from crowdgp.readers import columns, labels
 from crowdgp.readers.cells import spread, structure, structures, text_table
-from crowdgp.readers.columns import called, candidates, find_task, mentioning
+from crowdgp.readers.columns import called, candidates, find, find_task, mentioning, without
 from crowdgp.readers.layouts import grid
 from crowdgp.readers.parts import Answers, Options, Table, advice
 
-VOTES = f"({columns.ANSWER}|{columns.PERSON})s?"
+PEOPLE = f"({columns.PERSON})s?(ids?)?"
+JOINS = "[,;|]"
 
 
-def read_nested(table: Table, options: Options) -> Answers | None:
-    """Lists of answers, of labels beside lists of workers, or of labels alone."""
+def holder(table: Table, options: Options) -> str | None:
+    """The one column that holds each item's votes, if the table is of that kind."""
     cells = table.cells
-    name = _holder(table, options)
-    if name is None:
+    packed = _packed(cells, options)
+    if options.columns and not (packed and set(options.columns).isdisjoint(cells)):
+        return (
+            options.columns[0]
+            if len(options.columns) == 1 and options.columns[0] in packed
+            else None
+        )
+    if options.layout == "files":
         return None
-    people = called(_packed(cells), f"({columns.PERSON})s?(ids?)?")
-    people = (
-        columns.all_named(cells, [options.worker_column])
-        if options.worker_column in cells
-        else people
+    with_people = [name for name in packed if _names_workers(cells[name])]
+    found = (
+        with_people
+        or mentioning(packed, f"({columns.ANSWER})s?")
+        or called(packed, f"({columns.PERSON})s")
     )
-    people = [column for column in people if column != name]
-    lists = pd.Series([_listed(cell) for cell in cells[name]], cells.index, dtype=object)
-    first = next((found[0] for found in lists if isinstance(found, list) and found), None)
-    if first is None:
+    flat = without(cells, packed)
+    has_worker = options.worker_column in flat or candidates(flat, "worker")
+    if len(found) != 1 or (has_worker and (candidates(flat, "label") or not with_people)):
         return None
+    is_ticks = not table.alone and not called(packed, PEOPLE) and candidates(found, "label")
+    return None if is_ticks and not with_people else found[0]
+
+
+def is_keyed(column: pd.Series) -> bool:
+    """Whether the cells are such as {"ann": "cat"} or {"cat": 3}: rows of a grid."""
+    return any(isinstance(_listed(cell), dict) for cell in column.head(50))
+
+
+def spread_keyed(table: Table, name: str, options: Options) -> tuple[Table, Options]:
+    """With a column for each key in place of that column."""
+    cells, outer = table.cells, replace(options, columns=[name])
+    beside = find_task(cells, outer) or grid.first_as_id(cells, [name], outer)
+    others = [find(cells, "gold", outer), *columns.kept_columns(cells, options).values()]
+    kept = cells[[column for column in cells if column in beside + others]]
+    inner = text_table([found or {} for found in structures(cells[name])], cells.index)
+    cells = kept.join(inner.rename(columns={column: f"{column} (2)" for column in kept}))
+    return replace(table, cells=cells), replace(options, columns=without(options.columns, [name]))
+
+
+def read_lists(table: Table, name: str, options: Options) -> Answers:
+    """Lists of answers, of labels beside lists of workers, or of labels alone."""
+    cells, lists = table.cells, table.cells[name].astype(object).map(_listed)
+    first = next((found[0] for found in lists if found), None)
+    packed = without(_packed(cells, options), [name])
+    people = [column for column in packed if column == options.worker_column] or called(
+        packed, PEOPLE
+    )
+    labels.refuse_region(first)
     if isinstance(first, dict):
-        labels.choices(first if labels.is_region(first) else None)
         inner = spread(lists)
         inside = Options(worker_column=options.worker_column, label_column=options.label_column)
-        worker = columns.find(inner, "worker", inside)
-        label = columns.find(inner, "label", inside) or columns.only(
-            [column for column in inner if column != worker], "label"
-        )
-    elif people:
-        worker, label = people[0], name
-        inner = spread(paired(**{worker: cells[worker].map(_listed), label: lists}))
-    elif options.columns:
-        worker, label = None, name
-        inner = spread(paired(**{label: lists}))
+        worker = find(inner, "worker", inside)
+        label = find(inner, "label", inside) or columns.only(without(inner, [worker]), "label")
+        inner, label = inner.add_prefix(f"{name}."), f"{name}.{label}"
+        worker = worker and f"{name}.{worker}"
+    elif people or options.columns:
+        worker, label = next(iter(people), None), name
+        parallel = {column: cells[column].astype(object).map(_listed) for column in people[:1]}
+        inner = spread(paired(parallel | {name: lists}))
     else:
         ticks = advice(layout="files", label_column=name, split_multiple=True)
         raise ValueError(
@@ -56,78 +88,55 @@ def read_nested(table: Table, options: Options) -> Answers | None:
     task = find_task(cells, outer) or grid.first_as_id(cells, [name], outer)
     if not task:
         cells, task = grid.numbered(cells, table), [grid.ROW]
-    taken = {
-        f"{name}.{part}" if part != name else part: inner[part] for part in (label, worker) if part
-    }
-    label, *others = taken
-    long = cells.loc[inner.index].assign(**taken)
-    gold = columns.find(cells, "gold", outer)
-    return Answers("lists of votes", long, task, others[0] if others else None, label, gold)
+    long = cells.loc[inner.index].assign(
+        **{c: columns.optional(inner, c) for c in (label, worker) if c}
+    )
+    return Answers("lists of votes", long, task, worker, label, find(cells, "gold", outer))
 
 
-def spread_keyed(table: Table, options: Options) -> tuple[Table, Options]:
-    """With a column for each key, where one column holds objects such as {"ann": "cat"}."""
-    cells, name = table.cells, _holder(table, options)
-    if name is None or not cells[name].str.startswith("{").any():
-        return table, options
-    inner = text_table([found or {} for found in structures(cells[name])], cells.index)
-    outer = replace(options, columns=[name])
-    beside = find_task(cells, outer) or grid.first_as_id(cells, [name], outer)
-    beside += [columns.find(cells, "gold", options), *columns.kept_columns(cells, options).values()]
-    kept = cells[[column for column in cells if column in beside]]
-    cells = kept.join(inner.rename(columns={name: f"{name} (2)" for name in kept}))
-    return replace(table, cells=cells), replace(options, columns=())
-
-
-def paired(**lists: pd.Series) -> pd.Series:
+def paired(lists: dict[str, pd.Series]) -> pd.Series:
     """Parallel lists as one list of objects, in each row."""
     rows = pd.DataFrame(lists)
     objects = []
     for row, *parts in rows.itertuples(name=None):
         if len({len(part or []) for part in parts}) > 1:
             raise ValueError(f"In row {row}, the lists {' and '.join(lists)} differ in length.")
-        values = zip(*(part or [] for part in parts), strict=True)
-        objects.append([dict(zip(lists, value, strict=True)) for value in values])
+        objects.append(_zipped(dict(zip(lists, parts, strict=True))))
     return pd.Series(objects, rows.index, dtype=object)
 
 
-def _holder(table: Table, options: Options) -> str | None:
-    """The one column that holds each item's votes, if the table is of that kind."""
-    cells = table.cells
-    packed = _packed(cells)
-    if len(options.columns) == 1 and len(chosen := columns.all_named(cells, options.columns)) == 1:
-        column = cells[chosen[0]]
-        is_joined = column.str.contains("[,;|]").mean() > 0.5
-        return chosen[0] if chosen[0] in packed or is_joined else None
-    if options.columns or options.layout in ("files", "raters") or not packed:
-        return None
-    flat = [name for name in cells if name not in packed]
-    found = mentioning(packed, f"({columns.ANSWER})s?") or mentioning(packed, VOTES)
-    if len(found) != 1:
-        return None
-    objects = cells[found[0]].head(50).str.contains(f"(?i)[\"'](?:{columns.PERSON})").any()
-    has_worker = options.worker_column in flat or candidates(flat, "worker")
-    if has_worker and (candidates(flat, "label") or not objects):
-        return None
-    is_ticks = not table.alone and not objects and not mentioning(packed, f"({columns.PERSON})s?")
-    return None if is_ticks and candidates(found, "label") else found[0]
+def _packed(cells: pd.DataFrame, options: Options) -> list[str]:
+    """The columns that start with lists or objects, or are plural and hold joined text."""
+    plural = {*called(cells, f"({columns.ANSWER}|{columns.PERSON})s"), *options.columns[:1]}
+    packed = []
+    for name, top in zip(cells, cells.head(50).to_numpy(dtype=object).T, strict=True):
+        filled = list(filter(None, top))
+        is_joined = name in plural and 2 * sum(bool(re.search(JOINS, c)) for c in filled) > len(
+            filled
+        )
+        if filled and (is_joined or not any(isinstance(structure(c), str) for c in filled[:3])):
+            packed.append(name)
+    return packed
 
 
-def _packed(cells: pd.DataFrame) -> list[str]:
-    """The columns whose first filled cells are lists or objects."""
-    tops = zip(cells, cells.head(50).to_numpy(dtype=object).T, strict=True)
-    filled = {name: [cell for cell in top if cell][:3] for name, top in tops}
-    return [
-        name
-        for name, top in filled.items()
-        if top and not any(isinstance(structure(cell), str) for cell in top)
-    ]
+def _names_workers(column: pd.Series) -> bool:
+    lists = [found for found in map(_listed, column.head(50)) if isinstance(found, list)]
+    keys = [key for found in lists for vote in found[:1] if isinstance(vote, dict) for key in vote]
+    return bool(candidates(list(map(str, keys)), "worker"))
 
 
 def _listed(cell: str) -> list | dict:
-    """A cell's list. An object of parallel lists is a list of objects, and text is split."""
+    """A cell as a list of its votes, unless it is an object of plain values."""
     value = structure(cell)
-    if isinstance(value, dict) and value and all(isinstance(v, list) for v in value.values()):
-        if candidates(list(value), "label"):
-            return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
-    return value if isinstance(value, list | dict) else re.split("[,;|]", cell) if cell else []
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else re.split(JOINS, cell) if cell else []
+    if all(isinstance(part, dict) for part in value.values()):
+        return [{"worker": worker} | answer for worker, answer in value.items()]
+    if all(isinstance(part, list) for part in value.values()) and candidates(list(value), "label"):
+        return _zipped(value)
+    return value
+
+
+def _zipped(lists: dict[str, list | None]) -> list[dict]:
+    rows = zip(*(part or [] for part in lists.values()), strict=True)
+    return [dict(zip(lists, row, strict=True)) for row in rows]

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from crowdgp.readers.columns import mentioning
-from crowdgp.readers.labels import class_key, no_answers
+from crowdgp.readers.labels import NUMBER, class_key, no_answers
 from crowdgp.readers.parts import Options
 
 MAX_CELLS = 2_000_000  # the first rows say enough
@@ -25,7 +24,7 @@ class Grid:
         )
         self.codes = merged[codes].reshape(values.shape)
         self.n_classes = len(keys)
-        self.numbers = np.append(pd.to_numeric(keys, errors="coerce"), np.nan)[self.codes]
+        self.numbers = np.array([*map(number, keys), np.nan])[self.codes]
 
     def strangers(self) -> list[str]:
         """The columns that hold values of their own, alone or as a smaller group."""
@@ -36,9 +35,10 @@ class Grid:
         uses = sparse.csr_array((np.ones(len(rows)), (columns, self.codes[rows, columns])), shape)
         used = (uses > 0).astype(int)
         n_values = used.sum(axis=1)
-        own = uses @ (used.sum(axis=0) == 1) > uses.sum(axis=1) / 2
+        is_own = used.sum(axis=0) == 1
+        own = (uses @ is_own > uses.sum(axis=1) / 2) & (used @ is_own > n_values / 2)
         is_rule = (n_values == 1) & (self.codes < 0).any(axis=0)  # names one class, or is silent
-        if 2 * is_rule.sum() > (n_values > 0).sum():
+        if 2 * is_rule.sum() > (n_values > 0).sum() or n_values.max() == 1:
             strange = own & (n_values > 1)
         else:
             links = sparse.block_array([[None, used], [used.T, None]])
@@ -48,41 +48,58 @@ class Grid:
             strange = own | ((group != main) & (n_values > 0))
         return [name for name, is_strange in zip(self.names, strange, strict=True) if is_strange]
 
-    def looks_like_counts(self) -> bool:
-        """Counts of classes compete for an item's votes, where annotators rise and fall together."""
-        x, filled = self.numbers, self.codes >= 0
-        if not filled.any() or not (x[filled] >= 0).all():
-            return False
-        if mentioning(self.names, "n|num|counts?|votes") == self.names:
-            return True
-        totals = np.nansum(x, axis=1)
-        if len(x) < 3 or (self.n_classes == 1 and filled.all()):
-            return False
-        if np.ptp(totals) < 0.02 * totals[0]:
-            return bool((self.codes != self.codes[0]).any())
-        means = np.nansum(x, axis=0) / filled.sum(axis=0).clip(1)
-        centred = np.nan_to_num(x - means)
-        # Var(sum) / sum of Var is 1 ± sqrt(2 / n) for unrelated columns, and more for annotators.
-        limit = np.clip(1 - 3 * np.sqrt(2 / len(x)), 0.3, 0.9)
-        compete = (centred.sum(axis=1) ** 2).sum() < limit * (centred**2).sum()
-        return bool(compete and np.nanmax(x) > 1 and (np.nanmin(x) == 0 or not filled.all()))
+    def holds_counts(self) -> bool:
+        given = self.numbers[self.codes >= 0]
+        return len(given) > 0 and bool(((given >= 0) & (given == given.round())).all())
 
-    def last_is_derived(self) -> bool:
-        """Whether the last column is always the others' majority, sum or mark of agreement."""
-        others, last = self.codes[:, :-1], self.codes[:, -1]
+    def holds_shares(self) -> bool:
+        totals = np.nansum(self.numbers, axis=1)
+        return bool((self.numbers % 1 > 0).any() and np.allclose(totals, 1, atol=0.02))
+
+    def compete(self, named_alike: bool) -> bool:
+        """Counts of classes compete for an item's votes; annotators rise and fall together."""
+        filled, x = self.codes >= 0, np.nan_to_num(self.numbers)
+        if len(x) < 3 or (self.codes == self.codes[0]).all():
+            return False
+        if np.ptp(x.sum(axis=1)) == 0 or self.n_classes == 1:
+            return True
+        # The ratio is 1 ± sqrt(2 / n) for unrelated columns. A blank may be a count of 0, but
+        # annotators who share out the items leave blanks too, so the filled cells must compete.
+        limit = np.clip(1 - 3 * np.sqrt(2 / len(x)), 0.3 if named_alike else 0.6, 0.9)
+        among_filled = (x - x.sum(axis=0) / filled.sum(axis=0).clip(1)) * filled
+        blanks_are_zeros = (
+            x[filled].min() > 0 and not named_alike and _variance_ratio(among_filled) < 1
+        )
+        centred = x - x.mean(axis=0) if blanks_are_zeros else among_filled
+        return bool(x.max() > 1 and x.min() == 0 and _variance_ratio(centred) < limit)
+
+    def is_derived(self, at: int) -> bool:
+        """Whether a column is always the others' majority, sum or mark of agreement."""
+        others, column = np.delete(self.codes, at, axis=1), self.codes[:, at]
         n_votes = (others >= 0).sum(axis=1)
-        siding = ((others == last[:, None]) & (others >= 0)).sum(axis=1)
+        siding = ((others == column[:, None]) & (others >= 0)).sum(axis=1)
         highest = others.max(axis=1, keepdims=True)
         unanimous = ((others == highest) | (others < 0)).all(axis=1)
-        if (~unanimous).sum() < MIN_SPLIT_ROWS or (others == last[:, None]).all(axis=0).any():
+        if (~unanimous).sum() < MIN_SPLIT_ROWS or (others == column[:, None]).all(axis=0).any():
             return False  # too little to go on, or a copier
-        number = self.numbers[:, -1]
-        if (number == np.nansum(self.numbers[:, :-1], axis=1)).all():
+        value = self.numbers[:, at]
+        if (value == np.nansum(np.delete(self.numbers, at, axis=1), axis=1)).all():
             return True
-        if unanimous.any() and ((number == unanimous).all() or (number == ~unanimous).all()):
+        if unanimous.any() and ((value == unanimous).all() or (value == ~unanimous).all()):
             return True
         if self.n_classes > 100:
             return False
         most = np.max([(others == code).sum(axis=1) for code in range(self.n_classes)], axis=0)
         decided = ~unanimous & (2 * most > n_votes)
         return bool(decided.sum() >= MIN_SPLIT_ROWS and (siding == most)[2 * most > n_votes].all())
+
+
+def number(label: str) -> float:
+    """A cell as a count, where a tick is 1."""
+    key = "1" if label.lower() in ("x", "\u2713") else class_key(label)
+    return float(key) if NUMBER.fullmatch(key) and len(key) < 20 else np.nan
+
+
+def _variance_ratio(centred: np.ndarray) -> float:
+    """Var(sum of the columns) / sum of Var(column)."""
+    return (centred.sum(axis=1) ** 2).sum() / (centred**2).sum() if centred.any() else 1.0

@@ -20,7 +20,7 @@ def read(table: Table, options: Options) -> Answers:
     if questions := [name.removesuffix(".users") for name in cells if name.endswith(USERS)]:
         label = only(questions, "label", options.label_column)
         parts = {"value": label, "user_id": f"{label}.users", "status": f"{label}.status"}
-        lists = paired(**{p: structures(cells[name]) for p, name in parts.items() if name in cells})
+        lists = paired({p: structures(cells[name]) for p, name in parts.items() if name in cells})
     else:
         responses = structures(optional(cells, "responses")).map(lambda found: found or {})
         label = only(

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from crowdgp.readers import columns
 from crowdgp.readers.columns import called, candidates
-from crowdgp.readers.layouts.grid import ITEM, RATER, ROW, numbered, read_raters
+from crowdgp.readers.layouts.doubts import ITEM, RATER
+from crowdgp.readers.layouts.grid import ROW, numbered, read_raters
 from crowdgp.readers.parts import Answers, Options, Table, advice
 
 NAME = "Google Forms"
@@ -47,4 +48,4 @@ def read(table: Table, options: Options) -> Answers:
     )
     cells = cells.drop(columns=[name for name in called(cells, RESPONDENT) if name != worker])
     cells = numbered(cells, table) if worker == ROW else cells
-    return read_raters(replace(table, cells=cells), options, NAME, worker)
+    return replace(read_raters(replace(table, cells=cells), options, worker), layout=NAME)

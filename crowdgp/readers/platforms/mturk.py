@@ -1,5 +1,6 @@
 """Mechanical Turk's batch CSV."""
 
+import re
 from collections.abc import Iterator
 
 import pandas as pd
@@ -60,7 +61,7 @@ def _with_buttons_joined(fields: pd.DataFrame) -> pd.DataFrame:
     groups: dict[str, dict[str, str]] = {}
     for name, column in fields.items():
         if set(map(key, column.unique())) - {""} in ({"true"}, {"false"}, {"true", "false"}):
-            group, _, choice = name.removesuffix(".on").rpartition(".")
+            group, _, choice = re.sub(r"(?i)\.on$", "", name).rpartition(".")
             groups.setdefault(group, {})[name] = choice
     for group, buttons in groups.items():
         pressed = fields[list(buttons)].apply(recoded, change=key).rename(columns=buttons) == "true"

@@ -1,0 +1,147 @@
+"""Whether a grid lies as it seems to. Where it could lie two ways, the refusal offers each."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import pandas as pd
+
+from crowdgp.readers import columns
+from crowdgp.readers.columns import called, likely_roles, mentioning, without
+from crowdgp.readers.layouts.shapes import Grid
+from crowdgp.readers.parts import Options, advice
+from crowdgp.votes.ids import preview
+
+METADATA = "batch|split|fold|round|wave|group|condition|index|row|order|age|gender|length"
+ITEM = (
+    r"(q|i|item|task|question|clip|image|img|pic|photo|video|doc|text|sentence|case|stim(ulus)?)\d+"
+    "|.+(jpe?g|png|wav|mp3|mp4)"
+)
+RATER = rf"({columns.PERSON}|ann|expert|participant|respondent)(\d+|[a-z])"
+CLASS = "yes|no|true|false|pos|neg|positive|negative|neutral|other|none|agree|disagree"
+ROLES = ("task", "worker", "label")
+WIDE = advice(layout="wide")
+
+
+def annotators(
+    cells: pd.DataFrame, task: list[str], names: list[str], options: Options
+) -> list[str]:
+    """The columns that are annotators, if the table is certainly wide."""
+    names, strangers = (names, []) if options.columns else _without_remarks(cells, names, options)
+    voters, grid = without(names, strangers), Grid(cells[names], options)
+    repeated = bool(task) and cells.duplicated(task).mean() > 0.25
+    for name in without(cells, [*task, *voters])[:10] if repeated and len(voters) > 1 else []:
+        if not cells.duplicated([*task, name]).any():
+            raise ValueError(
+                f"Rows with the same {preview(task)} differ in {name!r}. Pass "
+                f"{advice(task_column=[*task, name])} if they are different items."
+            )
+    _refuse_counts(grid)
+    if (repeated or len(voters) < 2) and len(task + names) > 2 and not options.columns:
+        raise ValueError(
+            f"The columns {preview(cells.columns, 12)} are not named as a long table's, and do not "
+            f"look like annotators. Pass {likely_roles(cells, task + names, ROLES)}; or {WIDE} if "
+            "they are annotators."
+        )
+    if _lies_across(cells, task, voters):
+        raise ValueError(
+            f"The columns {preview(voters, 3)} could be items, with a row for each rater, or "
+            f"annotators. Pass {advice(layout='raters')} for items, or {WIDE} for annotators."
+        )
+    if options.columns:
+        return names
+    if strangers:
+        raise ValueError(
+            f"The column {preview(strangers)} does not hold the other columns' labels. Pass "
+            f"{only_these(names, strangers)} to leave it out, or {WIDE} if it is an annotator."
+        )
+    if not task:
+        raise ValueError(
+            f"No task column was found among {preview(cells.columns, 12)}. Pass {WIDE} "
+            f"{only_these(names)} to number the items by row, or name it with `task_column=`."
+        )
+    for at in (-1, 0):
+        if names[at] not in _alike(names) and grid.is_derived(at):
+            raise ValueError(
+                f"The column {names[at]!r} follows from the others, as a majority or a sum does. "
+                f"Pass {only_these(names, [names[at]])} to leave it out, or {WIDE} if it is an "
+                "annotator."
+            )
+    return names
+
+
+def items(cells: pd.DataFrame, names: list[str], options: Options) -> list[str]:
+    """The columns that are items, in a table with a row for each rater."""
+    names, strangers = _without_remarks(cells, names, options)
+    # All may give one item a class that no other has, so like headings vouch for a column.
+    strangers = without(strangers, _alike(names))
+    if len(strangers) == len(names) > 2 and not options.layout:
+        raise ValueError(
+            f"The columns {preview(names)} share no labels. Pass {likely_roles(cells, names, ROLES)}"
+            f" if each row is one vote, or {only_these(names)} if each column is an item."
+        )
+    if 0 < len(strangers) < len(names):
+        raise ValueError(
+            f"The column {preview(strangers)} does not hold the other columns' labels. Pass "
+            f"{only_these(names, strangers)} to leave it out, or {only_these(names)}."
+        )
+    return names
+
+
+def only_these(names: list[str], unwanted: Sequence[str] = ()) -> str:
+    """The option that names these columns, by a pattern if they are many."""
+    names = without(names, unwanted)
+    start = os.path.commonprefix(names)
+    is_exact = re.fullmatch(r"[\w .-]+", start) and not any(n.startswith(start) for n in unwanted)
+    if len(names) > 8 and is_exact:
+        return advice(columns=[start + "*"])
+    return advice(columns=names) if 0 < len(names) <= 200 else "`columns=`"
+
+
+def _without_remarks(
+    cells: pd.DataFrame, names: list[str], options: Options
+) -> tuple[list[str], list[str]]:
+    """The columns that are not someone's notes, and those of them that hold no votes either."""
+    strangers = Grid(cells[names], options).strangers()
+    strangers += called(names, METADATA) + mentioning(names, "time|date|seconds|duration")
+    remarks = mentioning(strangers, columns.REMARK)
+    return without(names, remarks) or names, without(dict.fromkeys(strangers), remarks)
+
+
+def _refuse_counts(grid: Grid) -> None:
+    names = grid.names
+    if grid.holds_shares():
+        raise ValueError(
+            f"The columns {preview(names)} add up to 1, as shares of classes do. Save the counts "
+            f"of votes instead, or pass {WIDE} if they are annotators."
+        )
+    says_so = called(names, CLASS) or mentioning(names, "n|num|counts?|votes") == names
+    if grid.holds_counts() and (says_so or grid.compete(bool(_alike(names)))):
+        raise ValueError(
+            f"The columns {preview(names)} could be classes, with a count of votes in each cell, "
+            f"or annotators. Pass {advice(layout='counts')} for counts, or {WIDE} for annotators."
+        )
+    if counts := called(names, columns.FREQUENCY):
+        raise ValueError(
+            f"The column {counts[0]!r} may hold frequencies, and then a row is many items. Write "
+            f"a row for each item, or pass {only_these(names, counts)} to count each row once."
+        )
+
+
+def _lies_across(cells: pd.DataFrame, task: list[str], names: list[str]) -> bool:
+    """Whether the headings are like items, or the ids like raters."""
+    like_items = {*called(names, ITEM), *(name for name in names if "?" in name)}
+    if called(task, "name"):
+        like_items |= {name for name in names if name.count(" ") > 1}
+    ids = cells[task[0]].head(50).tolist() if task else [""]
+    return 2 * len(like_items) > len(names) or (
+        called(ids, RATER) == ids and not called(names, RATER)
+    )
+
+
+def _alike(names: list[str]) -> list[str]:
+    """The headings that differ from another only in a number, a letter or the row of a grid."""
+    stems = [re.sub(r"\d+|[\W_][a-zA-Z]$| \[.*\]$|[\W_]", "", name) for name in names]
+    uses = Counter(stems)
+    return [name for name, stem in zip(names, stems, strict=True) if uses[stem] > 1]
