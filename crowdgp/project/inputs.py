@@ -64,6 +64,7 @@ def read_project(
         y, table = _lined_up(y, table, _name(features), account)
         texts = table[text_column] if text_column else texts
     elif text_column and texts is not None:
+        y = y.reindex(y.tasks)  # which states that the rows are in this order
         table = texts.reindex(y.tasks, fill_value="").to_frame(text_column)
     if groups is not None:
         y = replace(y, groups=_by_task(groups, y.tasks))

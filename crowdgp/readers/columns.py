@@ -24,6 +24,7 @@ HEADINGS = {
     "label": [ANSWER, "verdict|score|grade|decision|winner"],
     "gold": ["gold|golden|goldlabel|knownanswer"],
 }
+KEY = "(key)"  # the heading of a JSON object's keys
 TRUTH = "truth|groundtruth|truelabel"
 TEXT = "text|sentence|content|url|tweet|prompt"
 TIME = "date|time|timestamp|(start|end|completion)(date|time)|(created|updated)at"
@@ -148,7 +149,7 @@ def find_task(cells: pd.DataFrame, options: Options) -> list[str]:
     if options.task_column:
         return all_named(cells, options.task_column)
     names = unclaimed(cells, options)
-    if found := candidates(names, "task"):
+    if found := [KEY] if KEY in cells else candidates(names, "task"):
         return [only(found, "task")]
     ids = [name for name in id_columns(names) if not mentioning([name], f"{PERSON}|{ANSWER}")]
     ids = [name for name in ids if name not in candidates(names, "worker")]

@@ -20,6 +20,7 @@ from crowdgp.readers.columns import (
     ANSWER,
     DERIVED,
     HEADINGS,
+    KEY,
     called,
     candidates,
     mentioning,
@@ -162,7 +163,7 @@ def _records(value: object) -> list:
     if len(lists) == 1 and all(isinstance(entry, dict) for entry in value[lists[0]]):
         return value[lists[0]]
     rows = [entry if isinstance(entry, dict) else {"label": entry} for entry in value.values()]
-    name = "" if rows and called(rows[0], HEADINGS["task"][0] + "|id") else "item"
+    name = "" if rows and called(rows[0], HEADINGS["task"][0] + "|id") else KEY
     return [{name: key} | row for key, row in zip(value, rows, strict=True)]
 
 

@@ -130,14 +130,15 @@ def _refuse_counts(grid: Grid) -> None:
 
 
 def _lies_across(cells: pd.DataFrame, task: list[str], names: list[str]) -> bool:
-    """Whether the headings are like items, or the ids like raters."""
+    """Whether the headings are like items or far outnumber the rows, or the ids are like raters."""
+    if 2 * len(called(names, rf"{RATER}|[wr]\d+")) > len(names):
+        return False
     like_items = {*called(names, ITEM), *(name for name in names if "?" in name)}
-    if called(task, "name"):
-        like_items |= {name for name in names if name.count(" ") > 1}
+    if not called(task, "|".join(columns.HEADINGS["task"][:-1])):  # nothing says they are items
+        many = len(names) > 10 + 2 * len(cells)
+        like_items |= {name for name in names if many or name.count(" ") > 1}
     ids = cells[task[0]].head(50).tolist() if task else [""]
-    return 2 * len(like_items) > len(names) or (
-        called(ids, RATER) == ids and not called(names, RATER)
-    )
+    return 2 * len(like_items) > len(names) or called(ids, RATER) == ids
 
 
 def _alike(names: list[str]) -> list[str]:

@@ -110,11 +110,11 @@ def _refuse_unnamed(
     one_row_each = not task or not cells.duplicated(task).any()
     ways = []
     if one_row_each and len(likely) > 1:
-        strangers = Grid(cells[likely], Options()).strangers()
+        strangers = Grid(cells[likely], Options()).strangers() + called(likely, columns.FREQUENCY)
         if len(likely) - len(strangers) > 1 and (task or not worker):
             slots = only_these([name for name in rest if name in likely], strangers)
             ways.append(f"{slots} if those hold the votes")
-    if task and label and not worker and called(rest, columns.FREQUENCY):
+    if not one_row_each and label and not worker and called(rest, columns.FREQUENCY):
         ways.append(f"{advice(layout='counts')} if each row counts the votes for a class")
     elif len(lacking) == 1 and likely and not ways:
         ways.append(either(lacking[0], likely if task else likely[::-1]))
