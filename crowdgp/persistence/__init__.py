@@ -110,6 +110,8 @@ def load_model(path: str | Path, trusted: Iterable[type | str] = ()) -> Any:
                 model = _CODEC.read(format1.upgrade(stored) if found == 1 else stored)
                 _final_model(model)
                 return model
+    except ImportError as error:
+        raise ValueError(f"{path} needs a module that cannot be imported: {error}.") from error
     except Exception as error:  # a damaged archive can fail in any layer
         raise ValueError(
             f"{path} is damaged, or is not a crowdgp model. If a newer crowdgp wrote it, upgrade."

@@ -68,12 +68,17 @@ def _write_timestamp(time: pd.Timestamp) -> Fields:
     return {"text": time.isoformat(), "tz": getattr(time.tz, "key", getattr(time.tz, "zone", None))}
 
 
+def _read_timestamp(text: str, tz: str | None) -> pd.Timestamp:
+    return pd.Timestamp(text).tz_convert(tz) if tz else pd.Timestamp(text)
+
+
 def _write_text(value: object) -> Fields:
     return {"text": str(value)}
 
 
 _ID_KINDS = [
-    Kind("timestamp", lambda text, tz: pd.Timestamp(text, tz=tz), pd.Timestamp, _write_timestamp),
+    Kind("timestamp", _read_timestamp, pd.Timestamp, _write_timestamp),
+    Kind("period", pd.Period, pd.Period, lambda span: {"value": str(span), "freq": span.freqstr}),
     Kind("datetime", lambda text: datetime.fromisoformat(text), datetime, _write_text),
     Kind("date", lambda text: date.fromisoformat(text), date, _write_text),
     Kind("decimal", lambda text: Decimal(text), Decimal, _write_text),

@@ -343,7 +343,7 @@ def _among(by_task: pd.Series, tasks: pd.Index) -> pd.Series:
     if by_task.empty:
         return by_task
     if by_task.index.has_duplicates:  # a slice may repeat an item
-        by_task = by_task[~by_task.reset_index().duplicated().to_numpy()]
+        by_task = by_task[~pd.MultiIndex.from_arrays([by_task.index, by_task]).duplicated()]
     tasks = tasks.unique()
     rows = positions(by_task.index, tasks)
     return by_task[rows >= 0].set_axis(tasks[rows[rows >= 0]])
@@ -354,7 +354,7 @@ def _declared_classes(
 ) -> tuple[np.ndarray, pd.Index]:
     if order is None:
         return (codes, seen) if classes is None else _recode(codes, seen, classes, "classes")
-    if classes is not None or not pd.api.types.is_list_like(order, allow_sets=False):
+    if classes is not None:
         raise ValueError("`order=` lists the classes from lowest to highest, in place of classes=.")
     return _recode(codes, seen, order, "order")
 
@@ -363,6 +363,8 @@ def _recode(
     codes: np.ndarray, seen: pd.Index, declared: Ids, name: str
 ) -> tuple[np.ndarray, pd.Index]:
     """Move codes from the values seen in the votes to the order that the user declared."""
+    if not pd.api.types.is_list_like(declared, allow_sets=False):
+        raise ValueError(f"`{name}=` must be a list, in order, not {type(declared).__name__}.")
     ids = pd.Index(declared)
     found = positions(seen, ids).astype(np.int32)
     unknown = (found < 0) & (np.bincount(codes, minlength=len(seen)) > 0)

@@ -122,4 +122,5 @@ def _narrowest(distinct: pd.Index) -> pd.Index:
     if not isinstance(distinct.dtype, np.dtype) or distinct.dtype == object:
         distinct = pd.Index(distinct.tolist())
     whole = distinct.dtype.kind == "f" and (distinct.to_numpy() % 1 == 0).all()
+    whole = whole and (abs(distinct) < 2**63).all()
     return distinct.astype(np.int64) if whole or distinct.dtype.kind == "i" else distinct

@@ -43,6 +43,10 @@ def known_answers(y: Annotations, gold: Answers) -> tuple[Annotations, np.ndarra
 
 
 def _by_task(gold: Answers, y: Annotations) -> pd.Series:
+    if np.ndim(gold) > 1:
+        raise ValueError(
+            "`gold=` is one column of answers, such as table.set_index('task')['label']."
+        )
     answers = pd.Series(gold)
     if isinstance(gold, pd.Series | Mapping) or answers.empty:
         return answers

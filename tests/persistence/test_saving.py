@@ -1,6 +1,7 @@
 """What can be saved, and what is refused."""
 
 import datetime
+import sys
 import uuid
 import zipfile
 from dataclasses import replace
@@ -87,6 +88,13 @@ def test_a_users_own_class_is_admitted_by_name(path):
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
 
 
+def test_a_trusted_class_that_is_not_installed_is_named(path, monkeypatch):
+    save_model(IRCM(OwnClassifier()), path, trusted=OwnClassifier)
+    monkeypatch.setitem(sys.modules, "test_saving", None)
+    with pytest.raises(ValueError, match="cannot be imported.*test_saving"):
+        load_model(path, trusted=OwnClassifier)
+
+
 def test_a_name_that_a_trusted_module_only_imports_is_not_trusted():
     names = ["sklearn.calibration.signature", "sklearn.datasets._openml.fetch_openml"]
     assert persistence.distrusted([*names, "sklearn.tree._tree.Tree"], ()) == names
@@ -97,11 +105,13 @@ def test_a_name_that_a_trusted_module_only_imports_is_not_trusted():
     [
         pd.date_range("2024-03-30", periods=3),
         pd.date_range("2024-03-30", periods=3, tz="Europe/Madrid"),
+        pd.date_range("2024-03-30", periods=3, tz="UTC"),
+        pd.period_range("2024-03", periods=3, freq="M"),
         [datetime.date(2024, 1, day) for day in (1, 2, 3)],
         [uuid.UUID(int=number) for number in range(3)],
         ["007", "__kind__", "é"],
     ],
-    ids=["days", "zoned", "dates", "uuids", "text"],
+    ids=["days", "zoned", "utc", "months", "dates", "uuids", "text"],
 )
 def test_ids_of_any_common_type_are_saved(ids, path):
     table = pd.DataFrame([[True, True, False], [False] * 3, [True] * 3], ids, ids)

@@ -82,6 +82,7 @@ def test_declared_order_and_indexing_by_item():
             "2, not among the given classes",
         ),
         (table(("a", "w", 1)), {"tasks": ["a", "a"]}, "'a' appears more than once"),
+        (table(("a", "w", 1)), {"tasks": {"a", "b"}}, "must be a list, in order, not set"),
         (table(("a", "w", 1), ("b", None, 0)), {}, "Row 1 has a label but no worker"),
         (table(("a", "w", "x"), ("b", "w", ["x", "y"])), {}, "Row 1 holds several values"),
         (table(("a", "w", 1)).drop(columns="worker"), {}, "'worker' is not among"),

@@ -59,3 +59,8 @@ def test_cross_validation_takes_answers(gold):
 def test_an_answer_off_the_scale_is_refused():
     with pytest.raises(ValueError, match="'2' is not on the scale"):
         known_answers(Y, {"0": "2", "1": "1"})
+
+
+def test_a_whole_table_of_answers_is_refused():
+    with pytest.raises(ValueError, match="one column of answers"):
+        known_answers(Y, Y.gold.reset_index())

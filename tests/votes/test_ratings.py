@@ -39,7 +39,7 @@ def test_ratings_labels_and_leans_by_hand():
     ("options", "message"),
     [
         ({"order": [1, 3]}, "2, not among the given order"),
-        ({"order": True}, "lists the classes"),
+        ({"order": True}, "must be a list, in order"),
         ({"order": [1, 2], "classes": [1, 2]}, "in place of classes="),
     ],
 )
