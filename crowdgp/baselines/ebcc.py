@@ -93,11 +93,13 @@ class EBCC(VoteAggregator, BaseEM):
 
         # The pairs (class, subtype) take the place of the classes.
         prior = np.where(np.eye(n_classes), self.right_prior, self.wrong_prior)
-        by_subtype = prior.repeat(self.n_subtypes, axis=0)
-        totals = vote_shares(y)[y.is_voted()].sum(axis=0)
-        mixture = partial(_subtype_shares, totals, self.subtype_prior, y.is_voted())
+        by_subtype, voted = prior.repeat(self.n_subtypes, axis=0), y.is_voted()
+        mixture = partial(_subtype_shares, voted @ vote_shares(y), self.subtype_prior, voted)
         starts = (_random_start(y, self.n_subtypes, rng) for _ in range(self.n_init))
-        runs = (self._run_em(y.matrix, at, DirichletWorkers(by_subtype), mixture) for at in starts)
+        runs = (
+            self._run_em(y.matrix, start, DirichletWorkers(by_subtype), mixture, voted.sum())
+            for start in starts
+        )
         best = max(runs, key=lambda run: run.objectives[-1])
 
         probas, workers = best.probas.reshape(len(y), n_classes, -1).sum(2), DirichletWorkers(prior)

@@ -36,12 +36,11 @@ class BaseEM(CrowdEstimator):
         probas: np.ndarray,
         workers: WorkerModel,
         classes: ClassModel,
+        n_items: int,
     ) -> EMResult:
-        """From `probas`, until an iteration gains less than `tol` nats for each voted item."""
+        """From `probas`, until an iteration gains less than `tol` nats for each of `n_items`."""
         check_settings(self, max_iter=COUNT, tol=NON_NEGATIVE)
-        slack = self.tol * np.count_nonzero(np.diff(votes.indptr))
-        objectives: list[float] = []
-        converged = False
+        objectives, converged, slack = list[float](), False, self.tol * n_items
         while not converged and len(objectives) < self.max_iter:
             workers.update(votes, probas)
             log_classes, log_prior = classes(probas)

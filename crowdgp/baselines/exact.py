@@ -1,19 +1,15 @@
 """The exact Gaussian process with the squared exponential kernel, given Gaussian sites."""
 
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
 
 import numpy as np
-import psutil
 from scipy import linalg
 from sklearn.metrics.pairwise import euclidean_distances
 
 from crowdgp.compute.inputs import Inputs
 from crowdgp.compute.linalg import inverse_root, squared_lengths
-from crowdgp.compute.rows import Blocks, Rows, chunks
-from crowdgp.compute.sums import Sums
-from crowdgp.fourier.latent import START_VARIANCE
+from crowdgp.compute.memory import check_memory
+from crowdgp.compute.rows import Blocks, Matrix, Rows, chunks
 
 MATRICES_HELD = 5
 
@@ -22,7 +18,7 @@ MATRICES_HELD = 5
 class ExactPosterior:
     """With sites of precision W and B = I + W^½ K W^½, as in Rasmussen and Williams, ch. 3."""
 
-    X: Any
+    X: Matrix
     variance: float
     length_scale: float
     root_precision: np.ndarray  # W^½
@@ -30,28 +26,29 @@ class ExactPosterior:
     root: np.ndarray  # upper triangular, with root @ root.T = B⁻¹
     value: float
 
-    def moments(self, rows: Rows) -> Blocks:
-        return rows.sweep(partial(_moments, self), rows.X)[1]
+    def moments(self, X: Matrix) -> np.ndarray:
+        """With u = W^½ k(x): E[f] = uᵀ B⁻¹ W^-½ v and Var[f] = γ - uᵀ B⁻¹ u."""
+        moments = np.empty((X.shape[0], 2))
+        for rows in chunks(X.shape[0]):
+            distances = euclidean_distances(self.X, X[rows].astype(np.float64), squared=True)
+            u = _weighted_kernel(distances, self.variance, self.length_scale, self.root_precision)
+            moments[rows, 0] = self.solved @ u
+            moments[rows, 1] = np.maximum(self.variance - squared_lengths(self.root, u), 0)
+        return moments
 
 
 class ExactKernel:
     """θ = (log γ, log of ω over its starting value)."""
 
-    def __init__(self, X: Any, length_scale: float | None) -> None:
-        needed, present = MATRICES_HELD * 8 * X.shape[0] ** 2, psutil.virtual_memory().available
-        if needed > present:
-            raise MemoryError(
-                f"An exact Gaussian process on {X.shape[0]:,} items needs {needed / 1e9:,.0f} GB, "
-                f"and {present / 1e9:,.0f} GB is free. RFFGPCR approximates it in linear time."
-            )
+    def __init__(self, X: Matrix, length_scale: float | None) -> None:
+        task = f"An exact Gaussian process on {X.shape[0]:,} items"
+        check_memory(MATRICES_HELD * 8 * X.shape[0] ** 2, task, "RFFGPCR takes linear time.")
         self.X = X.astype(np.float64)
         self.scale = Inputs.of(X, length_scale).scale
         self.distances = euclidean_distances(self.X, squared=True)
 
-    def start(self) -> np.ndarray:
-        return np.array([np.log(START_VARIANCE), 0.0])
-
     def condition(self, rows: Rows, theta: np.ndarray, sites: Blocks) -> ExactPosterior:
+        """With W = 2Λ and t = W^-½ v, the value is (tᵀ(I - B⁻¹)t - log|B|) / 2."""
         v, curvature = rows.collect(sites).T
         variance, length_scale = float(np.exp(theta[0])), self.scale * float(np.exp(theta[1]))
         root_precision = np.sqrt(2 * curvature)
@@ -67,6 +64,7 @@ class ExactKernel:
     def differentiate(
         self, rows: Rows, theta: np.ndarray, sites: Blocks, posterior: ExactPosterior
     ) -> tuple[np.ndarray, Blocks]:
+        """With s = B⁻¹t, the value has the gradient tr((ssᵀ - B⁻¹) ∂B/∂θ) / 2."""
         weights, solved = posterior.root_precision, posterior.solved
         targets = rows.collect(sites)[:, 0] / weights
         inverse = linalg.lapack.dlauum(posterior.root)[0].T  # the lower triangle of B⁻¹
@@ -88,21 +86,8 @@ class ExactKernel:
 def _weighted_kernel(
     squared_distances: np.ndarray, variance: float, length_scale: float, row_weights: np.ndarray
 ) -> np.ndarray:
+    """γ exp(-d² / 2ω²), with each row weighted."""
     kernel = squared_distances * (-0.5 / length_scale**2)
     np.exp(kernel, out=kernel)
     kernel *= (variance * row_weights)[:, None]
     return kernel
-
-
-def _moments(posterior: ExactPosterior, X: Any) -> tuple[Sums, np.ndarray]:
-    moments = np.empty((X.shape[0], 2))
-    for rows in chunks(X.shape[0]):
-        distances = euclidean_distances(posterior.X, X[rows].astype(np.float64), squared=True)
-        kernel = _weighted_kernel(
-            distances, posterior.variance, posterior.length_scale, posterior.root_precision
-        )
-        moments[rows, 0] = posterior.solved @ kernel
-        moments[rows, 1] = np.maximum(
-            posterior.variance - squared_lengths(posterior.root, kernel), 0
-        )
-    return (), moments

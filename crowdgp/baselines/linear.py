@@ -51,7 +51,7 @@ class _LogisticEM(BaseEM):
             weights[:] = fit_logistic(design, probas[:, 1], penalty, weights, voted)
             return special.log_expit(np.outer(design @ weights, [-1, 1])), -penalty(weights)
 
-        result = self._run_em(y.matrix, shares, workers, classifier)
+        result = self._run_em(y.matrix, shares, workers, classifier, voted.sum())
         self.coef_ = weights[:-1] / inputs.scale
         self.intercept_ = weights[-1] - (0 if sparse.issparse(X) else inputs.centre @ self.coef_)
         workers.update(y.matrix, result.probas)  # so that they are judged by the final labels

@@ -1,12 +1,12 @@
 """Penalised logistic regression on soft targets: the M-step of Raykar's and Yan's EM."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import optimize, sparse, special
 
 from crowdgp.compute.inputs import Inputs
+from crowdgp.compute.rows import Matrix
 
 C_GRID = 10.0 ** np.arange(-1, 3.1, 0.5)
 
@@ -30,7 +30,7 @@ class Penalty:
         return float(self.l2 @ weights**2 / 2 + self.l1 @ np.abs(weights))
 
 
-def design_matrix(X: Any, inputs: Inputs) -> Any:
+def design_matrix(X: Matrix, inputs: Inputs) -> Matrix:
     """X on a common scale, centred if it is dense, with a last column of ones."""
     ones = np.ones((X.shape[0], 1))
     if sparse.issparse(X):
@@ -43,11 +43,11 @@ def log_loss(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 
 def fit_logistic(
-    design: Any,
+    design: Matrix,
     targets: np.ndarray,
     penalty: Penalty,
     start: np.ndarray,
-    shares: Any = 1.0,
+    shares: np.ndarray | float = 1.0,
     max_iter: int = 20,
 ) -> np.ndarray:
     """L-BFGS from `start`, so the result is never worse than it. L1 splits w into w⁺ - w⁻."""
@@ -76,7 +76,7 @@ def fit_logistic(
     )
 
 
-def choose_strength(design: Any, targets: np.ndarray, kind: str, order: np.ndarray) -> float:
+def choose_strength(design: Matrix, targets: np.ndarray, kind: str, order: np.ndarray) -> float:
     """The C with the least log loss in three-fold cross-validation on the given targets."""
     losses = np.zeros(len(C_GRID))
     for fold in range(3):

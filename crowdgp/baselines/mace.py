@@ -70,7 +70,10 @@ class MACE(VoteAggregator, BaseEM):
         n_classes = len(y.classes)
         workers = GuessingWorkers(self.competence_prior, self.habit_prior, n_classes)
         uniform = np.full(n_classes, -np.log(n_classes))
-        self._store_em(y, self._run_em(y.matrix, vote_shares(y), workers, lambda _: (uniform, 0)))
+        run = self._run_em(
+            y.matrix, vote_shares(y), workers, lambda _: (uniform, 0), y.is_voted().sum()
+        )
+        self._store_em(y, run)
         return self
 
 

@@ -1,27 +1,56 @@
 """Rodrigues, Pereira and Ribeiro (2014): a probit Gaussian process fitted to votes by EP."""
 
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special, stats
 
 from crowdgp.base import CrowdEstimator
 from crowdgp.baselines.exact import ExactKernel
-from crowdgp.compute.rows import Rows, open_rows
-from crowdgp.fourier.ascent import Climb, QuasiNewton
-from crowdgp.workers.confusions import confusion_counts, log_evidence, normalised, vote_shares
+from crowdgp.compute.rows import Rows
+from crowdgp.compute.settings import COUNT, FRACTION, NON_NEGATIVE, check_settings
+from crowdgp.fourier.ascent import START_VARIANCE, HyperparameterSearch
+from crowdgp.votes.annotations import Annotations
+from crowdgp.workers.confusions import vote_shares
+from crowdgp.workers.models import SmoothedWorkers
 
 # The likelihood is not log-concave. A site that asks for less keeps this, and matches the mean.
 MIN_PRECISION = 1e-4
-SMOOTHING = 0.5  # pseudo-votes, so that no worker is estimated to be infallible
+SMOOTHING = 0.5
 
 
 class Rodrigues(CrowdEstimator):
-    """Parallel expectation propagation; workers and kernel are re-estimated between sweeps.
+    """A two-class probit Gaussian process, fitted to votes by parallel expectation propagation.
 
-    A sweep moves the sites by `damping` of the way. The fit has converged when the labels' and
-    the classifier's probabilities move by less than `tol` on average; otherwise it warns.
+    The workers and the kernel are re-estimated between sweeps. Time is cubic in the items, and
+    the model keeps their features.
+
+    Parameters
+    ----------
+    damping : float, default 0.7
+        The share of the way that a sweep moves the sites.
+    max_iter, tol : int, float
+        Stop when the labels' and the classifier's probabilities move by under `tol` on average.
+
+    Attributes
+    ----------
+    labels_, probas_, annotators_, confusions_
+        By task and by worker, as in every model.
+    length_scale_, variance_ : float
+        The SE kernel's.
+
+    References
+    ----------
+    Rodrigues, Pereira and Ribeiro (2014), Gaussian process classification and active learning
+    with multiple annotators. ICML.
+
+    Examples
+    --------
+    >>> y = Annotations.from_matrix([[0, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1]] * 5)
+    >>> Rodrigues().fit([[-2], [-1], [1], [2]] * 5, y).predict([[-1.5], [1.5]])
+    array([0, 1])
     """
 
     _binary_only = True
@@ -31,11 +60,13 @@ class Rodrigues(CrowdEstimator):
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: Annotations | ArrayLike) -> Self:
+        """Fit to features, dense or sparse, and two-class votes."""
+        check_settings(self, damping=FRACTION, max_iter=COUNT, tol=NON_NEGATIVE)
         X, y = self._check_fit_inputs(X, y)
-        latent, rows = ExactKernel(X, None), Rows(X)
-        theta = latent.start() - [np.log(8 / np.pi), 0]  # a probit is steeper than a sigmoid
-        climb = Climb(theta, QuasiNewton(longest_step=1.0))
+        latent, rows, workers = ExactKernel(X, None), Rows(X), SmoothedWorkers(SMOOTHING)
+        log_variance = np.log(START_VARIANCE) - np.log(8 / np.pi)  # a probit is the steeper link
+        search = HyperparameterSearch(np.array([log_variance, 0.0]), longest=1.0)
         probas = vote_shares(y)
         shift, precision = probas[:, 1] - 0.5, np.full(len(y), 0.25)
         watched, change, sweep = np.full((len(y), 2), np.inf), np.inf, 0
@@ -43,16 +74,16 @@ class Rodrigues(CrowdEstimator):
             sweep += 1
             sites = rows.place(np.column_stack([shift, precision / 2]))
             condition = partial(latent.condition, rows, sites=sites)
-            floor = condition(climb.theta).value if climb.step.any() else -np.inf
-            posterior = climb.move(condition, floor)
-            gradient, moments = latent.differentiate(rows, climb.theta, sites, posterior)
-            climb.aim(gradient)
+            floor = condition(search.theta).value if search.planned.any() else -np.inf
+            posterior = search.take_step(condition, floor)
+            gradient, moments = latent.differentiate(rows, search.theta, sites, posterior)
+            search.plan_step(gradient)
 
             mean, variance = rows.collect(moments).T
             cavity_variance = 1 / (1 / variance - precision)
             cavity_mean = cavity_variance * (mean / variance - shift)
-            confusions = normalised(SMOOTHING + confusion_counts(y.matrix, probas))
-            evidence = log_evidence(y.matrix, np.log(confusions))
+            workers.update(y.matrix, probas)
+            evidence = workers.log_evidence(y.matrix)
             probas, new_mean, new_variance = tilted_moments(cavity_mean, cavity_variance, evidence)
             wanted = np.maximum(1 / new_variance - 1 / cavity_variance, MIN_PRECISION)
             wanted_shift = new_mean * (wanted + 1 / cavity_variance) - cavity_mean / cavity_variance
@@ -63,13 +94,14 @@ class Rodrigues(CrowdEstimator):
             change, watched = np.abs(now - watched).mean(axis=0).max(), now
         self.posterior_ = posterior
         self.variance_, self.length_scale_ = posterior.variance, posterior.length_scale
-        self._store_results(y, probas, confusions)
+        self._store_results(y, probas, workers.confusions)
         self._record_convergence(bool(change < self.tol), sweep)
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        with open_rows(self._check_new_items(X)) as rows:
-            mean, variance = rows.collect(self.posterior_.moments(rows)).T
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Items x 2 class probabilities, Φ(±E[f] / √(1 + Var[f]))."""
+        X = self._check_new_items(X)
+        mean, variance = self.posterior_.moments(X).T
         return special.ndtr(np.outer(mean / np.sqrt(1 + variance), [-1, 1]))
 
 

@@ -1,23 +1,55 @@
-"""VGPCR (Ruiz et al., 2019) and GP-MV: Algorithm 1 with an exact Gaussian process."""
+"""VGPCR and GP-MV: Algorithm 1 of the Fourier-features paper, with an exact Gaussian process."""
 
-from typing import Any, Self
+from dataclasses import replace
+from typing import Self
 
-from crowdgp.baselines.exact import ExactKernel
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crowdgp.baselines.exact import ExactKernel, ExactPosterior
 from crowdgp.compute.rows import Rows
-from crowdgp.fourier.inference import Crowd, KnownLabels, Start, constant_moments
-from crowdgp.fourier.variational import VariationalCrowdGP
-from crowdgp.workers.confusions import confusion_counts, vote_shares
+from crowdgp.fourier.ascent import START_VARIANCE, HyperparameterSearch
+from crowdgp.fourier.inference import HiddenLabels, KnownLabels, Solution, Start, maximise_bound
+from crowdgp.fourier.models import WORKER_PRIOR, BaseGPCR
+from crowdgp.votes.annotations import Annotations
+from crowdgp.workers.confusions import BetaPrior, confusion_counts, vote_shares
+from crowdgp.workers.models import DirichletWorkers
 
 
-class VGPCR(VariationalCrowdGP):
-    """The model that `RFFGPCR` approximates, with its parameters. Time is cubic in the items."""
+class _ExactGPCR(BaseGPCR):
+    def _solve(self, labels: HiddenLabels | KnownLabels) -> Solution[ExactPosterior]:
+        latent = ExactKernel(labels.rows.source, self.length_scale)
+        search = HyperparameterSearch(np.array([np.log(START_VARIANCE), 0.0]))
+        start = Start(search, labels.first_moments())
+        solution = maximise_bound(latent, labels, start, self.max_iter, self.tol, self.progress)
+        self.length_scale_ = solution.posterior.length_scale
+        return solution
+
+
+class VGPCR(_ExactGPCR):
+    """The model that `RFFGPCR` approximates, with the exact SE kernel.
+
+    Its parameters and results are those of `RFFGPCR`, without the frequencies and their seed.
+    Time is cubic in the items, and the model keeps their features.
+
+    References
+    ----------
+    Ruiz, Morales-Álvarez, Molina and Katsaggelos (2019), Learning from crowds with variational
+    Gaussian processes. Pattern Recognition 88.
+
+    Examples
+    --------
+    >>> y = Annotations.from_matrix([[0, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1]] * 5)
+    >>> VGPCR().fit([[-2], [-1], [1], [2]] * 5, y).predict([[-1.5], [1.5]])
+    array([0, 1])
+    """
 
     def __init__(
         self,
         *,
         length_scale: float | None = None,
-        sensitivity_prior: Any = (1, 1),
-        specificity_prior: Any = (1, 1),
+        sensitivity_prior: BetaPrior = WORKER_PRIOR,
+        specificity_prior: BetaPrior = WORKER_PRIOR,
         max_iter: int = 300,
         tol: float = 1e-4,
         progress: bool = True,
@@ -29,18 +61,26 @@ class VGPCR(VariationalCrowdGP):
         self.tol = tol
         self.progress = progress
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: Annotations | ArrayLike) -> Self:
+        """Fit to features, dense or sparse, and two-class votes."""
         X, y = self._check_fit_inputs(X, y)
-        latent, rows = ExactKernel(X, self.length_scale), Rows(X)
-        crowd = Crowd(rows, y, self._prior(y))
-        solution = self._maximise(latent, crowd, Start(latent.start(), crowd.flat_moments()))
-        self._store_solution(X, y, solution, rows.collect(solution.sites)[:, 0], solution.dirichlet)
-        self.length_scale_ = solution.posterior.length_scale
+        rows, workers = Rows(X), self._workers(y)
+        solution = self._solve(HiddenLabels(rows, y, workers))
+        self._store_solution(X, y, solution, 0.5 + rows.collect(solution.sites)[:, 0], workers)
         return self
 
 
-class GPMV(VariationalCrowdGP):
-    """VGPCR's classifier, trained on majority votes. A tie counts half for each class."""
+class GPMV(_ExactGPCR):
+    """`VGPCR`'s classifier, trained on majority votes. A tie counts half for each class.
+
+    Its parameters, results and source are those of `VGPCR`, without the workers' priors.
+
+    Examples
+    --------
+    >>> y = Annotations.from_matrix([[0, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1]] * 5)
+    >>> GPMV().fit([[-2], [-1], [1], [2]] * 5, y).predict([[-1.5], [1.5]])
+    array([0, 1])
+    """
 
     def __init__(
         self,
@@ -55,14 +95,13 @@ class GPMV(VariationalCrowdGP):
         self.tol = tol
         self.progress = progress
 
-    def fit(self, X: Any, y: Any) -> Self:
-        X, y = self._check_fit_inputs(X, y)
-        shares, voted = vote_shares(y).round(9), y.is_voted()
-        winners = 0.5 + (shares > 0.5) / 2 - (shares < 0.5) / 2
-        latent, rows = ExactKernel(X[voted], self.length_scale), Rows(X[voted])
-        start = Start(latent.start(), constant_moments(rows, 0.0))
-        solution = self._maximise(latent, KnownLabels(rows, winners[voted, 1]), start)
-        dirichlet = self._prior(y) + confusion_counts(y.matrix, winners)
-        self._store_solution(X, y, solution, winners[:, 1] - 0.5, dirichlet)
-        self.length_scale_ = solution.posterior.length_scale
+    def fit(self, X: ArrayLike, y: Annotations | ArrayLike) -> Self:
+        """Fit to features, dense or sparse, and two-class votes."""
+        features, y = self._check_fit_inputs(X, y)
+        winners, voted = 0.5 + np.sign(vote_shares(y).round(9) - 0.5) / 2, y.is_voted()
+        solution = self._solve(KnownLabels(Rows(features[voted]), winners[voted, 1]))
+        solution = replace(solution, counts=confusion_counts(y.matrix, winners))
+        self._store_solution(
+            features, y, solution, winners[:, 1], DirichletWorkers(np.ones((2, 2)))
+        )
         return self

@@ -66,7 +66,7 @@ class DawidSkene(VoteAggregator, BaseEM):
     count_repeats : bool, default False
         Take a worker's repeated answers on an item as independent, as the paper does.
     max_iter, tol : int, float
-        Stop when an iteration gains less than `tol` nats for each voted item.
+        Stop when an iteration gains less than `tol` nats for each item.
 
     Attributes
     ----------
@@ -104,7 +104,7 @@ class DawidSkene(VoteAggregator, BaseEM):
             cells = (y.task_codes, y.worker_codes * len(y.classes) + y.label_codes)
             votes = sparse.csr_array((np.ones(y.n_votes), cells), shape=votes.shape)
         workers = SmoothedWorkers(SMOOTHING)
-        self._store_em(y, self._run_em(votes, vote_shares(y), workers, _class_shares))
+        self._store_em(y, self._run_em(votes, vote_shares(y), workers, _class_shares, len(y)))
         return self
 
 

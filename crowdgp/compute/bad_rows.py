@@ -1,31 +1,29 @@
 """Finding features that are not finite in float32."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
-from crowdgp.compute.rows import mask, rows_class
+from crowdgp.compute.rows import Features, Matrix, mask, open_rows
 from crowdgp.compute.sums import Sums
 
 
-def first_bad_row(X: Any) -> int | None:
+def first_bad_row(X: Features) -> int | None:
     """The first row that float32 cannot hold, found without copying X."""
-    rows = rows_class(X)(X)
-    if not rows.add_up(_count_bad_blocks, rows.X)[0]:
-        return None
-    return int(rows.collect(rows.map(_is_bad)).argmax())
+    with open_rows(X) as rows:
+        if not rows.add_up(_count_bad_blocks, rows.X)[0]:
+            return None
+        return int(rows.collect(rows.map(_is_bad)).argmax())
 
 
-def _in_range(values: Any) -> Any:
+def _in_range(values: np.ndarray) -> np.ndarray:
     return np.abs(values, dtype=np.float64) <= np.finfo(np.float32).max
 
 
-def _count_bad_blocks(X: Any) -> Sums:
+def _count_bad_blocks(X: Matrix) -> Sums:
     values = X.data if sparse.issparse(X) else X
-    return (int(not _in_range([values.min(initial=0), values.max(initial=0)]).all()),)
+    return (int(not _in_range(np.array([values.min(initial=0), values.max(initial=0)])).all()),)
 
 
-def _is_bad(X: Any) -> np.ndarray:
-    good = _in_range(X.data if sparse.issparse(X) else X)
-    return mask(X.tocoo().row[~good] if sparse.issparse(X) else np.nonzero(~good)[0], X.shape[0])
+def _is_bad(X: Matrix) -> np.ndarray:
+    entries = sparse.coo_array(X, dtype=float)
+    return mask(entries.row[~_in_range(entries.data)], X.shape[0])

@@ -1,10 +1,11 @@
 """Features on a common scale, with sparse rows kept sparse."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
+
+from crowdgp.compute.rows import Matrix
 
 
 @dataclass(frozen=True)
@@ -15,38 +16,40 @@ class Inputs:
     scale: float
 
     @classmethod
-    def of(cls, sample: Any, scale: float | None = None) -> "Inputs":
+    def of(cls, sample: Matrix, scale: float | None = None) -> "Inputs":
         """Scaled by the root mean square distance between rows, unless a scale is given."""
         centre, variance = column_moments(sample)
         return cls(centre, scale or float(np.sqrt(2 * variance.sum())) or 1.0)
 
-    def __call__(self, X: Any) -> "Chunk":
+    def __call__(self, X: Matrix) -> "ScaledRows":
         if sparse.issparse(X):
             offset = (self.centre / self.scale).astype(np.float32)
-            return Chunk((X / self.scale).astype(np.float32), offset)
-        return Chunk(((X - self.centre) / self.scale).astype(np.float32, order="C"), None)
+            return ScaledRows((X / self.scale).astype(np.float32), offset)
+        return ScaledRows(((X - self.centre) / self.scale).astype(np.float32, order="C"), None)
 
 
 @dataclass(frozen=True)
-class Chunk:
+class ScaledRows:
     """The rows `values - offset`. The offset is kept apart so that sparse rows stay sparse."""
 
-    values: Any
+    values: Matrix
     offset: np.ndarray | None
 
     def project(self, directions: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        """Directions x items: each row's inner product with each direction."""
+        """Items x directions inner products, stored by columns."""
+        phases = None if out is None else out.T
         if self.offset is None:
-            return np.matmul(directions, self.values.T, out=out)
-        return np.subtract(directions @ self.values.T, (directions @ self.offset)[:, None], out=out)
+            return np.matmul(directions, self.values.T, out=phases).T
+        shifts = (directions @ self.offset)[:, None]
+        return np.subtract(directions @ self.values.T, shifts, out=phases, order="C").T
 
     def pull_back(self, gradient: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The gradient in the directions, from the gradient in `project`'s weighted result."""
-        total = gradient @ (self.values * weights[:, None])
-        return total if self.offset is None else total - np.outer(gradient @ weights, self.offset)
+        """The gradient in the directions, from the gradient in `project`'s weighted rows."""
+        total = gradient.T @ (self.values * weights[:, None])
+        return total if self.offset is None else total - np.outer(weights @ gradient, self.offset)
 
 
-def column_moments(X: Any) -> tuple[np.ndarray, np.ndarray]:
+def column_moments(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and variance, in float64."""
     if not sparse.issparse(X):
         return X.mean(axis=0, dtype=np.float64), X.var(axis=0, dtype=np.float64)

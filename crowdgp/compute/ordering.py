@@ -4,12 +4,11 @@ Subsamples and folds are cut from it, so a fit does not depend on the order of t
 """
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from crowdgp.compute.rows import Rows
+from crowdgp.compute.rows import Matrix, Rows
 
 
 def shuffled(rows: Rows, seed: int) -> np.ndarray:
@@ -32,7 +31,7 @@ def scramble(keys: np.ndarray) -> np.ndarray:
     return keys ^ (keys >> np.uint64(31))
 
 
-def _hash_rows(salt: np.ndarray, X: Any) -> np.ndarray:
+def _hash_rows(salt: np.ndarray, X: Matrix) -> np.ndarray:
     """Integer arithmetic, so that the hash is exact, and equal for dense and sparse rows."""
     values = X.data if sparse.issparse(X) else np.asarray(X)
     bits = scramble((values.astype(np.float32) + np.float32(0)).view(np.uint32).astype(np.uint64))

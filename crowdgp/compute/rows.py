@@ -1,5 +1,4 @@
-"""Sums and maps over blocks of rows, in memory or from a mapped file. `dask_rows` runs the same
-steps on a cluster.
+"""Sums and maps over blocks of rows: in memory, from a mapped file, or on Dask.
 
 A *column* holds a value for each block, and only the `Rows` that made it can read it.
 """
@@ -11,21 +10,22 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
-from crowdgp.compute.sums import Sums, gather
+from crowdgp.compute.sums import PairwiseSum, Sums, gather
 
-Matrix = np.ndarray | sparse.csr_array
+Matrix: TypeAlias = np.ndarray | sparse.csr_array
+Features = Any  # a Matrix, or an array of Dask, which may not be installed
 Blocks = list[Any]
 Step = Callable[..., tuple[Sums, Any]]  # blocks -> (small sums, values for each item or None)
 
 BLOCK_ROWS = 16_384
 CHUNK_ROWS = 1024  # a chunk of float32 features stays in the processor's cache
-KEPT_BYTES = 256_000_000  # the most that is kept between sweeps; nothing is, for a mapped file
+FAN_IN = 8  # Dask tasks whose sums one task adds
 SUMS_PER_ROW = 128  # where workers and classes are very many, blocks grow to keep to this
 
 
@@ -33,7 +33,7 @@ class Rows:
     """The rows of an array or sparse matrix, worked on by a pool of threads."""
 
     def __init__(
-        self, X: Any, pool: ThreadPoolExecutor | None = None, width: int = 1, n_sums: int = 0
+        self, X: Features, pool: ThreadPoolExecutor | None = None, width: int = 1, n_sums: int = 0
     ) -> None:
         self.source, self._pool, self._width = X, pool, width
         self.n_rows, self.n_features = X.shape
@@ -41,27 +41,18 @@ class Rows:
         n_blocks = max(min(n_blocks, self.n_rows * SUMS_PER_ROW // max(n_sums, 1)), 1)
         n_blocks += n_blocks % 2 if n_blocks > 1 else 0
         self.edges = np.linspace(0, self.n_rows, n_blocks + 1).astype(int)
-        self._kept: Blocks = [{} for _ in range(n_blocks)]
-        self._frugal = _is_mapped(X)
 
     @functools.cached_property
     def X(self) -> Blocks:
         return self.place(self.source)
 
-    def like(self, X: Any) -> "Rows":
+    def like(self, X: Matrix) -> "Rows":
         """Rows of another, local, array that share this pool."""
-        rows = Rows(X, self._pool, self._width)
-        rows._frugal = self._frugal
-        return rows
+        return Rows(X, self._pool, self._width)
 
-    def place(self, values: Any) -> Blocks:
+    def place(self, values: Matrix) -> Blocks:
         """Cut something with a row for each item into a column."""
         return cut(values, self.edges)
-
-    def kept(self, row_bytes: int) -> Blocks:
-        """For each block, a dictionary that outlasts a sweep; or None, where memory is short."""
-        fits = self.n_rows * row_bytes <= KEPT_BYTES and not self._frugal
-        return self._kept if fits else [None] * len(self._kept)
 
     def sweep(self, step: Step, *columns: Blocks) -> tuple[Sums, Blocks]:
         """Run `step` on each block; add up its sums, and keep its other values."""
@@ -71,9 +62,11 @@ class Rows:
         return tree.total(), column
 
     def add_up(self, function: Callable[..., Sums], *columns: Blocks) -> Sums:
+        """`sweep`, for a function that returns only sums."""
         return self.sweep(functools.partial(_only_sums, function), *columns)[0]
 
     def apply(self, function: Callable[..., Any], *columns: Blocks) -> Blocks:
+        """`sweep`, for a function that returns only values."""
         return self.sweep(functools.partial(_only_values, function), *columns)[1]
 
     def collect(self, column: Blocks) -> np.ndarray:
@@ -84,11 +77,11 @@ class Rows:
         picked = self.collect(self.apply(_masked, column, self.place(mask(rows, self.n_rows))))
         return picked[np.argsort(np.argsort(rows))]
 
-    def map(self, function: Callable[[Any], np.ndarray]) -> Blocks:
+    def map(self, function: Callable[[Matrix], np.ndarray]) -> Blocks:
         """`function` of each chunk of X."""
         return self.apply(functools.partial(_map_chunks, function), self.X)
 
-    def take(self, rows: np.ndarray) -> Any:
+    def take(self, rows: np.ndarray) -> Matrix:
         """Some rows of X, as a local array or matrix."""
         return self.source[rows]
 
@@ -104,8 +97,65 @@ class Rows:
             yield started.popleft().result()
 
 
+class DaskRows(Rows):
+    """The same blocks on a cluster. Columns stay on its workers, and only sums return.
+
+    A task works through the run of blocks that lies nearest to one of the array's chunks, so few
+    rows change workers; a column has an entry for each task.
+    """
+
+    def __init__(
+        self, X: Features, pool: ThreadPoolExecutor | None = None, width: int = 1, n_sums: int = 0
+    ) -> None:
+        super().__init__(X, pool, width, n_sums)
+        positions = np.interp(np.cumsum([0, *X.chunks[0]]), self.edges, np.arange(len(self.edges)))
+        bounds = np.unique(positions.round().astype(int))
+        self._runs = list(pairwise(bounds.tolist()))
+        self.source = X.rechunk((tuple(np.diff(self.edges[bounds]).tolist()), -1), method="tasks")
+
+    @functools.cached_property
+    def X(self) -> Blocks:
+        import dask
+
+        # Not persisted: an array that is read from disk may not fit the cluster's memory.
+        return [
+            dask.delayed(cut)(chunk, self.edges[first : last + 1] - self.edges[first])
+            for chunk, (first, last) in zip(self.source.to_delayed().flat, self._runs, strict=True)
+        ]
+
+    def place(self, values: Matrix) -> Blocks:
+        import dask
+
+        # Held as tasks, not scattered, so that the scheduler can rebuild what a dead worker held.
+        blocks, hold = super().place(values), dask.delayed(list)
+        return list(dask.persist(*(hold(blocks[first:last]) for first, last in self._runs)))
+
+    def sweep(self, step: Step, *columns: Blocks) -> tuple[Sums, Blocks]:
+        import dask
+
+        shared = dask.delayed(step, traverse=False)
+        results = [
+            dask.delayed(_work_through, nout=2)(shared, first, *entries)
+            for (first, _), *entries in zip(self._runs, *columns, strict=True)
+        ]
+        trees = [result[0] for result in results]
+        while len(trees) > 1:
+            groups = (trees[at : at + FAN_IN] for at in range(0, len(trees), FAN_IN))
+            trees = [dask.delayed(PairwiseSum)(*group) for group in groups]
+        total, *column = dask.persist(trees[0].total(), *(result[1] for result in results))
+        return total.compute(), column
+
+    def collect(self, column: Blocks) -> np.ndarray:
+        import dask
+
+        return np.concatenate([block for entry in dask.compute(*column) for block in entry])
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        return self.pick(self.X, rows)
+
+
 @contextmanager
-def open_rows(X: Any, n_sums: int = 0) -> Iterator[Rows]:
+def open_rows(X: Features, n_sums: int = 0) -> Iterator[Rows]:
     """Give BLAS's threads to the blocks instead, so that the sines run in parallel too.
 
     `n_sums` is how many numbers a block returns about the workers.
@@ -113,10 +163,10 @@ def open_rows(X: Any, n_sums: int = 0) -> Iterator[Rows]:
     blas = _libraries().select(user_api="blas")
     width = max((library["num_threads"] for library in blas.info()), default=1)
     with blas.limit(limits=1), ThreadPoolExecutor(width) as pool:
-        yield rows_class(X)(X, pool if width > 1 else None, width, n_sums)
+        yield (DaskRows if is_dask(X) else Rows)(X, pool if width > 1 else None, width, n_sums)
 
 
-def cut(values: Any, edges: np.ndarray) -> Blocks:
+def cut(values: Matrix, edges: np.ndarray) -> Blocks:
     return [_slice(values, start, stop) for start, stop in pairwise(edges)]
 
 
@@ -132,21 +182,15 @@ def mask(rows: np.ndarray, n_rows: int) -> np.ndarray:
     return chosen
 
 
-def padded(X: Any) -> Any:
+def padded(X: Matrix) -> Matrix:
     """With the last row repeated up to a multiple of 64. BLAS rounds a ragged edge differently,
     which would make a prediction depend, in its last digits, on its position."""
     n_rows = X.shape[0]
     return X[np.minimum(np.arange(-(-n_rows // 64) * 64), n_rows - 1)]
 
 
-def is_dask(X: Any) -> bool:
+def is_dask(X: object) -> bool:
     return "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array)
-
-
-def rows_class(X: Any) -> type[Rows]:
-    from crowdgp.compute.dask_rows import DaskRows  # which builds on this module
-
-    return DaskRows if is_dask(X) else Rows
 
 
 @functools.cache
@@ -154,11 +198,11 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _is_mapped(X: Any) -> bool:
-    return isinstance(X, np.memmap) or (isinstance(X, np.ndarray) and _is_mapped(X.base))
+def _work_through(step: Step, first: int, *entries: Blocks) -> tuple[PairwiseSum, Blocks]:
+    return gather((step(*block) for block in zip(*entries, strict=True)), first)
 
 
-def _slice(values: Any, start: int, stop: int) -> Any:
+def _slice(values: Matrix, start: int, stop: int) -> Matrix:
     if not sparse.issparse(values):
         return values[start:stop]
     # Slicing would copy the entries; a block can share them.
@@ -181,5 +225,5 @@ def _masked(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     return values[chosen]
 
 
-def _map_chunks(function: Callable[[Any], np.ndarray], X: Any) -> np.ndarray:
+def _map_chunks(function: Callable[[Matrix], np.ndarray], X: Matrix) -> np.ndarray:
     return np.concatenate([function(X[rows]) for rows in chunks(X.shape[0])])

@@ -1,123 +1,121 @@
-"""Quasi-Newton directions for an objective that other updates move between steps.
+"""Quasi-Newton ascent on an objective that other updates move between steps.
 
 SciPy's L-BFGS would start afresh at each iteration of Algorithm 1; this one keeps what it has
 learnt of the curvature, so that one step for each iteration is enough.
 """
 
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Protocol, TypeVar
 
 import numpy as np
 
+START_VARIANCE = 10.0
 # Beyond this, the rounding in a float32 Gram matrix would outweigh the prior's 1/γ.
 LOG_VARIANCE_RANGE = (np.log(1e-4), np.log(1e4))
 ROUNDING = 1e-6  # a fall this small is no reason to distrust the gradient
+MEMORY = 15
 
 
-class QuasiNewton:
-    """Limited-memory BFGS, for ascent.
+class Scored(Protocol):
+    @property
+    def value(self) -> float: ...
 
-    Directions not yet explored are given an inverse curvature of at least `least_scale`. The
-    default suits log γ and log ω, whose optimum lies along a long, flat ridge.
-    """
 
-    def __init__(self, least_scale: float = 0.5, longest_step: float = 2.0) -> None:
-        self._pairs: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=15)
-        self._least_scale, self._longest_step, self._first_step = least_scale, longest_step, 0.3
+S = TypeVar("S", bound=Scored)
 
-    def observe(self, step: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:
-        """Learn from the gradients on either side of a step."""
+
+class Curvature:
+    """Limited-memory BFGS. Unexplored directions get an inverse curvature of at least
+    `least_scale`."""
+
+    def __init__(self, least_scale: float) -> None:
+        self.least_scale = least_scale
+        self.pairs: list[tuple[np.ndarray, np.ndarray]] = []  # a step, and the gradient's fall
+
+    def observe(self, step: np.ndarray, before: np.ndarray, after: np.ndarray) -> bool:
+        """Learn from the gradients on either side of a step. False if that left nothing known."""
         fall, slope = before - after, step @ before
         if step @ fall > 1e-6 * np.linalg.norm(step) * np.linalg.norm(fall):
-            self._pairs.append((step, fall))
-        elif self._least_scale and self._pairs and slope > 0:
+            self.pairs.append((step, fall))
+        elif self.least_scale and self.pairs and slope > 0:
             # After Powell: bolder along a ridge, without forgetting how steep its sides are.
-            self._pairs.append((step, before - 0.8 * slope / (step @ after) * after))
-        elif step.any():  # no curvature in sight: be bolder
-            self._pairs.clear()
-            self._first_step = min(2 * np.abs(step).max(), self._longest_step)
-
-    def stiffen(self, factor: float) -> None:
-        """Expect an objective that is `factor` times as curved."""
-        for _ in range(len(self._pairs)):
-            step, fall = self._pairs.popleft()
-            self._pairs.append((step, factor * fall))
-
-    def forget(self, failed: np.ndarray) -> None:
-        """Start afresh, well short of a step of which even a quarter was too long."""
-        self._pairs.clear()
-        self._first_step = np.abs(failed).max() / 16
-
-    def direction(self, gradient: np.ndarray, room: tuple[float, float]) -> np.ndarray:
-        """The next step, whose first coordinate stays within `room`."""
-        if not self._pairs:
-            free = gradient.copy()
-            free[0] *= room[int(gradient[0] > 0)] != 0
-            step = free * (self._first_step / max(np.abs(free).max(), 1e-12))
-        else:
-            step = self.newton_step(gradient)
-            first = self.newton_step(np.eye(1, len(step))[0])
-            step += first / first[0] * (np.clip(step[0], *room) - step[0])
-            step /= max(1.0, np.abs(step).max() / self._longest_step)
-        step[0] = np.clip(step[0], *room)
-        return step
+            self.pairs.append((step, before - 0.8 * slope / (step @ after) * after))
+        elif step.any():
+            self.pairs.clear()
+        del self.pairs[:-MEMORY]
+        return bool(self.pairs)
 
     def newton_step(self, gradient: np.ndarray) -> np.ndarray:
         """The two-loop recursion (Nocedal and Wright, Algorithm 7.4)."""
-        if not self._pairs:
+        if not self.pairs:
             return gradient
         result, shares = gradient.copy(), []
-        for step, fall in reversed(self._pairs):
+        for step, fall in reversed(self.pairs):
             shares.append(step @ result / (step @ fall))
             result -= shares[-1] * fall
-        step, fall = self._pairs[-1]
-        result *= max(step @ fall / (fall @ fall), self._least_scale)
-        for (step, fall), share in zip(self._pairs, reversed(shares), strict=True):
+        step, fall = self.pairs[-1]
+        result *= max(step @ fall / (fall @ fall), self.least_scale)
+        for (step, fall), share in zip(self.pairs, reversed(shares), strict=True):
             result += (share - fall @ result / (step @ fall)) * step
         return result
 
 
-class Climb:
-    """Hyperparameters θ, beginning with log γ, that `move` and `aim` in turn."""
+class HyperparameterSearch:
+    """Hyperparameters θ, beginning with log γ. Call `take_step` and `plan_step` in turn.
 
-    def __init__(self, theta: np.ndarray, search: QuasiNewton) -> None:
-        self.theta, self._search = theta, search
-        self._gradient = self.step = self._moved = np.zeros_like(theta)
+    The default `least_scale` suits log γ and log ω, whose optimum lies along a long, flat ridge.
+    """
+
+    def __init__(self, theta: np.ndarray, least_scale: float = 0.5, longest: float = 2.0) -> None:
+        self._curvature, self._longest, self._first_length = Curvature(least_scale), longest, 0.3
+        self.restart(theta)
+
+    def restart(self, theta: np.ndarray, stiffness: float = 1.0) -> None:
+        """Go to θ, and expect an objective that is `stiffness` times as curved as the last."""
+        self.theta = theta
+        self._gradient = self.planned = self._taken = np.zeros_like(theta)
+        self._curvature.pairs = [(step, stiffness * fall) for step, fall in self._curvature.pairs]
 
     @property
-    def promised(self) -> float:
-        """What the last move should have gained, on a quadratic. A dropped step keeps some of its
+    def expected_gain(self) -> float:
+        """What the last step should have gained, on a quadratic. A dropped step keeps some of its
         promise, since a bad direction is no sign of an optimum."""
-        return float(self._gradient @ (self._moved if self._moved.any() else self.step / 4)) / 2
+        return float(self._gradient @ (self._taken if self._taken.any() else self.planned / 4)) / 2
 
-    def move(self, condition: Callable[[np.ndarray], Any], floor: float) -> Any:
-        """Take the step, a quarter of it or none: the first whose posterior reaches the floor."""
-        previous = self.theta
-        self.theta, posterior = self._line_search(condition, floor)
-        self._moved = self.theta - previous
-        return posterior
+    def take_step(self, evaluate: Callable[[np.ndarray], S], floor: float) -> S:
+        """The planned step, a quarter of it or none: the first whose value reaches the floor."""
+        for theta, least in self._trials(floor):
+            with suppress(np.linalg.LinAlgError):
+                if (result := evaluate(theta)).value >= least - ROUNDING * abs(least):
+                    self.theta, self._taken = theta, theta - self.theta
+                    return result
+        raise np.linalg.LinAlgError("The posterior's precision does not factorise at any variance.")
 
-    def aim(self, gradient: np.ndarray) -> None:
-        if self.step.any() and not self._moved.any():
-            self._search.forget(self.step)
-        self._search.observe(self._moved, self._gradient, gradient)
+    def plan_step(self, gradient: np.ndarray) -> None:
+        """From the gradient at θ. The step keeps log γ within its range."""
+        curvature, taken = self._curvature, self._taken
+        if self.planned.any() and not taken.any():  # even a quarter was too long: start afresh
+            curvature.pairs.clear()
+            self._first_length = np.abs(self.planned).max() / 16
         low, high = np.round(LOG_VARIANCE_RANGE - self.theta[0], 9)
-        self._gradient, self.step = gradient, self._search.direction(gradient, (low, high))
+        if curvature.observe(taken, self._gradient, gradient):
+            step = curvature.newton_step(gradient)
+            first = curvature.newton_step(np.eye(1, len(step))[0])
+            step += first / first[0] * (np.clip(step[0], low, high) - step[0])
+            step /= max(1.0, np.abs(step).max() / self._longest)
+        else:
+            if taken.any():  # no curvature in sight: be bolder
+                self._first_length = min(2 * np.abs(taken).max(), self._longest)
+            step = gradient.copy()
+            step[0] *= (high if gradient[0] > 0 else low) != 0
+            step *= self._first_length / max(np.abs(step).max(), 1e-12)
+        step[0] = np.clip(step[0], low, high)
+        self._gradient, self.planned = gradient, step
 
-    def _line_search(
-        self, condition: Callable[[np.ndarray], Any], floor: float
-    ) -> tuple[np.ndarray, Any]:
-        theta, step = self.theta, self.step
-        for trial in (theta + step, theta + step / 4) if step.any() else ():
-            with suppress(np.linalg.LinAlgError):
-                posterior = condition(trial)
-                if posterior.value >= floor - ROUNDING * abs(floor):
-                    return trial, posterior
-        while theta[0] > LOG_VARIANCE_RANGE[0]:
-            with suppress(np.linalg.LinAlgError):
-                return theta, condition(theta)
-            # Rounding outweighs 1/γ: lower γ until it does not.
-            theta = theta - np.eye(1, len(theta))[0]
-        return theta, condition(theta)
+    def _trials(self, floor: float) -> Iterator[tuple[np.ndarray, float]]:
+        if self.planned.any():
+            yield from ((self.theta + self.planned / part, floor) for part in (1, 4))
+        # A matrix that does not factorise has rounding that outweighs 1/γ: lower γ until it does.
+        for drop in range(int(self.theta[0] - LOG_VARIANCE_RANGE[0]) + 2):
+            yield self.theta - drop * np.eye(1, len(self.theta))[0], -np.inf

@@ -1,30 +1,15 @@
-"""The Gaussian factor q(ρ) over the weights of Fourier features: eqs. (16), (17) and (18).
-
-The votes reach it as *sites*: for each item, v = E[z] - 1/2 and λ(ξ) of eq. (14).
-"""
+"""q(ρ), the Gaussian factor over the Fourier features' weights, and what θ means in RFF and VFF."""
 
 from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from crowdgp.compute.inputs import Inputs
-from crowdgp.compute.linalg import inverse_root
-from crowdgp.compute.rows import Blocks, Rows, Step
-from crowdgp.compute.sums import Sums
-from crowdgp.fourier.ascent import QuasiNewton
-from crowdgp.fourier.features import FourierMap
-from crowdgp.fourier.steps import (
-    chunk_moments,
-    gradient_and_moments,
-    single,
-    statistics,
-    times,
-    transposed_times,
-)
-
-START_VARIANCE = 10.0
+from crowdgp.compute.rows import Blocks, Matrix, Rows
+from crowdgp.fourier.ascent import START_VARIANCE, HyperparameterSearch
+from crowdgp.fourier.equations import log_variance_gradient, weight_posterior
+from crowdgp.fourier.features import FourierFeatures, to_float32
 
 
 @dataclass(frozen=True)
@@ -36,14 +21,12 @@ class FourierPosterior:
     variance: float  # γ
     mean: np.ndarray
     root: np.ndarray  # upper triangular
-    value: float  # half of eq. (17), which is q(ρ)'s share of the bound
+    value: float  # its share of the bound
 
-    def moments(self, rows: Rows) -> Blocks:
-        """The latent function's mean and variance at each row."""
+    def moments(self, X: Matrix) -> np.ndarray:
         scale = len(self.frequencies) ** -0.5
-        root = single(self.root * scale)
-        features = FourierMap(self.inputs, single(self.frequencies))
-        return rows.map(partial(chunk_moments, features, single(self.mean * scale), root))
+        features = FourierFeatures(self.inputs, to_float32(self.frequencies))
+        return features.moments(to_float32(self.mean * scale), to_float32(self.root * scale), X)
 
 
 @dataclass(frozen=True)
@@ -58,11 +41,8 @@ class RandomFrequencies:
     draws: np.ndarray
     n_probes: int | None = field(default=None, kw_only=True)
 
-    def start(self) -> np.ndarray:
-        return np.array([np.log(START_VARIANCE), 0.0])
-
-    def search(self) -> QuasiNewton:
-        return QuasiNewton()
+    def search(self) -> HyperparameterSearch:
+        return HyperparameterSearch(np.array([np.log(START_VARIANCE), 0.0]))
 
     def frequencies(self, theta: np.ndarray) -> np.ndarray:
         return self.draws * np.exp(-theta[1])
@@ -74,18 +54,17 @@ class RandomFrequencies:
     def log_prior(self, theta: np.ndarray) -> float:
         return 0.0
 
+    def features(self, theta: np.ndarray) -> FourierFeatures:
+        return FourierFeatures(self.inputs, to_float32(self.frequencies(theta)))
+
     def condition(self, rows: Rows, theta: np.ndarray, sites: Blocks) -> FourierPosterior:
         """Eqs. (16) and (17), in one pass over the rows."""
-        frequencies, variance = self.frequencies(theta), float(np.exp(theta[0]))
-        gram, linear = self._sweep(rows, theta, statistics, sites)[0]
-        gram /= len(frequencies)
-        linear /= np.sqrt(len(frequencies))
-        gram[np.diag_indices_from(gram)] += 1 / variance
-        root = inverse_root(gram)
-        whitened = root.T @ linear
-        log_determinant = len(gram) * theta[0] - 2 * np.log(np.diag(root)).sum()
-        value = (whitened @ whitened - log_determinant) / 2 + self.log_prior(theta)
-        return FourierPosterior(self.inputs, frequencies, variance, root @ whitened, root, value)
+        gram, linear = rows.add_up(self.features(theta).statistics, rows.X, sites)
+        gram /= len(self.draws)
+        variance = float(np.exp(theta[0]))
+        mean, root, value = weight_posterior(gram, linear / np.sqrt(len(self.draws)), variance)
+        value += self.log_prior(theta)
+        return FourierPosterior(self.inputs, self.frequencies(theta), variance, mean, root, value)
 
     def differentiate(
         self, rows: Rows, theta: np.ndarray, sites: Blocks, posterior: FourierPosterior
@@ -95,31 +74,13 @@ class RandomFrequencies:
         if self.n_probes:
             signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(mean), self.n_probes))
             root = root @ signs / np.sqrt(self.n_probes)
-        factor = single(root * scale)
+        factor = to_float32(root * scale)
         spread = factor if self.n_probes else factor @ factor.T
-        weights = np.column_stack([spread, single(mean * scale)])
-        (gradient,), moments = self._sweep(
-            rows, theta, partial(gradient_and_moments, weights), sites
-        )
-        expected_square = mean @ mean + np.einsum("ij,ij->", root, root)
-        in_log_variance = (expected_square / posterior.variance - len(mean)) / 2
-        return np.append(in_log_variance, self.chain(theta, gradient)), moments
-
-    def times(self, rows: Rows, theta: np.ndarray, weights: np.ndarray) -> Blocks:
-        """Φw."""
-        scaled = single(weights * len(self.draws) ** -0.5)
-        return self._sweep(rows, theta, partial(times, scaled))[1]
-
-    def transposed_times(self, rows: Rows, theta: np.ndarray, values: Blocks) -> np.ndarray:
-        """Φᵀv."""
-        return self._sweep(rows, theta, transposed_times, values)[0][0] * len(self.draws) ** -0.5
-
-    def _sweep(
-        self, rows: Rows, theta: np.ndarray, step: Step, *columns: Blocks
-    ) -> tuple[Sums, Blocks]:
-        features = FourierMap(self.inputs, single(self.frequencies(theta)))
-        kept = rows.kept(row_bytes=4 * (2 * len(self.draws) + 1 + rows.n_features))
-        return rows.sweep(partial(step, features), rows.X, kept, *columns)
+        weights = np.column_stack([spread, to_float32(mean * scale)])
+        step = partial(self.features(theta).gradient_and_moments, weights)
+        (gradient,), moments = rows.sweep(step, rows.X, sites)
+        in_variance = log_variance_gradient(mean, root, posterior.variance)
+        return np.append(in_variance, self.chain(theta, gradient)), moments
 
 
 @dataclass(frozen=True)
@@ -128,11 +89,8 @@ class LearntFrequencies(RandomFrequencies):
 
     prior_precision: float = 0.0
 
-    def start(self) -> np.ndarray:
-        return np.append(np.log(START_VARIANCE), self.draws)
-
-    def search(self) -> QuasiNewton:
-        return QuasiNewton(least_scale=0.0)
+    def search(self) -> HyperparameterSearch:
+        return HyperparameterSearch(np.append(np.log(START_VARIANCE), self.draws), least_scale=0.0)
 
     def frequencies(self, theta: np.ndarray) -> np.ndarray:
         return theta[1:].reshape(self.draws.shape)
@@ -141,12 +99,4 @@ class LearntFrequencies(RandomFrequencies):
         return (gradient - self.prior_precision * (self.frequencies(theta) - self.draws)).ravel()
 
     def log_prior(self, theta: np.ndarray) -> float:
-        return (
-            -self.prior_precision * float(((self.frequencies(theta) - self.draws) ** 2).sum()) / 2
-        )
-
-
-def predictive(moments: np.ndarray) -> np.ndarray:
-    """Items x 2 class probabilities from the latent means and variances, eq. (19)."""
-    logit = moments[:, 0] / np.sqrt(1 + np.pi / 8 * moments[:, 1])
-    return special.expit(np.column_stack([-logit, logit]))
+        return -self.prior_precision * ((self.frequencies(theta) - self.draws) ** 2).sum() / 2

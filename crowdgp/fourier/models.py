@@ -1,55 +1,117 @@
-"""RFF and VFF. Equation numbers are those of Morales-Álvarez et al., "Scalable and Efficient
-Learning from Crowds with Gaussian Processes"."""
+"""The estimators: `RFFGPCR`, `VFFGPCR`, and the base that they share with the exact baselines."""
 
-from numbers import Integral
-from typing import Any, Self
+from functools import partial
+from typing import Self
 
 import numpy as np
-from sklearn.utils import check_random_state, check_scalar
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
 
+from crowdgp.base import CrowdEstimator
 from crowdgp.compute.inputs import Inputs
 from crowdgp.compute.ordering import shuffled
-from crowdgp.compute.rows import open_rows
-from crowdgp.fourier.inference import Crowd, Start
+from crowdgp.compute.rows import Features, Matrix, open_rows
+from crowdgp.compute.settings import COUNT, NON_NEGATIVE, POSITIVE_OR_NONE, check_settings
+from crowdgp.fourier.equations import predictive
+from crowdgp.fourier.inference import HiddenLabels, P, Posterior, Solution, Start, maximise_bound
 from crowdgp.fourier.latent import LearntFrequencies, RandomFrequencies
-from crowdgp.fourier.variational import VariationalCrowdGP
 from crowdgp.fourier.warm_start import COPY_ENTRIES, Subsamples, from_pilots, from_pursuit
+from crowdgp.votes.annotations import Annotations
+from crowdgp.workers.confusions import BetaPrior, beta_priors
+from crowdgp.workers.models import ConfusionModel, DirichletWorkers
 
+WORKER_PRIOR = (1, 1)
 LEAST_PROBES = 24
 SAMPLE_ROWS = 2000  # for the starting length-scale
 WARM_START_ROWS = 32_000  # from here on, a warm start saves more passes than it costs
 
 
-class _FourierGPCR(VariationalCrowdGP):
+class BaseGPCR(CrowdEstimator):
+    """Gaussian process classification from crowds, whatever stands for the process."""
+
+    _binary_only = True
+
+    length_scale: float | None
+    sensitivity_prior: BetaPrior
+    specificity_prior: BetaPrior
+    max_iter: int
+    tol: float
+    progress: bool
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Items x 2 class probabilities, by eq. (19)."""
+        features = self._check_new_items(X)
+        return self._predictive(features, np.ones(features.shape[0], dtype=bool))
+
+    def _predictive(self, X: Features, wanted: np.ndarray) -> np.ndarray:
+        with open_rows(X) as rows:
+            moments = rows.apply(partial(_moments, self.posterior_), rows.X, rows.place(wanted))
+            return predictive(rows.collect(moments))
+
+    def _check_fit_inputs(
+        self, X: ArrayLike, y: Annotations | ArrayLike
+    ) -> tuple[Features, Annotations]:
+        check_settings(self, max_iter=COUNT, tol=NON_NEGATIVE, length_scale=POSITIVE_OR_NONE)
+        return super()._check_fit_inputs(X, y)
+
+    def _workers(self, y: Annotations) -> ConfusionModel:
+        """Eq. (4), as Dirichlet rows [worker, true class, given label]."""
+        specificity, sensitivity = (
+            beta_priors(getattr(self, name), y.workers, name, WORKER_PRIOR)
+            for name in ("specificity_prior", "sensitivity_prior")
+        )
+        return DirichletWorkers(np.stack([specificity, sensitivity[:, ::-1]], axis=1))
+
+    def _store_solution(
+        self,
+        X: Features,
+        y: Annotations,
+        solution: Solution[P],
+        positive: np.ndarray,
+        workers: ConfusionModel,
+    ) -> None:
+        self.posterior_: Posterior = solution.posterior
+        self.variance_ = solution.posterior.variance
+        probas = np.column_stack([1 - positive, positive]).clip(1e-15, 1 - 1e-15)
+        if (unvoted := ~y.is_voted()).any():
+            probas[unvoted] = self._predictive(X, unvoted)
+        workers.fit(solution.counts)
+        self._store_results(y, probas, workers.confusions, workers.table(y, probas.mean(axis=0)))
+        self.bound_history_ = np.array(solution.bounds)
+        self._record_convergence(solution.converged, len(solution.bounds))
+
+
+class _FourierGPCR(BaseGPCR):
     _streams_rows = True
 
     n_frequencies: int
-    random_state: Any
+    random_state: int | np.random.RandomState | None
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit to features (array, DataFrame, sparse, memory-mapped or Dask) and votes."""
+    def fit(self, X: ArrayLike, y: Annotations | ArrayLike) -> Self:
+        """Fit to features (array, DataFrame, sparse, memory-mapped or Dask) and two-class votes."""
+        check_settings(self, n_frequencies=COUNT)
         X, y = self._check_fit_inputs(X, y)
-        check_scalar(self.n_frequencies, "n_frequencies", Integral, min_val=1)
-        rng = check_random_state(self.random_state)
-        draws = rng.standard_normal((self.n_frequencies, X.shape[1]))
+        rng, workers = check_random_state(self.random_state), self._workers(y)
         with open_rows(X, n_sums=4 * len(y.workers)) as rows:
+            draws = rng.standard_normal((self.n_frequencies, rows.n_features))
             order = shuffled(rows, rng.randint(2**31))
             voted = order[y.is_voted()[order]]
             inputs = Inputs.of(rows.take(order[:SAMPLE_ROWS]), self.length_scale)
             latent = self._latent(inputs, draws, len(voted))
             # Learnt frequencies amplify rounding, so small data is summed in an order of its own.
-            reordered = len(y) < WARM_START_ROWS and X.size <= COPY_ENTRIES
+            reordered = len(y) < WARM_START_ROWS and rows.source.size <= COPY_ENTRIES
             if reordered:
                 rows = rows.like(rows.take(order))
-            crowd = Crowd(rows, y[order] if reordered else y, self._prior(y))
-            start = Start(latent.start(), crowd.flat_moments(), search=latent.search())
+            labels = HiddenLabels(rows, y[order] if reordered else y, workers)
+            start = None
             if len(voted) >= WARM_START_ROWS:
-                start = self._warm_start(latent, crowd, start, Subsamples(crowd, y, voted))
-            solution = self._maximise(latent, crowd, start)
-            v = rows.collect(solution.sites)[:, 0]
-        self._store_solution(
-            X, y, solution, v[np.argsort(order)] if reordered else v, solution.dirichlet
-        )
+                start = self._warm_start(latent, Subsamples(labels, y, voted))
+            start = start or Start(latent.search(), labels.first_moments())
+            solution = maximise_bound(latent, labels, start, self.max_iter, self.tol, self.progress)
+            positive = 0.5 + rows.collect(solution.sites)[:, 0]
+        if reordered:
+            positive = positive[np.argsort(order)]
+        self._store_solution(X, y, solution, positive, workers)
         self.frequencies_ = solution.posterior.frequencies / inputs.scale
         self.length_scale_ = float(np.linalg.norm(draws) / np.linalg.norm(self.frequencies_))
         return self
@@ -57,25 +119,51 @@ class _FourierGPCR(VariationalCrowdGP):
     def _latent(self, inputs: Inputs, draws: np.ndarray, n_voted: int) -> RandomFrequencies:
         raise NotImplementedError
 
-    def _warm_start(
-        self, latent: RandomFrequencies, crowd: Crowd, cold: Start, samples: Subsamples
-    ) -> Start:
+    def _warm_start(self, latent: RandomFrequencies, samples: Subsamples) -> Start | None:
         raise NotImplementedError
 
 
 class RFFGPCR(_FourierGPCR):
-    """A binary crowd classifier whose random Fourier features approximate the SE kernel.
+    """A two-class crowd classifier whose random Fourier features approximate the SE kernel.
 
     Parameters
     ----------
-    n_frequencies : D_f. More is slower and closer to the exact Gaussian process.
-    length_scale : where ω starts; by default, the root mean square distance between items.
-    sensitivity_prior, specificity_prior : Beta parameters (a, b) for every worker, or a mapping
-        from worker id to (a, b), with (1, 1) for the others.
-    max_iter, tol : stop when an iteration gains less than `tol` nats for each voted item.
-    progress : show a bar once a fit has taken five seconds.
+    n_frequencies : int, default 200
+        D_f. More is slower, and closer to the exact Gaussian process.
+    length_scale : float, optional
+        Where ω starts. By default, the root mean square distance between items.
+    sensitivity_prior, specificity_prior : (a, b) or {worker: (a, b)}, default PRIOR
+        Beta priors, as counts of right and wrong votes. Workers that a mapping leaves out get the
+        default. The paper's is (1, 1), under which a worker's only vote says nothing.
+    max_iter, tol : int, float
+        Stop when an iteration gains less than `tol` nats for each voted item.
+    progress : bool, default True
+        Show a bar once a fit has taken five seconds.
+    random_state : int, RandomState or None
+        Seeds the frequencies.
 
-    The learnt ω and γ are `length_scale_` and `variance_`.
+    Attributes
+    ----------
+    labels_, probas_ : Series, DataFrame
+        By task: the most probable class, and each class's probability.
+    annotators_, confusions_ : DataFrame, ndarray
+        By worker: accuracy, sensitivity and specificity, with 95% credible intervals.
+    length_scale_, variance_, frequencies_ : float, float, ndarray
+        The kernel's ω and γ, and the D_f x features frequencies in the units of X.
+    bound_history_ : ndarray
+        The variational bound at each iteration.
+
+    References
+    ----------
+    Morales-Álvarez, Ruiz, Santos-Rodríguez, Molina and Katsaggelos (2019), Scalable and efficient
+    learning from crowds with Gaussian processes. Information Fusion 52.
+
+    Examples
+    --------
+    >>> y = Annotations.from_matrix([[0, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1]] * 10)
+    >>> model = RFFGPCR(20, random_state=0).fit([[-2], [-1], [1], [2]] * 10, y)
+    >>> model.predict([[-1.5], [1.5]])
+    array([0, 1])
     """
 
     def __init__(
@@ -83,12 +171,12 @@ class RFFGPCR(_FourierGPCR):
         n_frequencies: int = 200,
         *,
         length_scale: float | None = None,
-        sensitivity_prior: Any = (1, 1),
-        specificity_prior: Any = (1, 1),
+        sensitivity_prior: BetaPrior = WORKER_PRIOR,
+        specificity_prior: BetaPrior = WORKER_PRIOR,
         max_iter: int = 300,
         tol: float = 1e-4,
         progress: bool = True,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.n_frequencies = n_frequencies
         self.length_scale = length_scale
@@ -106,19 +194,32 @@ class RFFGPCR(_FourierGPCR):
         n_probes = max(LEAST_PROBES, int(size / slack)) if slack > 0 else size
         return RandomFrequencies(inputs, draws, n_probes=n_probes if 4 * n_probes <= size else None)
 
-    def _warm_start(
-        self, latent: RandomFrequencies, crowd: Crowd, cold: Start, samples: Subsamples
-    ) -> Start:
-        return from_pilots(latent, crowd, cold, samples, self.tol)
+    def _warm_start(self, latent: RandomFrequencies, samples: Subsamples) -> Start | None:
+        return from_pilots(latent, samples, self.tol)
 
 
 class VFFGPCR(_FourierGPCR):
-    """A binary crowd classifier that learns its Fourier frequencies, `frequencies_`.
+    """A two-class crowd classifier that learns its Fourier frequencies.
 
-    Takes the parameters of `RFFGPCR`. Here more frequencies can overfit, which this one limits:
+    Its other parameters, its results and its source are those of `RFFGPCR`.
 
-    frequency_prior : the standard deviation of a Gaussian prior on each frequency, centred on
-        its starting draw and in units of the draws' own spread. None is the paper's model.
+    Parameters
+    ----------
+    n_frequencies : int, default 50
+        D_f. Too many overfit.
+    frequency_prior : float, optional
+        Limits that overfitting: the standard deviation of a Gaussian prior on each frequency,
+        about its starting draw and in units of the draws' spread. None is the paper's model.
+    pursuit : bool, default True
+        From 32,000 voted items, and without a `frequency_prior`, first move half of the
+        frequencies by mini-batch steps. False is the paper's algorithm, which starts from the
+        random draws and can end at a worse optimum.
+
+    Examples
+    --------
+    >>> y = Annotations.from_matrix([[0, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1]] * 10)
+    >>> VFFGPCR(3, random_state=0).fit([[-2], [-1], [1], [2]] * 10, y).frequencies_.shape
+    (3, 1)
     """
 
     def __init__(
@@ -126,16 +227,18 @@ class VFFGPCR(_FourierGPCR):
         n_frequencies: int = 50,
         *,
         frequency_prior: float | None = None,
+        pursuit: bool = True,
         length_scale: float | None = None,
-        sensitivity_prior: Any = (1, 1),
-        specificity_prior: Any = (1, 1),
+        sensitivity_prior: BetaPrior = WORKER_PRIOR,
+        specificity_prior: BetaPrior = WORKER_PRIOR,
         max_iter: int = 300,
         tol: float = 5e-4,
         progress: bool = True,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.n_frequencies = n_frequencies
         self.frequency_prior = frequency_prior
+        self.pursuit = pursuit
         self.length_scale = length_scale
         self.sensitivity_prior = sensitivity_prior
         self.specificity_prior = specificity_prior
@@ -145,14 +248,13 @@ class VFFGPCR(_FourierGPCR):
         self.random_state = random_state
 
     def _latent(self, inputs: Inputs, draws: np.ndarray, n_voted: int) -> RandomFrequencies:
-        if self.frequency_prior is None:
-            return LearntFrequencies(inputs, draws)
-        if not self.frequency_prior > 0:
-            raise ValueError(f"frequency_prior must be positive, not {self.frequency_prior}.")
-        return LearntFrequencies(inputs, draws, self.frequency_prior**-2)
+        check_settings(self, frequency_prior=POSITIVE_OR_NONE)
+        return LearntFrequencies(inputs, draws, (self.frequency_prior or np.inf) ** -2)
 
-    def _warm_start(
-        self, latent: RandomFrequencies, crowd: Crowd, cold: Start, samples: Subsamples
-    ) -> Start:
+    def _warm_start(self, latent: RandomFrequencies, samples: Subsamples) -> Start | None:
         # A prior holds the frequencies near their draws, so there is nothing to search for.
-        return cold if self.frequency_prior else from_pursuit(latent, cold, samples)
+        return from_pursuit(latent, samples) if self.pursuit and not self.frequency_prior else None
+
+
+def _moments(posterior: Posterior, X: Matrix, wanted: np.ndarray) -> np.ndarray:
+    return posterior.moments(X if wanted.all() else X[wanted])

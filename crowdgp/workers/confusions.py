@@ -1,16 +1,18 @@
 """Vote likelihoods. Every table here is indexed [worker, true class, given label]."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse, special
 
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions, preview
 
 INTERVAL = (0.025, 0.975)
+
+BetaPrior = Sequence[float] | Mapping[Hashable, Sequence[float]]
 
 
 def log_evidence(votes: sparse.csr_array, log_confusions: np.ndarray) -> np.ndarray:
@@ -37,7 +39,7 @@ def normalised(counts: np.ndarray) -> np.ndarray:
     return counts / counts.sum(axis=-1, keepdims=True)
 
 
-def one_coin_confusions(accuracy: Any, n_classes: int) -> np.ndarray:
+def one_coin_confusions(accuracy: ArrayLike, n_classes: int) -> np.ndarray:
     """Confusion matrices of workers whose mistakes spread evenly over the other classes."""
     right, eye = np.asarray(accuracy)[:, None, None], np.eye(n_classes)
     return right * eye + (1 - right) * (1 - eye) / (n_classes - 1)
@@ -62,21 +64,27 @@ def dirichlet_kl(posterior: np.ndarray, prior: np.ndarray, logs: np.ndarray) -> 
     return normalisers + float(((posterior - prior) * logs).sum())
 
 
-def beta_priors(prior: Any, workers: pd.Index, name: str, default: float = 1.0) -> np.ndarray:
+def beta_priors(
+    prior: BetaPrior, workers: pd.Index, name: str, default: ArrayLike = 1.0
+) -> np.ndarray:
     """Workers x (right, wrong) pseudo-counts, from one pair or a {worker: pair} mapping."""
-    pairs = np.full((len(workers), 2), default)
-    rows: Any = slice(None)
-    if isinstance(prior, Mapping):
+    pairs = np.full((len(workers), 2), default, dtype=float)
+    if not isinstance(prior, Mapping):
+        pairs[:] = _beta_pair(prior, name)
+    elif prior:
         rows = positions(list(prior), workers)
         if (rows < 0).any():
             strangers = pd.Index(list(prior))[rows < 0]
             raise ValueError(f"{name} names {preview(strangers)}, not among the workers.")
-        prior = list(prior.values()) or np.empty((0, 2))
-    given = np.asarray(prior, dtype=float)
-    if given.shape[-1:] != (2,) or not (np.isfinite(given) & (given > 0)).all():
-        raise ValueError(f"{name} needs pairs of positive numbers (a, b), not {prior!r}.")
-    pairs[rows] = given
+        pairs[rows] = [_beta_pair(pair, name) for pair in prior.values()]
     return pairs
+
+
+def _beta_pair(pair: Sequence[float], name: str) -> np.ndarray:
+    given = np.asarray(pair, dtype=float)
+    if given.shape[-1:] != (2,) or not (np.isfinite(given) & (given > 0)).all():
+        raise ValueError(f"{name} needs pairs of positive numbers (a, b), not {pair!r}.")
+    return given
 
 
 def annotator_table(y: Annotations, confusions: np.ndarray, shares: np.ndarray) -> pd.DataFrame:

@@ -8,8 +8,7 @@ from conftest import make_crowd
 from threadpoolctl import threadpool_limits
 
 from crowdgp import RFFGPCR, VFFGPCR, CrowdGP
-from crowdgp.compute.dask_rows import DaskRows
-from crowdgp.compute.rows import Rows
+from crowdgp.compute.rows import DaskRows
 from crowdgp.compute.sums import PairwiseSum, gather
 from crowdgp.datasets import make_cubes
 
@@ -62,12 +61,6 @@ def test_a_mapped_file_on_two_threads_gives_the_same_fit(name, large, tmp_path):
 def test_a_mapped_file_is_not_loaded_to_check_it(tmp_path):
     mapped = np.lib.format.open_memmap(tmp_path / "X.npy", "w+", np.int16, (50, 3))
     assert np.shares_memory(VFFGPCR()._check_features(mapped, None, reset=True), mapped)
-
-
-def test_features_are_kept_only_where_memory_allows(tmp_path):
-    mapped = np.asarray(np.lib.format.open_memmap(tmp_path / "X.npy", "w+", np.float32, (50, 3)))
-    assert Rows(mapped.copy()).kept(1000) == [{}]
-    assert Rows(mapped.copy()).kept(10**7) == Rows(mapped).kept(1000) == [None]
 
 
 def test_sums_do_not_depend_on_how_the_blocks_are_shared_out():

@@ -8,16 +8,18 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 
-from crowdgp import RFFGPCR, VFFGPCR, Annotations, models
-from crowdgp import warm_start as warm
+from crowdgp import RFFGPCR, VFFGPCR, Annotations
 from crowdgp.baselines import VGPCR
 from crowdgp.compute.inputs import Inputs
 from crowdgp.compute.rows import Rows
 from crowdgp.datasets import CUBES_SENSITIVITY, CUBES_SPECIFICITY, make_cubes
-from crowdgp.fourier.features import waves
-from crowdgp.fourier.inference import Crowd, constant_moments
+from crowdgp.fourier import models, warm_start
+from crowdgp.fourier.equations import fourier_features
+from crowdgp.fourier.inference import HiddenLabels
 from crowdgp.fourier.latent import LearntFrequencies, RandomFrequencies
-from crowdgp.fourier.mean_steps import settle_mean
+from crowdgp.workers.models import DirichletWorkers
+
+PAPER = {"sensitivity_prior": (1, 1), "specificity_prior": (1, 1)}
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -47,7 +49,7 @@ def test_eqs_16_to_18_and_the_gradient_match_the_oracle(kind, container, seed):
     X, z, xi = rng.normal(1, 2, (2100, 3)), rng.random(2100), rng.uniform(0.2, 4, 2100)
     rows = Rows(container(X))
     latent = kind(Inputs.of(X), rng.normal(size=(4, 3)))
-    theta = latent.start() + 0.2 * rng.normal(size=latent.start().shape)
+    theta = rng.normal(latent.search().theta, 0.2)
     sites = rows.place(np.column_stack([z - 0.5, oracle.lam(xi)]))
     posterior = latent.condition(rows, theta, sites)
     gradient, moments = latent.differentiate(rows, theta, sites, posterior)
@@ -72,14 +74,14 @@ def test_eqs_16_to_18_and_the_gradient_match_the_oracle(kind, container, seed):
         assert gradient @ direction == pytest.approx(slope, rel=2e-3, abs=2e-3)
 
 
-@pytest.mark.parametrize("warm_start", [False, True])
-def test_a_whole_fit_ends_where_algorithm_1_does(warm_start, monkeypatch):
-    if warm_start:
+@pytest.mark.parametrize("warm", [False, True])
+def test_a_whole_fit_ends_where_algorithm_1_does(warm, monkeypatch):
+    if warm:
         monkeypatch.setattr(models, "WARM_START_ROWS", 100)
-        monkeypatch.setattr(warm, "PILOT_ROWS", 80)
+        monkeypatch.setattr(warm_start, "PILOT_ROWS", 80)
     X, y, _ = make_crowd(160, votes_per_item=4)
     Y = y.to_frame().pivot(index="task", columns="worker", values="label").to_numpy(float)
-    model = RFFGPCR(12, tol=1e-9, max_iter=2000, random_state=0).fit(X, y)
+    model = RFFGPCR(12, tol=1e-9, max_iter=2000, random_state=0, **PAPER).fit(X, y)
     expected = oracle.fit_rff(X, Y, model.frequencies_ * model.length_scale_, iterations=150)
     assert model.bound_history_[-1] == pytest.approx(expected["bound"], abs=0.01)
     assert model.length_scale_ == pytest.approx(expected["omega"], rel=0.02)
@@ -121,17 +123,16 @@ def test_probes_end_within_the_tolerance_of_the_exact_optimum(seed):
 
 def test_mean_steps_survive_a_bad_guess_at_the_covariance():
     X, y, _ = make_crowd(1000)
-    rows, prior = Rows(X), np.ones((5, 2, 2))
+    rows, workers = Rows(X), DirichletWorkers(np.ones((2, 2)))
     latent = RandomFrequencies(Inputs.of(X), np.random.default_rng(0).normal(size=(5, 3)))
-    reached = []
+    theta, reached = latent.search().theta, []
     for scale in (0.2, 1e4):
-        crowd = Crowd(rows, y, prior)
-        moments = settle_mean(latent, crowd, latent.start(), np.zeros(10), scale * np.eye(10), 1e-6)
-        sites, share = crowd.update(moments)
-        reached.append(share + latent.condition(rows, latent.start(), sites).value)
-    crowd = Crowd(rows, y, prior)
-    sites, share = crowd.update(constant_moments(rows, 0.0), rounds=2)
-    unmoved = share + latent.condition(rows, latent.start(), sites).value
+        labels = HiddenLabels(rows, y, workers)
+        moments = warm_start.fit_mean(latent, labels, theta, np.zeros(10), scale * np.eye(10), 1e-6)
+        sites, share = labels.update(moments)
+        reached.append(share + latent.condition(rows, theta, sites).value)
+    sites, share = HiddenLabels(rows, y, workers).update(rows.place(np.zeros((1000, 2))), rounds=2)
+    unmoved = share + latent.condition(rows, theta, sites).value
     assert reached[0] > unmoved + 20
     assert reached[1] == pytest.approx(unmoved)
 
@@ -140,8 +141,8 @@ def test_fourier_features_converge_to_the_se_kernel():
     rng = np.random.default_rng(0)
     X, errors = rng.normal(size=(30, 4)), []
     for width in (20, 500, 20000):
-        phi = waves(Inputs.of(X, 1.7)(X).project(rng.normal(size=(width, 4)).astype(np.float32)))
-        errors.append(np.abs(phi.T @ phi / width - rbf_kernel(X, gamma=0.5 / 1.7**2)).max())
+        phi = fourier_features(Inputs.of(X, 1.7)(X).project(rng.normal(size=(width, 4))))
+        errors.append(np.abs(phi @ phi.T / width - rbf_kernel(X, gamma=0.5 / 1.7**2)).max())
     assert errors[0] > 2 * errors[1] > 4 * errors[2]
     assert errors[2] < 0.02
 
