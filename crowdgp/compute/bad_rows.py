@@ -20,7 +20,7 @@ def _in_range(values: np.ndarray) -> np.ndarray:
 
 
 def _count_bad_blocks(X: Matrix) -> Sums:
-    values = X.data if sparse.issparse(X) else X
+    values = np.asarray(X.data if sparse.issparse(X) else X)
     return (int(not _in_range(np.array([values.min(initial=0), values.max(initial=0)])).all()),)
 
 

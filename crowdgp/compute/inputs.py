@@ -51,8 +51,8 @@ class ScaledRows:
 
 def column_moments(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and variance, in float64."""
-    if not sparse.issparse(X):
+    if isinstance(X, np.ndarray):
         return X.mean(axis=0, dtype=np.float64), X.var(axis=0, dtype=np.float64)
     X = X.astype(np.float64)
     mean = X.mean(axis=0)
-    return mean, np.maximum(X.power(2).mean(axis=0) - mean**2, 0)
+    return mean, np.maximum((X * X).mean(axis=0) - mean**2, 0)

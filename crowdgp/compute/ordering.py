@@ -33,8 +33,8 @@ def scramble(keys: np.ndarray) -> np.ndarray:
 
 def _hash_rows(salt: np.ndarray, X: Matrix) -> np.ndarray:
     """Integer arithmetic, so that the hash is exact, and equal for dense and sparse rows."""
-    values = X.data if sparse.issparse(X) else np.asarray(X)
+    values = np.asarray(X.data if sparse.issparse(X) else X)
     bits = scramble((values.astype(np.float32) + np.float32(0)).view(np.uint32).astype(np.uint64))
-    if sparse.issparse(X):
+    if not isinstance(X, np.ndarray):
         bits = sparse.csr_array((bits, X.indices, X.indptr), shape=X.shape)
     return scramble(bits @ salt)

@@ -203,7 +203,7 @@ def _work_through(step: Step, first: int, *entries: Blocks) -> tuple[PairwiseSum
 
 
 def _slice(values: Matrix, start: int, stop: int) -> Matrix:
-    if not sparse.issparse(values):
+    if isinstance(values, np.ndarray):
         return values[start:stop]
     # Slicing would copy the entries; a block can share them.
     block = sparse.csr_array((stop - start, values.shape[1]), dtype=values.dtype)
