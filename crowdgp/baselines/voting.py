@@ -20,6 +20,7 @@ class VoteAggregator(CrowdEstimator):
     """Ignores X, which may be None."""
 
     _needs_features = False
+    _ignores_features = True
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The classes' overall shares, for each new item."""

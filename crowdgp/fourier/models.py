@@ -20,7 +20,9 @@ from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.confusions import BetaPrior, beta_priors
 from crowdgp.workers.models import ConfusionModel, DirichletWorkers
 
-WORKER_PRIOR = (1, 1)
+# Under the paper's (1, 1), a worker's only vote says nothing, and a thin crowd teaches nothing.
+WORKER_PRIOR = (4, 1)  # as in EBCC
+VFF_WORKER_PRIOR = (2, 1)  # with more trust, learnt frequencies fit the wrong votes too
 LEAST_PROBES = 24
 SAMPLE_ROWS = 2000  # for the starting length-scale
 WARM_START_ROWS = 32_000  # from here on, a warm start saves more passes than it costs
@@ -30,6 +32,7 @@ class BaseGPCR(CrowdEstimator):
     """Gaussian process classification from crowds, whatever stands for the process."""
 
     _binary_only = True
+    _default_prior = WORKER_PRIOR
 
     length_scale: float | None
     sensitivity_prior: BetaPrior
@@ -57,7 +60,7 @@ class BaseGPCR(CrowdEstimator):
     def _workers(self, y: Annotations) -> ConfusionModel:
         """Eq. (4), as Dirichlet rows [worker, true class, given label]."""
         specificity, sensitivity = (
-            beta_priors(getattr(self, name), y.workers, name, WORKER_PRIOR)
+            beta_priors(getattr(self, name), y.workers, name, self._default_prior)
             for name in ("specificity_prior", "sensitivity_prior")
         )
         return DirichletWorkers(np.stack([specificity, sensitivity[:, ::-1]], axis=1))
@@ -132,7 +135,7 @@ class RFFGPCR(_FourierGPCR):
         D_f. More is slower, and closer to the exact Gaussian process.
     length_scale : float, optional
         Where ω starts. By default, the root mean square distance between items.
-    sensitivity_prior, specificity_prior : (a, b) or {worker: (a, b)}, default PRIOR
+    sensitivity_prior, specificity_prior : (a, b) or {worker: (a, b)}, default (4, 1)
         Beta priors, as counts of right and wrong votes. Workers that a mapping leaves out get the
         default. The paper's is (1, 1), under which a worker's only vote says nothing.
     max_iter, tol : int, float
@@ -214,6 +217,8 @@ class VFFGPCR(_FourierGPCR):
         From 32,000 voted items, and without a `frequency_prior`, first move half of the
         frequencies by mini-batch steps. False is the paper's algorithm, which starts from the
         random draws and can end at a worse optimum.
+    sensitivity_prior, specificity_prior : default (2, 1)
+        Weaker than `RFFGPCR`'s, because learnt frequencies would fit a trusted worker's mistakes.
 
     Examples
     --------
@@ -222,6 +227,8 @@ class VFFGPCR(_FourierGPCR):
     (3, 1)
     """
 
+    _default_prior = VFF_WORKER_PRIOR
+
     def __init__(
         self,
         n_frequencies: int = 50,
@@ -229,8 +236,8 @@ class VFFGPCR(_FourierGPCR):
         frequency_prior: float | None = None,
         pursuit: bool = True,
         length_scale: float | None = None,
-        sensitivity_prior: BetaPrior = WORKER_PRIOR,
-        specificity_prior: BetaPrior = WORKER_PRIOR,
+        sensitivity_prior: BetaPrior = VFF_WORKER_PRIOR,
+        specificity_prior: BetaPrior = VFF_WORKER_PRIOR,
         max_iter: int = 300,
         tol: float = 5e-4,
         progress: bool = True,

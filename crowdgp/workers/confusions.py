@@ -75,15 +75,16 @@ def beta_priors(
         rows = positions(list(prior), workers)
         if (rows < 0).any():
             strangers = pd.Index(list(prior))[rows < 0]
-            raise ValueError(f"{name} names {preview(strangers)}, not among the workers.")
+            raise ValueError(f"`{name}=` names {preview(strangers)}, not among the workers.")
         pairs[rows] = [_beta_pair(pair, name) for pair in prior.values()]
     return pairs
 
 
 def _beta_pair(pair: Sequence[float], name: str) -> np.ndarray:
-    given = np.asarray(pair, dtype=float)
-    if given.shape[-1:] != (2,) or not (np.isfinite(given) & (given > 0)).all():
-        raise ValueError(f"{name} needs pairs of positive numbers (a, b), not {pair!r}.")
+    given = np.asarray(pair)
+    is_pair = given.dtype.kind in "iuf" and given.shape[-1:] == (2,)
+    if not (is_pair and (np.isfinite(given) & (given > 0)).all()):
+        raise ValueError(f"`{name}=` needs pairs of positive numbers (a, b), not {pair!r}.")
     return given
 
 

@@ -7,12 +7,23 @@ from conftest import SENSITIVITY, SPECIFICITY, make_crowd
 from scipy import integrate, special, stats
 from sklearn.exceptions import ConvergenceWarning
 
-from crowdgp import RFFGPCR, Annotations
-from crowdgp.baselines import GPMV, VGPCR, DawidSkene, MajorityVote, Raykar, Rodrigues, Yan
+from crowdgp import RFFGPCR, VFFGPCR, Annotations
+from crowdgp.baselines import (
+    EBCC,
+    GPMV,
+    MACE,
+    VGPCR,
+    DawidSkene,
+    MajorityVote,
+    Raykar,
+    Rodrigues,
+    Yan,
+)
 from crowdgp.baselines.exact import ExactKernel
 from crowdgp.baselines.rodrigues import tilted_moments
 from crowdgp.compute.rows import Rows
 from crowdgp.datasets import simulate_votes
+from crowdgp.workers.confusions import dirichlet_kl, expected_log
 
 
 def test_rff_approaches_vgpcr():
@@ -77,7 +88,11 @@ def test_ep_says_when_it_has_not_converged(crowd):
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("model", [Raykar(), Raykar(penalty="l1"), Yan(), DawidSkene()], ids=str)
+@pytest.mark.parametrize(
+    "model",
+    [Raykar(), Raykar(penalty="l1"), Yan(), DawidSkene(), MACE(), EBCC(random_state=0)],
+    ids=str,
+)
 def test_em_never_lowers_its_objective(model, seed):
     X, y, _ = make_crowd(300, seed, votes_per_item=2)
     history = model.fit(X, y).objective_history_
@@ -120,6 +135,63 @@ def test_dawid_skene_recovers_confusions_of_several_classes():
     model = DawidSkene().fit(None, y)
     np.testing.assert_allclose(model.confusions_, confusions, atol=0.05)
     assert (model.labels_ == truth).mean() > (MajorityVote().fit(None, y).labels_ == truth).mean()
+
+
+def test_mace_recovers_competence_and_is_a_fixed_point_of_the_papers_updates():
+    rng = np.random.default_rng(0)
+    competence, habits = np.array([0.9, 0.7, 0.6, 0.4, 0.05]), rng.dirichlet(np.full(3, 3), 5)
+    knows = competence[:, None, None]
+    confusions = knows * np.eye(3) + (1 - knows) * habits[:, None]
+    y = simulate_votes(rng.integers(3, size=3000), confusions, random_state=rng)
+    model = MACE(tol=1e-12, max_iter=5000).fit(None, y)
+    np.testing.assert_allclose(model.annotators_["competence"], competence, atol=0.05)
+
+    said = np.eye(3)[y.label_codes.reshape(-1, 5)]  # items x workers x labels
+    know, guess, habit = np.full(5, 0.5), np.full(5, 0.5), np.full((5, 3), 1 / 3)
+    for _ in range(500):  # vote by vote, and from another start
+        by_guessing = guess * (said * habit).sum(axis=2)
+        likelihood = know[:, None] * said + by_guessing[..., None]
+        probas = special.softmax(np.log(likelihood).sum(axis=1), axis=1)
+        guessed = (probas[:, None] * by_guessing[..., None] / likelihood).sum(axis=2)
+        beta = 0.5 + np.column_stack([(1 - guessed).sum(axis=0), guessed.sum(axis=0)])
+        know, guess = np.exp(expected_log(beta)).T
+        habit = np.exp(expected_log(10 + (guessed[..., None] * said).sum(axis=0)))
+    np.testing.assert_allclose(model.probas_, probas, atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ebccs_subtypes_tell_hard_items_from_a_rare_class(seed):
+    rng = np.random.default_rng(seed)
+    truth, hard = rng.random(1000) < 0.05, rng.random((1000, 1)) < 0.3
+    y = Annotations.from_matrix(
+        truth[:, None] ^ (rng.random((1000, 9)) > np.where(hard, 0.65, 0.97))
+    )
+    mixed, plain = (
+        (EBCC(n_subtypes=count, random_state=seed).fit(None, y).labels_ == truth).mean()
+        for count in (10, 1)
+    )
+    assert mixed > plain + 0.05
+
+
+def test_the_dirichlet_divergence_matches_quadrature():
+    posteriors, prior = np.array([[7.0, 2.5], [1.5, 3.0]]), np.array([4.0, 1.0])
+    expected = sum(
+        -q.entropy() - q.expect(stats.beta(*prior).logpdf) for q in map(stats.beta, *posteriors.T)
+    )
+    assert dirichlet_kl(posteriors, prior, expected_log(posteriors)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "make", [RFFGPCR, VFFGPCR, VGPCR, GPMV, Rodrigues, Raykar, Yan, DawidSkene, MACE, EBCC]
+)
+def test_every_senseless_number_is_refused_by_name(make):
+    X, y, _ = make_crowd(30)
+    for name, default in make().get_params().items():
+        if isinstance(default, bool) or name == "random_state":
+            continue
+        for value in (-1, np.nan, "many", *([] if name == "tol" else [0])):
+            with pytest.raises(ValueError, match=name):
+                make(**{name: value}).fit(X, y)
 
 
 def test_dawid_skene_on_its_own_papers_patients(mirror):

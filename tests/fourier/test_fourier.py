@@ -1,10 +1,12 @@
 import numpy as np
 import oracle
+import pandas as pd
 import pytest
 from conftest import SENSITIVITY, SPECIFICITY, make_crowd
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.metrics.pairwise import rbf_kernel
 
@@ -191,6 +193,39 @@ def test_a_workers_prior_lasts(crowd):
     assert table.loc[0, "sensitivity"] > 0.8
     with pytest.raises(ValueError, match="'nobody', not among the workers"):
         RFFGPCR(specificity_prior={"nobody": (1, 2)}).fit(X, y)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("n", "n_features", "share"), [(500, 2, 0.5), (500, 20, 0.2), (2000, 10, 0.5)]
+)
+def test_one_vote_from_each_worker_is_enough(n, n_features, share, seed):
+    rng = np.random.default_rng(seed)
+    truth = (rng.random(n + 1000) < share).astype(int)
+    X = rng.normal(size=(len(truth), n_features)) + 4 * truth[:, None] / np.sqrt(n_features)
+    votes = truth[:n] ^ (rng.random(n) > 0.75)
+    y = Annotations.from_frame(pd.DataFrame({"task": range(n), "worker": range(n), "label": votes}))
+    wanted = LogisticRegression().fit(X[:n], votes).score(X[n:], truth[n:]) - 0.05
+    exact = [VGPCR()] if n == 500 else []
+    for model in [RFFGPCR(random_state=seed), VFFGPCR(random_state=seed), *exact]:
+        assert model.fit(X[:n], y).score(X[n:], truth[n:]) > wanted
+
+
+@pytest.mark.parametrize("make", [RFFGPCR, VFFGPCR])
+def test_workers_that_a_mapping_leaves_out_get_the_default_prior(make, crowd):
+    usual = make(5, random_state=0)
+    named = clone(usual).set_params(sensitivity_prior={0: usual.sensitivity_prior})
+    np.testing.assert_array_equal(usual.fit(*crowd[:2]).probas_, named.fit(*crowd[:2]).probas_)
+
+
+def test_without_pursuit_vff_starts_from_its_draws(crowd, monkeypatch):
+    def bounds(**settings):
+        return list(VFFGPCR(8, random_state=0, **settings).fit(*crowd[:2]).bound_history_[:5])
+
+    small = bounds()
+    monkeypatch.setattr(models, "WARM_START_ROWS", 100)
+    assert bounds(pursuit=False) == pytest.approx(small, abs=0.01)
+    assert bounds() != pytest.approx(small, abs=0.01)
 
 
 def test_a_frequency_prior_curbs_overfitting():
