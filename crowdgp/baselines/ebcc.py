@@ -5,9 +5,9 @@ from functools import partial
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from crowdgp.base import Features, Votes
 from crowdgp.baselines.em import BaseEM
 from crowdgp.baselines.voting import VoteAggregator
 from crowdgp.compute.memory import check_memory
@@ -56,6 +56,7 @@ class EBCC(VoteAggregator, BaseEM):
 
     Examples
     --------
+    >>> from crowdgp import Annotations
     >>> y = Annotations.from_matrix([[0, 0, 0], [1, 1, 1], [1, 1, 0]] * 10)
     >>> EBCC(random_state=0).fit(None, y).labels_[:3].tolist()
     [0, 1, 1]
@@ -82,7 +83,7 @@ class EBCC(VoteAggregator, BaseEM):
         self.tol = tol
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike | None, y: Annotations | ArrayLike) -> Self:
+    def fit(self, X: Features, y: Votes) -> Self:
         """Fit to the votes `y`. X is ignored."""
         check_settings(self, n_subtypes=COUNT, n_init=COUNT)
         check_settings(self, subtype_prior=POSITIVE, right_prior=POSITIVE, wrong_prior=POSITIVE)

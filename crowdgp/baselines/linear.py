@@ -3,9 +3,9 @@
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse, special
 
+from crowdgp.base import Features, Votes
 from crowdgp.baselines.em import BaseEM
 from crowdgp.baselines.logistic import (
     Penalty,
@@ -31,7 +31,7 @@ class _LogisticEM(BaseEM):
 
     C: float | None
 
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+    def predict_proba(self, X: Features) -> np.ndarray:
         """Items x 2 class probabilities, σ(±(X @ coef_ + intercept_))."""
         logits = self._check_new_items(X) @ self.coef_ + self.intercept_
         return special.expit(np.outer(logits, [-1, 1]))
@@ -86,6 +86,7 @@ class Raykar(_LogisticEM):
 
     Examples
     --------
+    >>> from crowdgp import Annotations
     >>> y = Annotations.from_matrix([[0, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1]] * 5)
     >>> Raykar().fit([[-2], [-1], [1], [2]] * 5, y).predict([[-3], [3]])
     array([0, 1])
@@ -99,7 +100,7 @@ class Raykar(_LogisticEM):
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(self, X: ArrayLike, y: Annotations | ArrayLike) -> Self:
+    def fit(self, X: Features, y: Votes) -> Self:
         """Fit to features, dense or sparse, and votes."""
         check_settings(self, penalty=("'l1' or 'l2'", lambda kind: kind in ("l1", "l2")))
         X, y = self._check_fit_inputs(X, y)
@@ -131,6 +132,7 @@ class Yan(_LogisticEM):
 
     Examples
     --------
+    >>> from crowdgp import Annotations
     >>> y = Annotations.from_matrix([[0, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1]] * 5)
     >>> Yan().fit([[-2], [-1], [1], [2]] * 5, y).reliability_coef_.shape
     (3, 1)
@@ -149,7 +151,7 @@ class Yan(_LogisticEM):
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(self, X: ArrayLike, y: Annotations | ArrayLike) -> Self:
+    def fit(self, X: Features, y: Votes) -> Self:
         """Fit to features, dense or sparse, and votes."""
         check_settings(self, reliability_C=POSITIVE)
         X, y = self._check_fit_inputs(X, y)

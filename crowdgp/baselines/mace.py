@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
+from crowdgp.base import Features, Votes
 from crowdgp.baselines.em import BaseEM
 from crowdgp.baselines.voting import VoteAggregator
 from crowdgp.compute.settings import POSITIVE, check_settings
@@ -45,6 +45,7 @@ class MACE(VoteAggregator, BaseEM):
 
     Examples
     --------
+    >>> from crowdgp import Annotations
     >>> y = Annotations.from_matrix([[0, 0, 1], [1, 1, 1]] * 20)
     >>> MACE().fit(None, y).annotators_["competence"].round().tolist()
     [1.0, 1.0, 0.0]
@@ -63,7 +64,7 @@ class MACE(VoteAggregator, BaseEM):
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(self, X: ArrayLike | None, y: Annotations | ArrayLike) -> Self:
+    def fit(self, X: Features, y: Votes) -> Self:
         """Fit to the votes `y`. X is ignored."""
         check_settings(self, competence_prior=POSITIVE, habit_prior=POSITIVE)
         _, y = self._check_fit_inputs(X, y)

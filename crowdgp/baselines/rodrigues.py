@@ -4,15 +4,13 @@ from functools import partial
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special, stats
 
-from crowdgp.base import CrowdEstimator
+from crowdgp.base import CrowdEstimator, Features, Votes
 from crowdgp.baselines.exact import ExactKernel
 from crowdgp.compute.rows import Rows
 from crowdgp.compute.settings import COUNT, FRACTION, NON_NEGATIVE, check_settings
 from crowdgp.fourier.ascent import START_VARIANCE, HyperparameterSearch
-from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.confusions import vote_shares
 from crowdgp.workers.models import SmoothedWorkers
 
@@ -48,6 +46,7 @@ class Rodrigues(CrowdEstimator):
 
     Examples
     --------
+    >>> from crowdgp import Annotations
     >>> y = Annotations.from_matrix([[0, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1]] * 5)
     >>> Rodrigues().fit([[-2], [-1], [1], [2]] * 5, y).predict([[-1.5], [1.5]])
     array([0, 1])
@@ -60,7 +59,7 @@ class Rodrigues(CrowdEstimator):
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(self, X: ArrayLike, y: Annotations | ArrayLike) -> Self:
+    def fit(self, X: Features, y: Votes) -> Self:
         """Fit to features, dense or sparse, and two-class votes."""
         check_settings(self, damping=FRACTION, max_iter=COUNT, tol=NON_NEGATIVE)
         X, y = self._check_fit_inputs(X, y)
@@ -98,7 +97,7 @@ class Rodrigues(CrowdEstimator):
         self._record_convergence(bool(change < self.tol), sweep)
         return self
 
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+    def predict_proba(self, X: Features) -> np.ndarray:
         """Items x 2 class probabilities, Φ(±E[f] / √(1 + Var[f]))."""
         X = self._check_new_items(X)
         mean, variance = self.posterior_.moments(X).T

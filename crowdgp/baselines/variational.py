@@ -4,14 +4,13 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from crowdgp.base import Features, Votes
 from crowdgp.baselines.exact import ExactKernel, ExactPosterior
 from crowdgp.compute.rows import Rows
 from crowdgp.fourier.ascent import START_VARIANCE, HyperparameterSearch
 from crowdgp.fourier.inference import HiddenLabels, KnownLabels, Solution, Start, maximise_bound
 from crowdgp.fourier.models import WORKER_PRIOR, BaseGPCR
-from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.confusions import BetaPrior, confusion_counts, vote_shares
 from crowdgp.workers.models import DirichletWorkers
 
@@ -39,6 +38,7 @@ class VGPCR(_ExactGPCR):
 
     Examples
     --------
+    >>> from crowdgp import Annotations
     >>> y = Annotations.from_matrix([[0, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1]] * 5)
     >>> VGPCR().fit([[-2], [-1], [1], [2]] * 5, y).predict([[-1.5], [1.5]])
     array([0, 1])
@@ -61,7 +61,7 @@ class VGPCR(_ExactGPCR):
         self.tol = tol
         self.progress = progress
 
-    def fit(self, X: ArrayLike, y: Annotations | ArrayLike) -> Self:
+    def fit(self, X: Features, y: Votes) -> Self:
         """Fit to features, dense or sparse, and two-class votes."""
         X, y = self._check_fit_inputs(X, y)
         rows, workers = Rows(X), self._workers(y)
@@ -77,6 +77,7 @@ class GPMV(_ExactGPCR):
 
     Examples
     --------
+    >>> from crowdgp import Annotations
     >>> y = Annotations.from_matrix([[0, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1]] * 5)
     >>> GPMV().fit([[-2], [-1], [1], [2]] * 5, y).predict([[-1.5], [1.5]])
     array([0, 1])
@@ -95,13 +96,11 @@ class GPMV(_ExactGPCR):
         self.tol = tol
         self.progress = progress
 
-    def fit(self, X: ArrayLike, y: Annotations | ArrayLike) -> Self:
+    def fit(self, X: Features, y: Votes) -> Self:
         """Fit to features, dense or sparse, and two-class votes."""
-        features, y = self._check_fit_inputs(X, y)
+        X, y = self._check_fit_inputs(X, y)
         winners, voted = 0.5 + np.sign(vote_shares(y).round(9) - 0.5) / 2, y.is_voted()
-        solution = self._solve(KnownLabels(Rows(features[voted]), winners[voted, 1]))
+        solution = self._solve(KnownLabels(Rows(X[voted]), winners[voted, 1]))
         solution = replace(solution, counts=confusion_counts(y.matrix, winners))
-        self._store_solution(
-            features, y, solution, winners[:, 1], DirichletWorkers(np.ones((2, 2)))
-        )
+        self._store_solution(X, y, solution, winners[:, 1], DirichletWorkers(np.ones((2, 2))))
         return self

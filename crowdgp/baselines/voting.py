@@ -3,13 +3,11 @@
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import Tags
 
-from crowdgp.base import CrowdEstimator
+from crowdgp.base import CrowdEstimator, Features, Votes
 from crowdgp.baselines.em import BaseEM
-from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.confusions import normalised, vote_shares
 from crowdgp.workers.models import SmoothedWorkers
 
@@ -22,7 +20,7 @@ class VoteAggregator(CrowdEstimator):
     _needs_features = False
     _ignores_features = True
 
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+    def predict_proba(self, X: Features) -> np.ndarray:
         """The classes' overall shares, for each new item."""
         n_items = self._check_new_items(X).shape[0]
         return np.tile(self.class_prior_, (n_items, 1))
@@ -45,12 +43,13 @@ class MajorityVote(VoteAggregator):
 
     Examples
     --------
+    >>> from crowdgp import Annotations
     >>> y = Annotations.from_matrix([["cat", "cat", "dog"], ["dog", "dog", None]])
     >>> MajorityVote().fit(None, y).labels_.tolist()
     ['cat', 'dog']
     """
 
-    def fit(self, X: ArrayLike | None, y: Annotations | ArrayLike) -> Self:
+    def fit(self, X: Features, y: Votes) -> Self:
         """Count the votes `y`. X is ignored."""
         _, y = self._check_fit_inputs(X, y)
         shares, workers = vote_shares(y), SmoothedWorkers(SMOOTHING)
@@ -85,6 +84,7 @@ class DawidSkene(VoteAggregator, BaseEM):
 
     Examples
     --------
+    >>> from crowdgp import Annotations
     >>> y = Annotations.from_matrix([[0, 0, 1], [1, 1, 0], [0, 0, 1], [1, 1, 0]])
     >>> DawidSkene().fit(None, y).annotators_["accuracy"].round(1).tolist()
     [1.0, 1.0, 0.0]
@@ -97,7 +97,7 @@ class DawidSkene(VoteAggregator, BaseEM):
         self.max_iter = max_iter
         self.tol = tol
 
-    def fit(self, X: ArrayLike | None, y: Annotations | ArrayLike) -> Self:
+    def fit(self, X: Features, y: Votes) -> Self:
         """Fit to the votes `y`. X is ignored."""
         _, y = self._check_fit_inputs(X, y)
         votes = y.matrix

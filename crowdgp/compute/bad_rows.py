@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import sparse
 
-from crowdgp.compute.rows import Features, Matrix, mask, open_rows
+from crowdgp.compute.rows import Matrix, Source, mask, open_rows
 from crowdgp.compute.sums import Sums
 
 
-def first_bad_row(X: Features) -> int | None:
+def first_bad_row(X: Source) -> int | None:
     """The first row that float32 cannot hold, found without copying X."""
     with open_rows(X) as rows:
         if not rows.add_up(_count_bad_blocks, rows.X)[0]:

@@ -19,7 +19,7 @@ from threadpoolctl import ThreadpoolController
 from crowdgp.compute.sums import PairwiseSum, Sums, gather
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
-Features = Any  # a Matrix, or an array of Dask, which may not be installed
+Source = Any  # a Matrix, or an array of Dask, which may not be installed
 Blocks = list[Any]
 Step = Callable[..., tuple[Sums, Any]]  # blocks -> (small sums, values for each item or None)
 
@@ -33,7 +33,7 @@ class Rows:
     """The rows of an array or sparse matrix, worked on by a pool of threads."""
 
     def __init__(
-        self, X: Features, pool: ThreadPoolExecutor | None = None, width: int = 1, n_sums: int = 0
+        self, X: Source, pool: ThreadPoolExecutor | None = None, width: int = 1, n_sums: int = 0
     ) -> None:
         self.source, self._pool, self._width = X, pool, width
         self.n_rows, self.n_features = X.shape
@@ -105,7 +105,7 @@ class DaskRows(Rows):
     """
 
     def __init__(
-        self, X: Features, pool: ThreadPoolExecutor | None = None, width: int = 1, n_sums: int = 0
+        self, X: Source, pool: ThreadPoolExecutor | None = None, width: int = 1, n_sums: int = 0
     ) -> None:
         super().__init__(X, pool, width, n_sums)
         positions = np.interp(np.cumsum([0, *X.chunks[0]]), self.edges, np.arange(len(self.edges)))
@@ -155,7 +155,7 @@ class DaskRows(Rows):
 
 
 @contextmanager
-def open_rows(X: Features, n_sums: int = 0) -> Iterator[Rows]:
+def open_rows(X: Source, n_sums: int = 0) -> Iterator[Rows]:
     """Give BLAS's threads to the blocks instead, so that the sines run in parallel too.
 
     `n_sums` is how many numbers a block returns about the workers.

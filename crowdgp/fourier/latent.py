@@ -41,8 +41,11 @@ class RandomFrequencies:
     draws: np.ndarray
     n_probes: int | None = field(default=None, kw_only=True)
 
+    def start(self) -> np.ndarray:
+        return np.array([np.log(START_VARIANCE), 0.0])
+
     def search(self) -> HyperparameterSearch:
-        return HyperparameterSearch(np.array([np.log(START_VARIANCE), 0.0]))
+        return HyperparameterSearch(self.start())
 
     def frequencies(self, theta: np.ndarray) -> np.ndarray:
         return self.draws * np.exp(-theta[1])
@@ -89,8 +92,11 @@ class LearntFrequencies(RandomFrequencies):
 
     prior_precision: float = 0.0
 
+    def start(self) -> np.ndarray:
+        return np.append(np.log(START_VARIANCE), self.draws)
+
     def search(self) -> HyperparameterSearch:
-        return HyperparameterSearch(np.append(np.log(START_VARIANCE), self.draws), least_scale=0.0)
+        return HyperparameterSearch(self.start(), least_scale=0.0)
 
     def frequencies(self, theta: np.ndarray) -> np.ndarray:
         return theta[1:].reshape(self.draws.shape)

@@ -4,13 +4,12 @@ from functools import partial
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from crowdgp.base import CrowdEstimator
+from crowdgp.base import CrowdEstimator, Features, Votes
 from crowdgp.compute.inputs import Inputs
 from crowdgp.compute.ordering import shuffled
-from crowdgp.compute.rows import Features, Matrix, open_rows
+from crowdgp.compute.rows import Matrix, open_rows
 from crowdgp.compute.settings import COUNT, NON_NEGATIVE, POSITIVE_OR_NONE, check_settings
 from crowdgp.fourier.equations import predictive
 from crowdgp.fourier.inference import HiddenLabels, P, Posterior, Solution, Start, maximise_bound
@@ -41,19 +40,17 @@ class BaseGPCR(CrowdEstimator):
     tol: float
     progress: bool
 
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+    def predict_proba(self, X: Features) -> np.ndarray:
         """Items x 2 class probabilities, by eq. (19)."""
-        features = self._check_new_items(X)
-        return self._predictive(features, np.ones(features.shape[0], dtype=bool))
+        X = self._check_new_items(X)
+        return self._predictive(X, np.ones(X.shape[0], dtype=bool))
 
     def _predictive(self, X: Features, wanted: np.ndarray) -> np.ndarray:
         with open_rows(X) as rows:
             moments = rows.apply(partial(_moments, self.posterior_), rows.X, rows.place(wanted))
             return predictive(rows.collect(moments))
 
-    def _check_fit_inputs(
-        self, X: ArrayLike, y: Annotations | ArrayLike
-    ) -> tuple[Features, Annotations]:
+    def _check_fit_inputs(self, X: Features, y: Votes) -> tuple[Features, Annotations]:
         check_settings(self, max_iter=COUNT, tol=NON_NEGATIVE, length_scale=POSITIVE_OR_NONE)
         return super()._check_fit_inputs(X, y)
 
@@ -90,7 +87,7 @@ class _FourierGPCR(BaseGPCR):
     n_frequencies: int
     random_state: int | np.random.RandomState | None
 
-    def fit(self, X: ArrayLike, y: Annotations | ArrayLike) -> Self:
+    def fit(self, X: Features, y: Votes) -> Self:
         """Fit to features (array, DataFrame, sparse, memory-mapped or Dask) and two-class votes."""
         check_settings(self, n_frequencies=COUNT)
         X, y = self._check_fit_inputs(X, y)
@@ -163,6 +160,7 @@ class RFFGPCR(_FourierGPCR):
 
     Examples
     --------
+    >>> from crowdgp import Annotations
     >>> y = Annotations.from_matrix([[0, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1]] * 10)
     >>> model = RFFGPCR(20, random_state=0).fit([[-2], [-1], [1], [2]] * 10, y)
     >>> model.predict([[-1.5], [1.5]])
@@ -222,6 +220,7 @@ class VFFGPCR(_FourierGPCR):
 
     Examples
     --------
+    >>> from crowdgp import Annotations
     >>> y = Annotations.from_matrix([[0, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1]] * 10)
     >>> VFFGPCR(3, random_state=0).fit([[-2], [-1], [1], [2]] * 10, y).frequencies_.shape
     (3, 1)

@@ -78,7 +78,7 @@ def test_dask_matches_the_local_fit(name, kill, large, client, monkeypatch):
     X, y, local = large
     client.wait_for_workers(2, timeout=60)
     sweeps, sweep, before = [], DaskRows.sweep, set(client.run(os.getpid).values())
-    collected, collect = [], DaskRows.collect
+    collected, collect, pick = [], DaskRows.collect, DaskRows.pick
 
     def counted(self, *arguments):
         result = sweep(self, *arguments)
@@ -91,6 +91,12 @@ def test_dask_matches_the_local_fit(name, kill, large, client, monkeypatch):
         collected.append(collect(self, column))
         return collected[-1]
 
+    def sampled(self, *arguments):
+        sample = pick(self, *arguments)
+        collected.pop()  # of bounded size, though that may be all of these few rows
+        return sample
+
+    monkeypatch.setattr(DaskRows, "pick", sampled)
     monkeypatch.setattr(DaskRows, "sweep", counted)
     monkeypatch.setattr(DaskRows, "collect", measured)
     remote = as_dask(X, chunks=((300, 0, 16_000, 23_700), 7))

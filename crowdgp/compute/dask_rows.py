@@ -1,0 +1,1 @@
+from crowdgp.compute.rows import DaskRows as DaskRows
