@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdgp.readers import ReadAnnotations, read_annotations, read_gold
+from crowdgp.readers import read_annotations, read_gold
 from crowdgp.readers.cells import texts_of
 from crowdgp.readers.columns import NoSuchColumn
 from crowdgp.readers.items import read_items
@@ -44,22 +44,24 @@ def read_project(
     `options` are those of `read_annotations`, and `ids` is that of `read_features`. The column
     `by` may be among the features. Of several files of known answers, the later prevails.
     """
+    options["task_column"] = texts_of(options.get("task_column"))
     shared = {name: options[name] for name in FILE_OPTIONS if name in options}
     table = groups = None
     if features is not None:
-        key = {"task_column": texts_of(options.get("task_column"))}
-        chosen = Options(**shared | key, text_column=text_column, by=options.get("by"))
+        chosen = Options(text_column=text_column, by=options.get("by"), **shared)
         table, groups = read_items(features, chosen, ids)
     elif ids is not None:
         raise ValueError("`ids=` names the rows of `features=`, which is missing.")
     options["text_column"] = text_column if table is None else None
     try:
-        y = read_annotations(labels, **options)
+        votes = read_annotations(labels, **options)
     except NoSuchColumn:
         if groups is None:
             raise
-        y = read_annotations(labels, **options | {"by": None})
-    account, texts = y.report.lines(), y.texts
+        del options["by"]
+        votes = read_annotations(labels, **options)
+    y: Annotations = votes
+    account, texts = votes.report.lines(), votes.texts
     if table is not None:
         y, table = _lined_up(y, table, _name(features), account)
         texts = table[text_column] if text_column else texts
@@ -77,8 +79,8 @@ def read_project(
 
 
 def _lined_up(
-    y: ReadAnnotations, table: pd.DataFrame, name: str, account: list[str]
-) -> tuple[ReadAnnotations, pd.DataFrame]:
+    y: Annotations, table: pd.DataFrame, name: str, account: list[str]
+) -> tuple[Annotations, pd.DataFrame]:
     """The same items in both. The votes follow the features, which may be too large to copy."""
     rows = positions(y.tasks, table.index)
     if len(lacking := y.tasks[rows < 0]):
@@ -100,9 +102,7 @@ def _lined_up(
     return y, table.iloc[rows].set_axis(y.tasks)
 
 
-def _with_answers(
-    y: ReadAnnotations, given: pd.Series, name: str, account: list[str]
-) -> ReadAnnotations:
+def _with_answers(y: Annotations, given: pd.Series, name: str, account: list[str]) -> Annotations:
     found = _by_task(given, y.tasks)
     if len(given) and not len(found):
         raise ValueError(f"No task in {name} ({preview(given.index)}) is among the votes.")

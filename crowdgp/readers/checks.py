@@ -39,7 +39,10 @@ def check_known(y: Annotations, gold: pd.Series, column: str | None, options: Op
     """Refuse a column that only marks the control items, or is spelt unlike the votes."""
     if len(gold) == 0:
         return
-    strange, ignore = strange_answers(gold, y.classes), advice(gold_column="none")
+    strange, ignore = (
+        strange_answers(gold, options.order or y.classes.tolist()),
+        advice(gold_column="none"),
+    )
     is_flag = set(map(labels.class_key, gold.unique())) <= FLAGS and not options.gold_column
     if is_flag and (strange or _is_unrelated(y, gold)):
         raise ValueError(
@@ -51,6 +54,18 @@ def check_known(y: Annotations, gold: pd.Series, column: str | None, options: Op
         raise ValueError(f"{strange}, or pass {ignore} to leave out the column {column!r}.")
 
 
+def in_order(used: list[str], options: Options) -> list[str]:
+    """The classes in the user's order, which must have all that are used, or else as they are."""
+    if len(set(map(labels.class_key, options.order))) < len(options.order):
+        raise ValueError("`order=` names a class twice.")
+    if options.order and (others := [name for name in used if name not in options.order]):
+        raise ValueError(
+            f"The answers {preview(others)} are not in `order=`. Add them, or pass "
+            f"{_as_missing(others[:20], options)}."
+        )
+    return list(options.order or used)
+
+
 def doubts(y: Annotations, options: Options) -> list[str]:
     """Classes that may be no answer at all."""
     keys = {name: labels.class_key(name) for name in y.classes if name not in options.order}
@@ -59,10 +74,9 @@ def doubts(y: Annotations, options: Options) -> list[str]:
         suspect += [name for name, key in keys.items() if key in MISSING_CODES]
     notes = []
     if suspect:
-        absent = labels.NO_ANSWER if options.missing is None else options.missing
         notes.append(
             f"Kept as a class: {preview(suspect)}. Does it mean no answer? Then pass "
-            f"{advice(missing=[*suspect, *absent])}."
+            f"{_as_missing(suspect, options)}."
         )
     lowest, highest = np.full(len(y.classes), len(y.workers)), np.full(len(y.classes), -1)
     np.minimum.at(lowest, y.label_codes, y.worker_codes.astype(lowest.dtype))
@@ -71,6 +85,11 @@ def doubts(y: Annotations, options: Options) -> list[str]:
         users = ", ".join(f"{y.classes[c]!r} ({y.workers[lowest[c]]})" for c in own[:10])
         notes.append(f"Classes that one worker alone uses: {users}{', ...' * (len(own) > 10)}.")
     return notes
+
+
+def _as_missing(answers: list[str], options: Options) -> str:
+    usual = labels.NO_ANSWER if options.missing is None else options.missing
+    return advice(missing=[*answers, *usual])
 
 
 def _is_unrelated(y: Annotations, gold: pd.Series) -> bool:

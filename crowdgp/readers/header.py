@@ -85,7 +85,8 @@ def _is_data(header: list[str], body: pd.DataFrame) -> bool:
 
 def _without_more_headers(header: list[str], body: pd.DataFrame) -> pd.DataFrame:
     """Files pasted together repeat their header, and some have a second that says "label"."""
-    rows = body[body.iloc[:, -1].isin(header) & body.iloc[:, 0].isin(header)]
+    rows = body[body.iloc[:, -1].isin(header)]
+    rows = rows[rows.iloc[:, 0].isin(header)]
     again = []
     for row, cells in zip(rows.index, rows.to_numpy().tolist(), strict=True):
         if cells == header:
@@ -108,7 +109,7 @@ def _is_footer(body: pd.DataFrame) -> bool:
         return True
     name, *figures = filter(None, body.iloc[-1])
     is_remark = not figures and (name.count(" ") > 1 or (len(name) > 2 and not plain(name)))
-    return is_remark and not body.iloc[:-1, 0].head(PREVIEW_ROWS).str.contains(" ").any()
+    return is_remark and body.iloc[:-1, 0].head(PREVIEW_ROWS).str.contains(" ").mean() <= 0.5
 
 
 def _numbered_apart(header: list[str]) -> list[str]:

@@ -1,30 +1,13 @@
 """From each table's answers to one long table, in which an item or a person has one name."""
 
-from dataclasses import replace
-
 import pandas as pd
 
 from crowdgp.readers import columns
 from crowdgp.readers.cells import joined, recoded
 from crowdgp.readers.labels import common_names
-from crowdgp.readers.layouts.grid import HEADING
 from crowdgp.readers.layouts.long import OWNER
 from crowdgp.readers.parts import Answers, Options, Table, advice
 from crowdgp.votes.ids import preview
-
-
-def as_chosen(answers: Answers, table: Table, options: Options) -> Answers:
-    """A platform's answers, with the user's own choice of columns."""
-    cells = answers.cells
-    if options.task_column and HEADING not in answers.task:
-        answers = replace(answers, task=columns.all_named(cells, options.task_column), inputs=())
-    if options.worker_column:
-        answers = replace(answers, worker=columns.named(cells, options.worker_column))
-    if options.gold_column:
-        answers = replace(answers, gold=columns.find(cells, "gold", options))
-    if options.layout == "files":
-        answers = replace(answers, cells=cells.assign(**{OWNER: table.owner}), worker=OWNER)
-    return answers
 
 
 def long_rows(answers: Answers, options: Options) -> pd.DataFrame:
@@ -62,6 +45,9 @@ def join(
         _join_on_inputs(rows, found, notes)
     if len(found) > 1:
         _settle_owners(rows, tables, found, options, notes)
+    if found[0].worker is None:
+        answered = rows["task"].where(rows["label"] != "", "")
+        rows["worker"] = recoded(answered.groupby(answered).cumcount() + 1, "vote {}".format)
     names = common_names(rows["worker"])
     if merged := [f"{name} → {usual}" for name, usual in names.items() if name != usual]:
         rows["worker"] = recoded(rows["worker"], names.__getitem__)

@@ -7,9 +7,9 @@ from decimal import Decimal
 
 import pandas as pd
 
-from crowdgp.readers.cells import structure, text
-from crowdgp.readers.parts import Options
-from crowdgp.votes.ids import as_text
+from crowdgp.readers.cells import recoded, structure, text
+from crowdgp.readers.parts import Options, advice
+from crowdgp.votes.ids import as_text, preview
 
 # Answers that decline to answer. "None" and "NA" can be classes, so they are not here.
 NO_ANSWER = ("skip", "skipped", "unsure", "nan", "#n/a")
@@ -18,6 +18,40 @@ NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]\d\d)?", re.ASCI
 JOINS = "|#;\n"
 CHOICE_KEYS = ("choices", "choice", "labels", "label", "taxonomy", "rating", "selected", "number")
 REGION_KEYS = {"x", "x1", "points", "start", "start_offset", "rle"}
+
+
+def settled(
+    rows: pd.DataFrame, files: list[str], options: Options, notes: list[str]
+) -> pd.DataFrame:
+    """A row for each tick, one spelling for each class, and a reason for each that is no vote."""
+    counted = rows["left_out"] == ""
+    label = rows["label"] if counted.all() else rows["label"].where(counted, "")
+    ticked = ticks(label.unique().tolist(), options)
+    if several := [answer for answer, made in ticked.items() if len(made) > 1]:
+        if not options.split_multiple:
+            first = rows[label.isin(several)].iloc[0]
+            place = f" of {files[first['file']]}" if len(files) > 1 else ""
+            raise ValueError(
+                f"Row {first['row']}{place} has several labels ticked in one answer: "
+                f"{preview(ticked[first['label']])}. Pass {advice(split_multiple=True)} to give "
+                "each an equal share of that worker's vote. If it is one class, rename it."
+            )
+        rows = rows.assign(label=label.astype(object).map(ticked)).explode(
+            "label", ignore_index=True
+        )
+        label = rows["label"].fillna("").astype(str)
+    elif any(made != [answer] for answer, made in ticked.items() if answer):
+        label = recoded(label, lambda answer: "".join(ticked[answer]))
+    names = common_classes(label, options.order)
+    if merged := [f"{spelt} → {name}" for spelt, name in names.items() if spelt != name]:
+        label = recoded(label, names.__getitem__)
+        notes.append(f"Spellings merged: {preview(merged, 10)}.")
+    reasons = {n: f"skipped, with the answer {n!r}" for n in no_answers(names.values(), options)}
+    reasons[""] = "empty"
+    left_out = rows["left_out"]
+    if reasons.keys() & names.values():
+        left_out = left_out.where(left_out != "", recoded(label, lambda n: reasons.get(n, "")))
+    return rows.assign(label=label, left_out=left_out)
 
 
 def key(name: str) -> str:

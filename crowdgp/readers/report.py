@@ -1,10 +1,16 @@
 """The account of a reading."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from crowdgp.readers.parts import Answers, Table
+from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.ids import preview
 
 
 @dataclass
@@ -36,6 +42,28 @@ class ReadingReport:
         chosen = "; ".join(f"{role}: {_columns(names)}" for role, names in roles.items()) + "."
         new = [chosen, *table.notes, *answers.notes]
         self.notes += [note for note in new if note not in self.notes]
+
+    def count(self, reasons: pd.Series, blanks: int) -> None:
+        self.left_out = dict(Counter(reasons.value_counts().to_dict()) + Counter(empty=blanks))
+
+    def sum_up(self, y: Annotations) -> None:
+        shown = y.select_votes(np.unique(np.linspace(0, y.n_votes - 1, 3).astype(int))).to_frame()
+        votes = [
+            f"{'someone' if y.anonymous else repr(worker[:40])} gave {task[:40]!r} the label "
+            f"{label[:40]!r}"
+            for task, worker, label in shown.itertuples(index=False)
+        ]
+        self.notes.append(f"For example, {'; '.join(votes)}.")
+        if n_repeats := y.n_repeats:
+            self.notes.append(
+                f"Repeated: {n_repeats:,} answers are a worker's second or later on an item. "
+                "Each worker's answers on an item share one vote."
+            )
+        voters = "anonymous votes" if y.anonymous else f"votes by {len(y.workers):,} workers"
+        self.notes.append(
+            f"Kept {y.n_votes:,} {voters} on {len(y):,} items, in {len(y.classes):,} classes: "
+            f"{preview(y.classes, 12)}. Known answers: {len(y.gold):,}."
+        )
 
     def lines(self) -> list[str]:
         read = [f"Read {name}: {kind}, {rows:,} rows." for name, kind, rows in self.files]

@@ -1,16 +1,16 @@
 """`read_annotations`: from files to votes, with an account of every row."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from crowdgp.readers import checks, joining, labels
-from crowdgp.readers.cells import recoded, text, texts_of
+from crowdgp.readers.cells import text, texts_of
 from crowdgp.readers.known import settle_known
 from crowdgp.readers.layouts import READERS, read_layout
-from crowdgp.readers.parts import Answers, Options, Table, advice, blamed_on
+from crowdgp.readers.parts import Answers, Options, advice, blamed_on
 from crowdgp.readers.platforms import read_platform
 from crowdgp.readers.report import ReadingReport
 from crowdgp.readers.sources import Source, as_sources, read_tables
@@ -122,22 +122,57 @@ def read_annotations(
     report, found, parts = ReadingReport(), [], []
     for table in tables:
         with blamed_on(table.name):
-            answers = read_platform(table, options)
-            answers = (
-                joining.as_chosen(answers, table, options)
-                if answers
-                else read_layout(table, options)
-            )
+            answers = read_platform(table, options) or read_layout(table, options)
             parts.append(joining.long_rows(answers, options))
         found.append(answers)
         report.add(table, answers)
     with blamed_on(tables[0].name + (f" and {len(tables) - 1} more" if len(tables) > 1 else "")):
         rows = joining.join(tables, found, parts, options, report.notes)
-        if found[0].worker is None:
-            answered = rows["task"].where(rows["label"] != "", "")
-            rows["worker"] = recoded(answered.groupby(answered).cumcount() + 1, "vote {}".format)
-        rows = _with_labels_settled(rows, tables, options, report.notes)
+        rows = labels.settled(rows, [table.name for table in tables], options, report.notes)
         return _as_annotations(rows, found, options, report)
+
+
+def _as_annotations(
+    rows: pd.DataFrame, found: list[Answers], options: Options, report: ReadingReport
+) -> ReadAnnotations:
+    voted = rows["left_out"] == ""
+    report.count(rows["left_out"][~voted], blanks=sum(answers.blanks for answers in found))
+    if not voted.any():
+        raise ValueError(f"There are no votes. {' '.join(report.lines())}")
+    votes, known = rows[["task", "worker", "label"]], rows["gold"] != ""
+    if not voted.all():
+        # An item stays if someone merely left it blank, or if its answer is known.
+        stays = voted | known | rows["left_out"].str.startswith(("empty", "skipped"))
+        votes = votes.assign(label=rows["label"].where(voted), worker=rows["worker"].where(voted))
+        votes = votes[stays]
+    y = Annotations.from_frame(votes)
+    check_size(y)
+    checks.check_classes(y, found[0].label, options)
+    given = rows.loc[known, ["task", "worker", "gold"]]
+    gold = settle_known(given, options.order or y.classes.tolist(), options, report.notes)
+    checks.check_known(y, gold, next((one.gold for one in found if one.gold), None), options)
+    used = y.classes.tolist()
+    used += sorted(set(gold) - set(used))  # a control that everyone got wrong
+    classes = checks.in_order(used, options)
+    codes = pd.Index(classes).get_indexer(y.classes).astype(np.int32)
+    y = ReadAnnotations(
+        y.tasks,
+        y.workers,
+        np.array(classes, dtype=object),
+        y.task_codes,
+        y.worker_codes,
+        codes[y.label_codes],
+        _by_task(rows, "text", options.text_column, found[0].task),
+        report,
+        gold=gold,
+        groups=_by_task(rows, "group", options.by, found[0].task),
+        ordered=bool(options.order),
+        anonymous=found[0].worker is None,
+        tasks_were_sorted=True,
+    )
+    report.notes += checks.doubts(y, options)
+    report.sum_up(y)
+    return y
 
 
 def _by_task(
@@ -146,7 +181,7 @@ def _by_task(
     """Each task's text or group. If the user named its column, a task must have just one."""
     if part not in rows:
         return None
-    pairs = rows.loc[rows[part].fillna("") != "", ["task", part]]
+    pairs = rows.loc[(rows[part].fillna("") != "") & (rows["task"] != ""), ["task", part]]
     pairs = pairs.drop_duplicates(None if column else "task")
     if len(clashing := pairs.loc[pairs["task"].duplicated(), "task"].unique()):
         raise ValueError(
@@ -154,115 +189,3 @@ def _by_task(
             f"{advice(task_column=[*key, column])} if they are different items."
         )
     return pairs.set_index("task")[part]
-
-
-def _with_labels_settled(
-    rows: pd.DataFrame, tables: list[Table], options: Options, notes: list[str]
-) -> pd.DataFrame:
-    """A row for each tick, one spelling for each class, and a reason for each that is no vote."""
-    label = rows["label"].where(rows["left_out"] == "", "")
-    ticked = labels.ticks(label.unique().tolist(), options)
-    if several := [answer for answer, made in ticked.items() if len(made) > 1]:
-        if not options.split_multiple:
-            first = rows[label.isin(several)].iloc[0]
-            place = f" of {tables[first['file']].name}" if len(tables) > 1 else ""
-            raise ValueError(
-                f"Row {first['row']}{place} has several labels ticked in one answer: "
-                f"{preview(ticked[first['label']])}. Pass {advice(split_multiple=True)} to give "
-                "each an equal share of that worker's vote. If it is one class, rename it."
-            )
-        rows = rows.assign(label=label.astype(object).map(ticked)).explode("label", True)
-        label = rows["label"].fillna("").astype(str)
-    elif any(made != [answer] for answer, made in ticked.items() if answer):
-        label = recoded(label, lambda answer: "".join(ticked[answer]))
-    names = labels.common_classes(label, options.order)
-    if merged := [f"{spelt} → {name}" for spelt, name in names.items() if spelt != name]:
-        label = recoded(label, names.__getitem__)
-        notes.append(f"Spellings merged: {preview(merged, 10)}.")
-    reasons = {
-        name: f"skipped, with the answer {name!r}"
-        for name in labels.no_answers(names.values(), options)
-    }
-    reasons[""] = "empty"
-    left_out = recoded(label, lambda name: reasons.get(name, ""))
-    return rows.assign(
-        label=label, left_out=left_out.where(rows["left_out"] == "", rows["left_out"])
-    )
-
-
-def _as_annotations(
-    rows: pd.DataFrame, found: list[Answers], options: Options, report: ReadingReport
-) -> ReadAnnotations:
-    voted = rows["left_out"] == ""
-    report.left_out = rows["left_out"][~voted].value_counts().to_dict()
-    if blanks := sum(answers.blanks for answers in found):
-        report.left_out["empty"] = report.left_out.get("empty", 0) + blanks
-    if not voted.any():
-        raise ValueError(f"There are no votes. {' '.join(report.lines())}")
-    classes = _in_order(rows["label"][voted].unique().tolist(), options)
-    gold = settle_known(
-        rows[["task", "worker", "gold"]],
-        classes or rows["label"][voted].unique(),
-        options,
-        report.notes,
-    )
-    votes = rows
-    if not voted.all():
-        # An item stays if someone merely left it blank, or if its answer is known.
-        stays = voted | rows["left_out"].str.startswith(("empty", "skipped")) | (rows["gold"] != "")
-        votes = rows.assign(label=rows["label"].where(voted), worker=rows["worker"].where(voted))
-        rows, votes = (part[stays & (rows["task"] != "")] for part in (rows, votes))
-    y = Annotations.from_frame(votes[["task", "worker", "label"]], classes=classes)
-    check_size(y)
-    checks.check_classes(y, found[0].label, options)
-    checks.check_known(y, gold, next((a.gold for a in found if a.gold), None), options)
-    unvoted = sorted(set(gold) - set(y.classes))  # a control that everyone got wrong
-    _in_order(unvoted, options)
-    y = ReadAnnotations(
-        **{part.name: getattr(y, part.name) for part in fields(y)}
-        | {
-            "classes": np.append(y.classes, np.array(unvoted, dtype=object)),
-            "gold": gold,
-            "groups": _by_task(rows, "group", options.by, found[0].task),
-            "ordered": bool(options.order),
-            "anonymous": found[0].worker is None,
-        },
-        texts=_by_task(rows, "text", options.text_column, found[0].task),
-        report=report,
-    )
-    report.notes += [*checks.doubts(y, options), *_summary(y)]
-    return y
-
-
-def _in_order(used: list[str], options: Options) -> list[str] | None:
-    """The user's order, or that of numbers; None leaves the classes to be sorted as text."""
-    if options.order:
-        if len(set(map(labels.class_key, options.order))) < len(options.order):
-            raise ValueError("`order=` names a class twice.")
-        if others := [name for name in used if name not in options.order]:
-            raise ValueError(
-                f"The answers {preview(others)} are not in `order=`. Add them, or pass "
-                f"{advice(missing=[*others[:20], *(options.missing or labels.NO_ANSWER)])}."
-            )
-        return list(options.order)
-    return sorted(used, key=float) if all(map(labels.NUMBER.fullmatch, used)) else None
-
-
-def _summary(y: Annotations) -> list[str]:
-    shown = y.select_votes(np.unique(np.linspace(0, y.n_votes - 1, 3).astype(int))).to_frame()
-    votes = [
-        f"{'someone' if y.anonymous else repr(worker[:40])} gave {task[:40]!r} the label {label[:40]!r}"
-        for task, worker, label in shown.itertuples(index=False)
-    ]
-    notes = [f"For example, {'; '.join(votes)}."]
-    if n_repeats := y.n_repeats:
-        notes.append(
-            f"Repeated: {n_repeats:,} answers are a worker's second or later on an item. "
-            "Each worker's answers on an item share one vote."
-        )
-    voters = "anonymous votes" if y.anonymous else f"votes by {len(y.workers):,} workers"
-    return [
-        *notes,
-        f"Kept {y.n_votes:,} {voters} on {len(y):,} items, in {len(y.classes):,} classes: "
-        f"{preview(y.classes, 12)}. Known answers: {len(y.gold):,}.",
-    ]

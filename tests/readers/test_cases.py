@@ -177,6 +177,8 @@ def test_a_workbook_has_a_sheet_for_each_annotator(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "team.xlsx") as book:
         for name in ("ann", "bob", "cy"):
             pd.read_csv(CASES / "sheet-ann.csv").to_excel(book, sheet_name=name, index=False)
+        pd.read_csv(CASES / "sheet-bob.csv").to_excel(book, sheet_name="Final labels")
+        pd.Series(["Use pos or neg"]).to_excel(book, sheet_name="Read me", index=False)
     for layout in (None, "files"):
         y = read_annotations(path, layout=layout)
         assert (sizes(y), list(y.workers)) == ((9, 3, 3), ["ann", "bob", "cy"])

@@ -1,12 +1,14 @@
 """Features and known answers, and how a project lines them up with the votes."""
 
 import argparse
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from crowdgp import read_annotations, read_features
+from crowdgp.cli import main
 from crowdgp.project import reading_flags
 from crowdgp.project.inputs import read_project
 from crowdgp.readers import read_gold
@@ -68,6 +70,16 @@ def test_a_matrix_stays_mapped(ids, save, tmp_path):
     while not isinstance(array, np.memmap):
         array = array.base
     assert array.filename == path
+
+
+def test_what_a_fit_writes_is_read_back(tmp_path, capsys):
+    votes = Path(__file__).with_name("cases") / "odd-ids.csv"
+    assert main(["fit", str(votes), "--model", "majority-vote", "--out", str(tmp_path)]) == 0
+    project = read_project(votes, gold=tmp_path / "labels.csv")
+    y = project.y
+    assert project.gold.to_dict() == dict(
+        zip(y.tasks, y.classes[y.counts().argmax(axis=1)], strict=True)
+    )
 
 
 def test_a_matrix_needs_an_id_for_each_row(tmp_path):

@@ -64,6 +64,10 @@ NAMED = {
         {"id": t, "label": "?", "annotations": r.to_dict("records")} for t, r in by_item(f).items()
     ),
     "parallel.csv": lambda f: f.groupby("task").agg(list).add_suffix("s").to_csv(),
+    "object of objects.jsonl": lambda f: lines(
+        {"id": t, "judges": {w: {"verdict": c, "reason": "so"} for w, c in v.items()}}
+        for t, v in keyed(f).items()
+    ),
     "object of lists.jsonl": lambda f: lines(
         {"id": t, "annotators": r.to_dict("list")} for t, r in by_item(f).items()
     ),
@@ -156,6 +160,19 @@ def test_a_derived_column_is_no_annotator(derive, follow):
         ("task,who,label\n1,a,x\n", "No worker", ["1", "a", "x"]),
         ("task,rater,mood,seconds\n1,a,x,3\n1,b,y,4\n2,a,x,3\n", "No label", ["1", "a", "x"]),
         ("task,worker,label,answer\n1,a,x,y\n", "'label', 'answer'", ["1", "a", "x"]),
+        ("id,text,worker,label\n1,hi,a,x\n2,hi,b,y\n", "answered each 'text'", ["hi", "a", "x"]),
+        ("id,yes,no\n1,3,0\n2,1,4\n", "could be classes", None),
+        ("id,cat,dog\n1,x,\n2,,x\n3,x,\n", "could be classes", ["1", "vote 1", "cat"]),
+        ("id,cat,dog\n1,0.2,0.8\n2,0.6,0.4\n", "add up to 1", None),
+        (",u1,u2\nCoder A,1,2\nCoder B,1,2\n", "could be items", ["u1", "Coder A", "1"]),
+        ("id,user,ann1,ann2\n1,joe,x,y\n2,sue,y,y\n", "No label", ["1", "ann1", "x"]),
+        ('id,labels\n1,"a,b,a"\n2,"b,b"\n', "holds lists", ["1", "vote 1", "a"]),
+        ("task,worker,label\n1,a,x|y\n2,a,y|z\n", "several labels", ["1", "a", "x"]),
+        (
+            "Timestamp,Who?,Which clip?,What is it?\n9:00,a,c,x\n9:05,b,c,y\n9:07,b,d,y\n",
+            "share no labels",
+            ["c", "a", "x"],
+        ),
         ("task,label,count\n1,x,2\n1,y,1\n", "counts the votes", None),
         (
             "Id,Start time,Is 1 ok?,Is 2 ok?\n1,9:00,x,y\n2,9:10,y,y\n",
@@ -183,6 +200,14 @@ def test_columns_that_are_no_votes_are_passed_over(save):
     y = read_annotations(save(text))
     assert (list(y.workers), y.texts.tolist()) == (["ann", "bob"], ["hi", "ho"])
     assert read_annotations(save(text), gold_column="truth").gold.tolist() == ["x", "y"]
+
+
+def test_an_object_keyed_by_worker_is_not_transposed(save, follow, votes):
+    frame = crowd(0)
+    path = save(
+        json.dumps(keyed(frame.rename(columns={"task": "worker", "worker": "task"}))), "a.json"
+    )
+    assert votes(follow(path, "could be items")[0]) == sorted(frame.to_numpy().tolist())
 
 
 def test_rules_that_each_name_one_class_are_annotators(save):

@@ -188,7 +188,7 @@ def test_qualtrics(with_import_ids, save, votes):
     names = ["Status", "Finished", "ResponseId", "Q1", "Q2", "Q2_4_TEXT"]
     ids = [
         json.dumps({"ImportId": n})
-        for n in "status finished _recordId QID1 QID2 QID2_4_TEXT".split()
+        for n in ["status", "finished", "_recordId", "QID1", "QID2", "QID2_4_TEXT"]
     ]
     rows = [["Type", "Finished", "Response ID", "Which?", "Which?", "Other"], ids][
         : 1 + with_import_ids
@@ -205,7 +205,8 @@ def test_qualtrics(with_import_ids, save, votes):
 
 
 def test_a_google_quiz_whose_questions_read_alike(save, votes):
-    header = "Timestamp,Username,Total score,Which?,Which? [Score],Which? [Feedback],Which?,Which? [Score],Comments\n"
+    header = "Timestamp,Username,Total score,Which?,Which? [Score],Which? [Feedback],"
+    header += "Which?,Which? [Score],Comments\n"
     y = read_annotations(save(header + "9:00,a@b.example,1 / 2,x,1 / 1,,y,0 / 1,fun\n"))
     assert votes(y) == [["Which?", "a@b.example", "x"], ["Which? (2)", "a@b.example", "y"]]
 

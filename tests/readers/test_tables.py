@@ -28,6 +28,8 @@ SAVED = {
         "\n7,ann", "\n7,\uff41\uff4e\uff4e"
     ),
     "totals": lambda text: text + "Total,2,2\n",
+    "footers": lambda text: text + "TOTAL (n),2,2\n% agreement,50%\nSaved by the team\n",
+    "second header": lambda text: text.replace("\n", "\nitem,label,label\n", 1),
     "pasted together": lambda text: text + text.splitlines()[0],
 }
 
@@ -85,6 +87,7 @@ def test_every_row_is_accounted_for(save):
             "Row 2 has a stray",
         ),
         (LONG, "a.parquet", "not a Parquet file"),
+        (WIDE + "id,bob,ann\n8,yes,None\n", "a.csv", "Row 4 is the header in another order"),
         (LONG, "a.zip", "not a zip"),
         (LONG + ",ann,yes\n", "a.csv", "Row 6 has a label but no task"),
         (LONG, "a.xlsx", "not an Excel workbook"),

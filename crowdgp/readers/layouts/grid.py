@@ -7,7 +7,7 @@ import pandas as pd
 
 from crowdgp.readers import columns
 from crowdgp.readers.columns import all_named, called, find, find_task, mentioning, without
-from crowdgp.readers.layouts import doubts
+from crowdgp.readers.layouts import grid_doubts
 from crowdgp.readers.parts import Answers, Options, Table, advice
 from crowdgp.votes.ids import preview
 
@@ -29,7 +29,7 @@ def read_wide(table: Table, options: Options) -> Answers:
             "Name them with `columns=`, or give the right `separator=`."
         )
     if not options.layout:
-        names = doubts.annotators(cells, task, names, options)
+        names = grid_doubts.annotators(cells, task, names, options)
     if not task:
         cells, task = numbered(cells, table), [ROW]
     slots = options.layout != "wide" and called(names, SLOT) == names
@@ -49,7 +49,7 @@ def read_raters(table: Table, options: Options, worker: str | None = None) -> An
     if not names:
         raise ValueError("It holds no answers.")
     if not options.columns:
-        names = doubts.items(cells, names, options)
+        names = grid_doubts.items(cells, names, options)
     return melted("table with a row for each rater", cells, names, options, [HEADING], worker)
 
 
@@ -110,7 +110,7 @@ def first_as_id(cells: pd.DataFrame, names: list[str], options: Options) -> list
         role = "worker_column" if options.layout == "raters" else "task_column"
         raise ValueError(
             f"The first column, {first!r}, could hold ids or votes. Pass "
-            f"{advice(layout=options.layout or 'wide')} {doubts.only_these(names)} for votes, or "
-            f"{advice(**{role: first})}."
+            f"{advice(layout=options.layout or 'wide')} {grid_doubts.only_these(names)} for "
+            f"votes, or {advice(**{role: first})}."
         )
     return [first]

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from crowdgp.readers import columns
 from crowdgp.readers.columns import called, candidates
-from crowdgp.readers.layouts.doubts import ITEM, RATER
 from crowdgp.readers.layouts.grid import ROW, numbered, read_raters
+from crowdgp.readers.layouts.grid_doubts import ITEM, RATER
 from crowdgp.readers.parts import Answers, Options, Table, advice
 
 NAME = "Google Forms"

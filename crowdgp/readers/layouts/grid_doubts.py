@@ -78,8 +78,8 @@ def items(cells: pd.DataFrame, names: list[str], options: Options) -> list[str]:
     strangers = without(strangers, _alike(names))
     if len(strangers) == len(names) > 2 and not options.layout:
         raise ValueError(
-            f"The columns {preview(names)} share no labels. Pass {likely_roles(cells, names, ROLES)}"
-            f" if each row is one vote, or {only_these(names)} if each column is an item."
+            f"The columns {preview(names)} share no labels. If each row is one vote, pass "
+            f"{likely_roles(cells, names, ROLES)}; if each column is an item, {only_these(names)}."
         )
     if 0 < len(strangers) < len(names):
         raise ValueError(
