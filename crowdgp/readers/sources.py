@@ -153,14 +153,15 @@ def _records(value: object) -> list:
     """A JSON document's rows. An object is one row, columns, a wrapper, or keyed by item."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else []
-    if any(candidates(list(value), role) for role in HEADINGS):
+    lists = [key for key, entry in value.items() if entry and isinstance(entry, list)]
+    lists = [key for key in lists if isinstance(value[key][0], dict)]
+    # Among many keys, one such as "name" is an item.
+    if len(value) < 100 and any(candidates(list(value), role) for role in HEADINGS):
         if all(isinstance(column, list | dict) for column in value.values()):
             return pd.DataFrame(value, dtype=object).to_dict("records")
-        if not any(isinstance(entry, list) for entry in value.values()) or "id" in value:
+        if not lists or "id" in value:
             return [value]
-    lists = [key for key, entry in value.items() if isinstance(entry, list)]
-    lists = called(lists, f"({ANSWER})s") or lists
-    if len(lists) == 1 and all(isinstance(entry, dict) for entry in value[lists[0]]):
+    if len(lists := called(lists, f"({ANSWER})s") or lists) == 1:
         return value[lists[0]]
     rows = [entry if isinstance(entry, dict) else {"label": entry} for entry in value.values()]
     name = "" if rows and called(rows[0], HEADINGS["task"][0] + "|id") else KEY
