@@ -1,9 +1,11 @@
 """The `crowdgp` command. Its work is imported only once the arguments are parsed."""
 
 import argparse
+import gc
 import io
 import sys
 import warnings
+from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
@@ -20,9 +22,11 @@ def main(arguments: list[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    arguments = end_lists_at_files(sys.argv[1:] if arguments is None else arguments)
-    options = vars(_parser().parse_args(arguments))
+    given = sys.argv[1:] if arguments is None else arguments
+    options = vars(_parser().parse_args(end_lists_at_files(given)))
     try:
+        if arguments is None:  # the process is ours
+            _import_libraries()
         from crowdgp.project import commands
 
         with warnings.catch_warnings():
@@ -35,6 +39,15 @@ def main(arguments: list[str] | None = None) -> int:
         print("crowdgp: interrupted", file=sys.stderr)
         return 130
     return 0
+
+
+def _import_libraries() -> None:
+    """Their objects live until the end, and searching them for garbage takes a fifth of a run."""
+    gc.disable()
+    for name in ("crowdgp.project.commands", "skops.io"):
+        import_module(name)
+    gc.freeze()
+    gc.enable()
 
 
 class _Parser(argparse.ArgumentParser):

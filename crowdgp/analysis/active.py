@@ -18,7 +18,7 @@ from crowdgp.workers.flags import flag_workers
 
 SHORTLIST = 4  # doubtful items weighed for each question asked
 CANDIDATES = 50  # the most accurate workers who are weighed, unless the cap needs more
-LOAD = 0.15  # the default cap, as a share of the questions
+SPREAD = 5  # by default, the fewest workers among whom the questions are shared
 WORKER, NEWCOMER, EXPERT = "this worker", "a new worker", "an expert"
 
 
@@ -45,7 +45,7 @@ def next_questions(
     n : int
         The most questions to return.
     max_per_worker : int, optional
-        By default 15% of the questions or, in a small crowd, twice an equal share.
+        By default a fifth of the questions or, in a small crowd, twice an equal share.
     available : DataFrame, optional
         The only pairs that can be bought, as columns `task` and `worker`.
     gold : Series or mapping, optional
@@ -110,20 +110,19 @@ def plan(
         unasked = ~asked[items][:, best].toarray()
         row, column = np.nonzero(np.column_stack([unasked, np.ones(len(items))]))
         who = np.append(best, -1)[column]
-    exhausted = not y.anonymous and asked.nnz == y.is_voted().sum() * len(workers)
-    average = confusions.mean(axis=0)
+    exhausted = len(workers) > 1 and asked.nnz == y.is_voted().sum() * len(workers)
+    average, fitted = confusions.mean(axis=0), np.append(workers["fitted"], -1)
 
     def confusion_of(worker: int) -> np.ndarray:
         if worker < 0 and exhausted:
             return np.eye(len(average))
-        fitted = workers["fitted"].iloc[worker] if worker >= 0 else -1
-        return confusions[fitted] if fitted >= 0 else average
+        return confusions[fitted[worker]] if fitted[worker] >= 0 else average
 
     information = np.zeros(len(row))
     for worker, at in pd.Series(who).groupby(who).indices.items():
         information[at] = information_in_answer(probas[row[at]], confusion_of(worker))
     crowd = max(len(np.unique(who[who >= 0])), 1)
-    cap = max_per_worker or ceil(n * max(LOAD, 2 / crowd))
+    cap = max_per_worker or max(n // SPREAD, ceil(2 * n / crowd))
     chosen = _assign(row, who, information.round(9), n, cap)
     tasks, probas, who = y.tasks[items[row[chosen]]], probas[row[chosen]], who[chosen]
     labels = model.labels_.iloc[positions(tasks, model.labels_.index)].to_numpy()
@@ -183,7 +182,8 @@ def _settled(model: CrowdEstimator, y: Annotations, gold: Answers) -> np.ndarray
     if (held_out := getattr(model, "held_out_probas_", None)) is not None:
         answered = answered.append(held_out.index)
     settled = np.zeros(len(y) + 1, dtype=bool)  # the last takes answers for other items
-    settled[positions(answered, y.tasks)] = True
+    if len(answered):
+        settled[positions(answered, y.tasks)] = True
     return settled[:-1]
 
 

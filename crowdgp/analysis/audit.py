@@ -8,6 +8,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from crowdgp.analysis.evaluation import by_item
 from crowdgp.base import CrowdEstimator
+from crowdgp.baselines.voting import MajorityVote
 from crowdgp.crowd.answers import is_random_sample
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions
@@ -37,12 +38,15 @@ class Audit:
         Each item's known class code, or -1.
     sampled : ndarray
         Whether the item's answer is part of a random sample.
+    has_one_prior : bool
+        Whether `probas` are posteriors that start from the same class shares for every item.
     """
 
     classes: np.ndarray
     probas: np.ndarray
     known: np.ndarray
     sampled: np.ndarray
+    has_one_prior: bool
 
     @classmethod
     def of(cls, model: CrowdEstimator, y: Annotations, gold: Answers = None) -> "Audit":
@@ -74,7 +78,10 @@ class Audit:
             if is_random is None or not np.array_equal(seen, rest):
                 is_random = is_random_sample(probas, np.where(rest, known, -1))
             sampled |= rest & is_random
-        return cls(classes, probas, known, sampled & (sampled.sum() >= MIN_SAMPLE))
+        has_one_prior = not (
+            getattr(model, "n_rounds_", model._needs_features) or isinstance(model, MajorityVote)
+        )
+        return cls(classes, probas, known, sampled & (sampled.sum() >= MIN_SAMPLE), has_one_prior)
 
 
 def _audited(y: Annotations, given: np.ndarray) -> np.ndarray:

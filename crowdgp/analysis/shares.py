@@ -11,9 +11,12 @@ from crowdgp.base import CrowdEstimator
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.known_answers import Answers
 from crowdgp.votes.ratings import class_values
+from crowdgp.workers.confusions import normalised
 
 AUDITED, OPINION = "random sample", "panel's opinion"
 PRIOR_SPREAD = 0.25  # the squared spread of predictions that weighs as much as a slope of 1
+PRIOR_ITEMS = 5  # items at the overall shares that each group's own prior starts with
+EM_STEPS = 30
 
 
 def class_shares(
@@ -144,7 +147,10 @@ def _means(audit: Audit, values: np.ndarray, groups: np.ndarray) -> tuple[np.nda
     answers = np.eye(len(values))[audit.known[given]]
     certain = members[:, given] @ answers / sizes
     if not audit.sampled.any():
-        shares = certain + members[:, ~given] @ audit.probas[~given] / sizes
+        probas = audit.probas
+        if audit.has_one_prior and len(sizes) > 1:
+            probas = _with_own_priors(probas, members)
+        shares = certain + members[:, ~given] @ probas[~given] / sizes
         mean = shares @ values
         variance = shares @ values**2 - mean**2 + _step(values) ** 2 / sizes
         return mean, *_interval(mean, variance, sizes, 0.0)
@@ -167,6 +173,18 @@ def _means(audit: Audit, values: np.ndarray, groups: np.ndarray) -> tuple[np.nda
     # Predictions alone cannot rule out 0 or 1: that takes an answer.
     low[least == 0], high[most > 1 - 1e-12] = 0, 1
     return mean, low.clip(least, most), high.clip(least, most)
+
+
+def _with_own_priors(probas: np.ndarray, members: sparse.csc_array) -> np.ndarray:
+    """One prior draws every group toward the overall shares, so EM finds each group's own.
+
+    p'_ik ∝ p_ik (share of k in the group) / (overall share of k), as in Saerens et al. (2002).
+    """
+    overall, adjusted = probas.mean(axis=0).clip(1e-12), probas
+    for _ in range(EM_STEPS):
+        odds = members @ adjusted / overall + PRIOR_ITEMS
+        adjusted = normalised(probas * (members.T @ odds))
+    return adjusted
 
 
 def _corrected(

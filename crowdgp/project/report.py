@@ -98,7 +98,7 @@ def _group_charts(result: Result) -> dict[object, pd.DataFrame]:
 def _matrices(result: Result, workers: pd.DataFrame | None) -> list[tuple[str, pd.DataFrame]]:
     """The whole crowd's confusions, then those of some flagged and some busy workers."""
     confusions, classes = result.confusions, result.model.classes_
-    votes = result.y.labels_per_worker() + 1e-9
+    votes = np.ones(len(confusions)) if workers is None else result.y.labels_per_worker() + 1e-9
     matrices = [("All workers", normalised(np.tensordot(votes, confusions, 1)))]
     if workers is not None:
         flagged = workers[workers["flag"] != ""].groupby("flag").head(1)

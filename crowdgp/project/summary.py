@@ -184,7 +184,7 @@ def _next_step(result: Result) -> str:
             "back as `gold=`. That measures the labels and corrects the shares."
         )
     gain, asked = questions["gain"].sum(), counted(len(questions), "question")
-    effect = f"about {counted(gain, 'label')} ({100 * gain / len(result.y):.1f} points)"
+    effect = f"about {counted(gain, 'label')} ({percent(gain / len(result.y))} of all)"
     if (questions["ask"] == EXPERT).any():
         steps.append("Every worker has seen every item, so there is no more to ask of them.")
         if gain >= 1:
@@ -196,6 +196,7 @@ def _next_step(result: Result) -> str:
         if 0 < (new := (questions["ask"] != WORKER).sum()) < len(questions):
             steps.append(f"{new:,} of them must go to a new worker.")
     elif len(questions):
+        effect = effect if gain >= 1 else "less than one label"
         steps.append(f"More votes are hardly worth buying: {asked} would put right {effect}.")
     return " ".join(steps)
 

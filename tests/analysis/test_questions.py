@@ -25,7 +25,7 @@ def pairs(questions):
 
 
 def crowd_of(accuracies, votes_per_item, n=1000):
-    truth = np.arange(n) % 2
+    truth = np.random.default_rng(1).integers(2, size=n)
     return simulate_votes(truth, one_coin_confusions(accuracies, 2), votes_per_item, 0), truth
 
 

@@ -43,6 +43,15 @@ def test_without_answers_it_is_the_panels_opinion():
     np.testing.assert_allclose(shares["share"], model.probas_.mean())
 
 
+@pytest.mark.parametrize("estimator", [CrowdGP, DawidSkene])
+def test_noise_does_not_draw_the_groups_together(estimator):
+    rng, by = np.random.default_rng(0), np.arange(3000) % 2
+    truth = pd.Series(rng.random(3000) < 0.1 + 0.8 * by).astype(int)
+    y = simulate_votes(truth.to_numpy(), binary_confusions([0.8] * 3, [0.8] * 3), None, rng)
+    shares = class_shares(estimator().fit(None, y), y, by=by).query("label == 1")["share"]
+    np.testing.assert_allclose(shares, truth.groupby(by).mean(), atol=0.04)
+
+
 def test_fitting_with_the_answers_does_not_narrow_the_interval():
     y, truth = lenient_panel()
     gold = truth.sample(100, random_state=0)
@@ -52,6 +61,7 @@ def test_fitting_with_the_answers_does_not_narrow_the_interval():
     assert set(fitted_with["basis"]) == {"random sample"}
     columns = ["share", "low", "high"]
     np.testing.assert_allclose(fitted_with[columns], without[columns], atol=0.02)
+    pd.testing.assert_frame_equal(class_shares(CrowdGP().fit(None, y, gold=gold), y), fitted_with)
 
 
 @pytest.mark.parametrize("picked", ["corrections", "one class", "least certain"])

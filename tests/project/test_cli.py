@@ -28,7 +28,6 @@ def snapshot(out):
     return {path.name: path.read_bytes() for path in Path(out).iterdir()}
 
 
-@pytest.mark.xfail(reason="CrowdGP does not yet give held_out_probas_")
 def test_fit_then_predict(folder, capsys):
     X, truth = folder
     assert (

@@ -46,7 +46,6 @@ def fill_audit(truth, n):
     sheet.to_csv("out/audit.csv", index=False)
 
 
-@pytest.mark.xfail(reason="CrowdGP does not yet give held_out_probas_")
 def test_an_audit_goes_straight_back_and_is_never_overwritten(truth, capsys, monkeypatch):
     page = fit("--by system")
     assert "panel's opinion" in page
@@ -70,7 +69,6 @@ def test_an_audit_goes_straight_back_and_is_never_overwritten(truth, capsys, mon
     assert Path("out/audit.csv").read_bytes() == filled
 
 
-@pytest.mark.xfail(reason="CrowdGP does not yet give held_out_probas_")
 def test_corrections_get_no_accuracy_and_the_models_note_is_shown(truth, capsys):
     fit()
     labels = read("labels").set_index("task")["label"]
