@@ -186,10 +186,10 @@ experiments:
     figures: {active-learning.png: "Accuracy against labels bought, in a replay of real votes."}
     default: false
   benchmark:
-    quick: {n: 100000, sizes: [10000], disk_items: 200000, cli_votes: 100000, consensus_items: 100000}
+    quick: {n: 20000, sizes: [2000], n_votes: 100000, crowd: [2000, 50, 400], disk_items: 200000}
     paper:
-      {n: 100000, seeds: 5, sizes: [10000, 1000000], disk_items: 10000000, cli_votes: 1000000,
-       consensus_items: 100000}
+      {n: 100000, seeds: 3, sizes: [10000, 1000000], n_votes: 1000000, crowd: [6000, 200, 1200],
+       disk_items: 10000000, embed: true, keep_going: true}
     writes: [benchmark-runs.csv, benchmark-figures.csv]
     default: false
     timed_cores: 2
@@ -197,7 +197,7 @@ experiments:
   benchmark-report:
     reads: [benchmark-runs.csv, benchmark-figures.csv]
     writes: [benchmark.md]
-    figures: {benchmark.png: "Test AUC against time, and time and memory against N."}
+    figures: {benchmark.png: "Test AUC against seconds on cubes and on text, and time and memory against N."}
 
 # A cell is one (dataset, method, N, D_f). `plan` is every dataset's, and `plans` replaces keys of
 # it. A cut lowers the `runs` of the cells that it matches, from its `n` and `frequencies` upwards.

@@ -50,6 +50,7 @@ class TextFeatures(TransformerMixin, BaseEstimator):
     """
 
     n_features_in_ = 1
+    vocabularies_: list[dict[str, Any]]
 
     def __init__(self, column: str, embed: str | None = None, progress: bool = True) -> None:
         self.column = column

@@ -38,12 +38,12 @@ class WideRidge:
 
         A last fit leaves out no fold. It also scores the items that are not used.
         """
-        rows, scores = self.rows, None
+        rows, scores = self.rows, Blocks()
         size = max(BATCH_WEIGHTS // (rows.n_features * n_classes), 1)
         for batch in chunks(N_FOLDS + 1, size):
             left_out = np.array([*range(N_FOLDS), -1])[batch]
             weights, part = self._solve(left_out, centred)
-            scores = part if scores is None else rows.apply(np.add, scores, part)
+            scores = rows.apply(np.add, scores, part) if scores else part
         return *self.scaling.for_raw(weights[:, -n_classes:]), scores
 
     def _solve(self, left_out: np.ndarray, centred: Blocks) -> tuple[np.ndarray, Blocks]:

@@ -1,0 +1,1 @@
+"""What `benchmark.ipynb` measures, and how."""

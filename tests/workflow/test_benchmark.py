@@ -1,0 +1,77 @@
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from support.benchmark import races, votes
+from support.benchmark.contenders import CONTENDERS, Contender, Fitted
+from support.benchmark.targets import judge_targets
+from support.benchmark.timing import Record, watched
+
+
+def broken(size):
+    raise MemoryError
+
+
+def test_a_part_that_fails_loses_no_other(tmp_path):
+    record = Record(tmp_path, keep_going=True)
+    record.run(lambda: [{"auc": 0.5}])
+    record.measure(broken, 7)
+    record.measure(lambda: {"later": 2.0})
+    figures = pd.read_csv(tmp_path / "benchmark-figures.csv")
+    assert figures["measure"].tolist() == ["FAILED with MemoryError: broken(7)", "later"]
+    assert pd.read_csv(tmp_path / "benchmark-runs.csv")["auc"].tolist() == [0.5]
+    with pytest.raises(MemoryError):
+        Record(tmp_path).measure(broken, 7)
+
+
+def test_memory_that_is_freed_again_is_seen():
+    assert 70 < watched(lambda: (np.ones(10**7), time.sleep(0.3)))["added_mb"] < 120
+
+
+def test_each_stage_is_scored_against_the_truth(monkeypatch):
+    def stages(data, seed):
+        for sign in (-1, 1):
+            yield Fitted(
+                lambda X, sign=sign: np.outer(np.abs(X).max(axis=1), [0, sign]), data.truth
+            )
+
+    monkeypatch.setitem(CONTENDERS, "oracle", Contender(stages))
+    runs = pd.DataFrame(races.measure("cubes", "oracle", 50, 2))
+    assert runs[["seed", "stage", "auc", "labels"]].to_numpy().tolist() == [
+        [seed, stage, stage, 1] for seed in (0, 1) for stage in (0, 1)
+    ]
+
+
+def test_a_contender_without_its_library_is_left_out(monkeypatch):
+    monkeypatch.setitem(CONTENDERS, "absent", Contender(broken, ("no_such_library.part",)))
+    assert races.race("cubes", "absent", 50) == []
+
+
+@pytest.mark.parametrize("method", ["CrowdGP on text", "Dawid-Skene + logistic"])
+def test_both_text_pipelines_learn_the_invented_texts(method):
+    assert races.measure("short texts", method, 300, 1)[0]["auc"] > 0.6
+
+
+def test_a_command_that_fails_is_not_timed():
+    with pytest.raises(RuntimeError, match="no luck"):
+        votes.run_python(["-c", "raise SystemExit('no luck')"])
+
+
+def test_targets_are_met_missed_or_not_measured():
+    runs = pd.DataFrame(
+        [
+            ("CrowdGP", 0, 2.0, 0.999),
+            ("Dawid-Skene + boosting", 0, 1.0, 0.9),
+            ("RFF-200", 0, 1.0, 0.72),
+            *[
+                ("crowd-kit + SVGP", at, 4.0 * at, auc)
+                for at, auc in [(1, 0.7), (2, 0.72), (3, 0.8)]
+            ],
+        ],
+        columns=["method", "stage", "seconds", "auc"],
+    ).assign(problem="cubes", n=10, seed=0, labels=1.0, predict_seconds=0.0, peak_mb=1.0)
+    table = judge_targets(runs, pd.Series({"crowdgp --help: time over importing pandas": 0.4}))
+    assert table["verdict"][:3].tolist() == ["met", "not measured", "**missed**"]
+    assert table["measured"].dropna().tolist() == [0.999, 2.0, 8.0, 0.4]
