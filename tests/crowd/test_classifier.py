@@ -7,8 +7,7 @@ from scipy.linalg import lapack
 from sklearn.metrics import roc_auc_score
 
 from crowdgp import CrowdGP, load_model, save_model
-from crowdgp.compute.dask_rows import DaskRows
-from crowdgp.compute.rows import Rows
+from crowdgp.compute.rows import DaskRows, Rows
 from crowdgp.crowd import wide
 from crowdgp.crowd.evidence import Moments, maximise_evidence
 from crowdgp.crowd.regression import LeaveOneOutGP

@@ -1,1 +1,0 @@
-from crowdgp.compute.rows import DaskRows as DaskRows
