@@ -55,10 +55,12 @@ class Basis:
 
     @property
     def sizes(self) -> Sizes:
+        """Degrees 1, 2, 3-4, 5-8 and 9-16 share variances, since one each would fit noise."""
+        octaves = np.ceil(np.log2(np.arange(self.degree) + 1)).astype(int)
         return {
             "smooth": [self.inducing.shape[1]],
             "linear": [self.n_linear],
-            "additive": [len(self.knots)] * self.degree,
+            "additive": (len(self.knots) * np.bincount(octaves)).tolist(),
             "trees": [len(self.trees.paths)],
             "constant": [1],
         }
@@ -77,13 +79,14 @@ class Basis:
         kernel[np.diag_indices_from(kernel)] += JITTER * kernel.sum() / len(kernel)
         return inverse_root(kernel).T.astype(np.float32)
 
-    def without(self, part: str) -> "Basis":
-        empty: dict[str, dict[str, Any]] = {
-            "smooth": {"inducing": self.inducing[:, :0]},
-            "additive": {"degree": 0},
-            "trees": {"trees": Trees.none()},
-        }
-        return replace(self, **empty[part])
+    def without(self, *parts: str) -> "Basis":
+        return replace(
+            self,
+            inducing=self.inducing[:, :0] if "smooth" in parts else self.inducing,
+            n_linear=0 if "linear" in parts else self.n_linear,
+            degree=0 if "additive" in parts else self.degree,
+            trees=Trees.none() if "trees" in parts else self.trees,
+        )
 
     def raw(self, X: Any) -> np.ndarray:
         """The features, with the smooth part not yet whitened."""

@@ -28,7 +28,7 @@ class Moments:
 class Posterior:
     ratios: np.ndarray  # each feature's prior variance over the noise's
     root: np.ndarray  # U, with U Uᵀ = (ΦᵀΦ + 1 / ratios)⁻¹
-    log_evidence: float
+    log_evidence: float  # over that of noise alone
 
 
 def maximise_evidence(
@@ -37,7 +37,7 @@ def maximise_evidence(
     """MacKay's (1992) updates of each group's prior variance. The last feature is the constant.
 
     Features whose ratio starts at zero are left out. With the noise at its best, each free class
-    has the log evidence  log |U| - Σ log(ratios) / 2 - n log(|t|² - |UᵀΦᵀt|²) / 2  + a constant.
+    has the log evidence  log |U| - Σ log(ratios) / 2 - n log(1 - |UᵀΦᵀt|² / |t|²) / 2.
     """
     n_items, squares, (parts, groups) = moments.n_items, moments.squares, _layout(sizes)
     if start is None:
@@ -57,20 +57,21 @@ def maximise_evidence(
             determined = np.bincount(groups, 1 - np.einsum("ij,ij->i", root, root) / ratios)
             lengths = np.bincount(groups, (weights**2).sum(axis=1))
             ratios = (lengths / np.maximum(determined, 1e-9) / noise)[groups]
-    each = np.log(np.diag(root)).sum() - np.log(ratios).sum() / 2 - n_items * np.log(noise) / 2
+    unexplained = noise * n_items / max(squares, 1e-12)
+    each = np.log(np.diag(root) / np.sqrt(ratios)).sum() - n_items * np.log(unexplained) / 2
     all_ratios = np.bincount(kept, ratios)
     return Posterior(all_ratios, root, each * (linear.shape[1] - 1))
 
 
 def needless_parts(moments: Moments, sizes: Sizes, fees: dict[str, float]) -> list[str]:
     """Tries removing each part of `fees` in turn, and keeps it only if it adds more nats."""
-    parts, best, needless = _layout(sizes)[0], maximise_evidence(moments, sizes), []
-    for part, fee in fees.items():
-        if part in parts:
-            tried = maximise_evidence(moments, sizes, best.ratios * (parts != part), TRIAL_STEPS)
-            if best.log_evidence - tried.log_evidence < fee:
-                best = tried
-                needless.append(part)
+    parts, best, needless = _layout(sizes)[0], None, []
+    for part in [part for part in fees if part in parts]:
+        best = best or maximise_evidence(moments, sizes)
+        tried = maximise_evidence(moments, sizes, best.ratios * (parts != part), TRIAL_STEPS)
+        if best.log_evidence - tried.log_evidence < fees[part]:
+            best = tried
+            needless.append(part)
     return needless
 
 

@@ -98,23 +98,30 @@ def _learn_basis(rows: Rows, order: np.ndarray, targets: Blocks, n_inducing: int
     chosen = order[: max(TREE_CELLS // rows.n_features, 2 * head)]
     sample, aims = rows.take(chosen), rows.pick(targets, chosen)
     basis = Basis.learn(sample[:head], aims[:head], n_inducing)
-    # Trees flatter themselves on the items that chose their splits, so they are tried on others.
     n_trial = min(SAMPLE_ROWS, -(-len(chosen) // 2))
+    fees = dict.fromkeys(["smooth", "additive"] * (len(order) > SAMPLE_ROWS), MIN_GAIN * n_trial)
     if basis.n_linear and len(chosen) > n_trial:
+        # Trees flatter the items that chose their splits, and so would those items' left-out
+        # scores. They are tried on other items, where they must gain more than they flatter.
         sample = sample.toarray() if sparse.issparse(sample) else sample
         basis = replace(basis, trees=Trees.grow(sample[n_trial:], aims[n_trial:]))
-    trial, seen = replace(basis, inducing=basis.inducing[:, :TRIAL_INDUCING]), aims[:n_trial]
-    sums = _gram(trial, seen.mean(axis=0), sample[:n_trial], np.ones(n_trial, dtype=bool), seen)
-    least = MIN_GAIN * n_trial
-    # They must also repay their description, or the left-out scores would be too hopeful.
-    described = basis.trees.description_length(rows.n_features) * n_trial / len(chosen)
-    fees = {"smooth": least, "additive": least} if len(order) > SAMPLE_ROWS else {}
-    fees["trees"] = least + described
-    for part in needless_parts(Moments(*sums), trial.sizes, fees):
-        basis = basis.without(part)
-    if len(basis.trees.columns) and len(chosen) < 10 * n_trial:
+        alone = basis.without("smooth", "linear", "additive")
+        unseen, seen = (
+            maximise_evidence(_moments(alone, sample[part], aims[part]), alone.sizes).log_evidence
+            for part in (slice(n_trial), slice(n_trial, 2 * n_trial))
+        )
+        fees["trees"] = MIN_GAIN * n_trial + max(seen - unseen, 0)
+    trial = replace(basis, inducing=basis.inducing[:, :TRIAL_INDUCING])
+    moments = _moments(trial, sample[:n_trial], aims[:n_trial])
+    basis = basis.without(*needless_parts(moments, trial.sizes, fees))
+    if len(basis.trees.columns) and len(chosen) < 10 * n_trial:  # the trial's items matter
         basis = replace(basis, trees=Trees.grow(sample, aims))
     return basis
+
+
+def _moments(basis: Basis, X: Any, targets: np.ndarray) -> Moments:
+    everyone = np.ones(len(targets), dtype=bool)
+    return Moments(*_gram(basis, targets.mean(axis=0), X, everyone, targets))
 
 
 def _total(used: np.ndarray, targets: np.ndarray) -> Sums:

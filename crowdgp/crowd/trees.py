@@ -53,10 +53,6 @@ class Trees:
         paths = paths.reshape(2 * MAX_SPLITS, -1)[: 2 * n_splits, :n_splits].copy()
         return cls(columns[:n_splits], thresholds[:n_splits], paths)
 
-    def description_length(self, n_columns: int) -> float:
-        """The nats that it takes to name each split's column and bin."""
-        return len(self.columns) * float(np.log(n_columns * N_BINS))
-
     def __call__(self, asked: np.ndarray) -> np.ndarray:
         """Nodes x items: whether the item is in the node. `asked` is X[:, self.columns]."""
         sides = 2 * (self.thresholds[:, None] < asked.T).astype(np.float32) - 1
@@ -81,9 +77,9 @@ class _Search:
         squares = np.einsum("ij,ij->i", residuals, residuals)
         self.values, self.bins, self.variance = values, bins, max(squares.mean(), 1e-6)
         self.moments = np.column_stack([np.ones(len(residuals)), squares, residuals])
-        # Under noise, gain / variance is χ² over its degrees of freedom. Bonferroni over the bins.
-        freedom = residuals.shape[1] - 1
-        self.bar = special.chdtri(freedom, FALSE_SPLITS / (len(values) * N_BINS)) / freedom
+        # Under noise, gain / variance is χ² with one degree of freedom if two classes share the
+        # node, and less spread if more do. The level is divided among the bins (Bonferroni).
+        self.bar = special.chdtri(1, FALSE_SPLITS / (len(values) * N_BINS))
 
     def node(self, items: np.ndarray, histogram: np.ndarray | None = None) -> _Node:
         histogram = self._histogram(items) if histogram is None else histogram

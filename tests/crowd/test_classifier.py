@@ -78,14 +78,34 @@ def test_thresholds_combine_and_long_tails_do_no_harm():
     assert auc(learn(X, noisy(truth))[1], *skewed_rules(3000, 1)) > 0.99
 
 
-def test_a_smooth_problem_drops_the_trees_so_left_out_scores_are_honest():
+def test_a_smooth_problem_drops_the_trees():
     X = np.random.default_rng(0).normal(size=(8000, 4))
     truth = (X[:, 0] * X[:, 1] + X[:, 2] - X[:, 3] > 0).astype(int)
     targets = noisy(truth, 0.2)
-    learner, regression, scores = learn(X[:1500], targets[:1500])
+    learner, regression, _ = learn(X[:1500], targets[:1500])
     assert learner.basis.sizes["trees"] == [0]
-    new = auc(regression, X[1500:], targets[1500:, 1])
-    assert roc_auc_score(targets[:1500, 1], scores[:, 1]) < new + 0.02
+    assert auc(regression, X[1500:], truth[1500:]) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_noisy_classes_are_not_learnt_by_heart(seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(20, size=1600)
+    X = 0.5 * rng.normal(size=(20, 60))[truth] + rng.normal(size=(1600, 60))
+    labels = np.where(rng.random(1600) < 0.4, rng.integers(20, size=1600), truth)
+    _, regression, scores = learn(X[:800], np.eye(20)[labels[:800]])
+    new = regression.scores(Rows(X[800:]))[0].argmax(axis=1)
+    assert (new == truth[800:]).mean() > 0.7
+    assert (scores.argmax(axis=1) == labels[:800]).mean() < (new == labels[800:]).mean() + 0.06
+
+
+def test_left_out_scores_find_little_in_noise():
+    found = []
+    for rng in map(np.random.default_rng, range(12)):
+        targets = np.eye(2)[rng.integers(2, size=300)]
+        scores = learn(rng.normal(size=(300, 5)), targets)[2]
+        found.append(max(np.corrcoef(scores[:, 1], targets[:, 1])[0, 1], 0) ** 2 * 300 / 2)
+    assert np.mean(found) < 2  # nats
 
 
 def test_the_evidence_is_the_gaussian_marginal_likelihood():
