@@ -61,10 +61,15 @@ def joined(cells: pd.DataFrame) -> pd.Series:
 def structure(cell: str) -> object:
     """The list or object that a cell spells, in JSON or as Python prints it; else the cell."""
     if cell.startswith(("[", "{")):
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             return json.loads(cell)
-        with suppress(ValueError, SyntaxError, TypeError), warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(re.sub(r"'\s+'", "', '", cell))  # NumPy prints no commas
+        with (
+            suppress(ValueError, SyntaxError, TypeError, MemoryError),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            # NumPy prints arrays without commas, and its scalars as np.int64(1).
+            bare = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", re.sub(r"'\s+'", "', '", cell))
+            value = ast.literal_eval(bare)
             return sorted(value) if isinstance(value, set) else value
     return cell
 

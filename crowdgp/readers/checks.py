@@ -67,7 +67,7 @@ def in_order(used: list[str], options: Options) -> list[str]:
 
 
 def doubts(y: Annotations, options: Options) -> list[str]:
-    """Classes that may be no answer at all."""
+    """Classes that may be no answer at all, and items that may be one."""
     keys = {name: labels.class_key(name) for name in y.classes if name not in options.order}
     suspect = [name for name, key in keys.items() if key in (*labels.MARKS, "none")]
     if 2 < len(keys) < 30 and "-2" not in keys.values():
@@ -78,6 +78,9 @@ def doubts(y: Annotations, options: Options) -> list[str]:
             f"Kept as a class: {preview(suspect)}. Does it mean no answer? Then pass "
             f"{_as_missing(suspect, options)}."
         )
+    lower = y.tasks.str.lower()
+    if (lower != y.tasks).any() and len(alike := y.tasks[lower.duplicated(keep=False)]):
+        notes.append(f"Kept apart, though they differ only in case: {preview(alike)}.")
     lowest, highest = np.full(len(y.classes), len(y.workers)), np.full(len(y.classes), -1)
     np.minimum.at(lowest, y.label_codes, y.worker_codes.astype(lowest.dtype))
     np.maximum.at(highest, y.label_codes, y.worker_codes.astype(lowest.dtype))

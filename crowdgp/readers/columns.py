@@ -157,7 +157,9 @@ def find_task(cells: pd.DataFrame, options: Options) -> list[str]:
 
 
 def id_columns(names: Iterable[str]) -> list[str]:
-    return [name for name in names if words(name)[-1:] in (["id"], ["uid"], ["uuid"])]
+    return [
+        name for name in names if name[-1:].isalpha() and words(name)[-1] in ("id", "uid", "uuid")
+    ]
 
 
 def likely_roles(cells: pd.DataFrame, names: Sequence[str], roles: Sequence[str]) -> str:

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
-from crowdgp.readers.columns import HEADINGS, called, candidates, plain
-from crowdgp.readers.parts import Options, Table
+from crowdgp.readers.cells import text
+from crowdgp.readers.columns import HEADINGS, called, candidates, id_columns, plain
+from crowdgp.readers.parts import Options, Table, advice
 from crowdgp.votes.ids import preview
 
 PREVIEW_ROWS = 200
@@ -24,12 +26,12 @@ def below_header(rows: pd.DataFrame, options: Options) -> Table:
         rows = rows.loc[filled.any(axis=1), filled.any(axis=0)]
     at = _header_row(filled.sum(axis=1)[rows.index[:PREVIEW_ROWS] - 1], rows)
     header, body = rows.iloc[at].tolist(), rows.iloc[at + 1 :]
+    chosen = [*options.task_column, *options.columns]
+    if called(chosen, r"column\d*") and not (_names(header) or called(header, r"column\d+")):
+        return Table(rows.set_axis([f"column{n + 1}" for n in range(len(header))], axis=1))
     body = _without_more_headers(header, body)
     if not options.task_column and _is_data(header, body):
-        raise ValueError(
-            f"There is no header: row {rows.index[at]} ({preview(header)}) holds the same values "
-            "as the rows below it. Add a row that names the columns, such as id,ann,bob."
-        )
+        _refuse_headless(rows)
     if "" in header[1:]:
         stray = rows.iloc[:, header.index("", 1)]
         row = stray.ne("")[::-1].idxmax()
@@ -41,18 +43,22 @@ def below_header(rows: pd.DataFrame, options: Options) -> Table:
     if at:
         titles = [next(filter(None, row)) for row in rows.iloc[:at].to_numpy()]
         table.notes.append(f"Passed over {at:,} rows above the header: {preview(titles, 3)}.")
-    top = table.cells.iloc[:1]
-    if (
-        len(table.cells) > 1
-        and called(top.iloc[0, :1], "(grand)?totals?")
-        and _is_total(top.iloc[0])
-    ):
-        table.notes.append(f"Passed over row {top.index[0]}, which holds totals.")
-        table.cells = table.cells.iloc[1:]
-    while len(table.cells) > 1 and _is_footer(table.cells):
-        last, table.cells = table.cells.iloc[-1], table.cells.iloc[:-1]
-        table.notes.append(f"Passed over row {last.name}, a footer: {next(filter(None, last))!r}.")
-    table.cells = table.cells.set_axis(_numbered_apart(header), axis=1)
+    table.cells = body.set_axis(_numbered_apart(header), axis=1)
+    return without_totals(table)
+
+
+def without_totals(table: Table) -> Table:
+    """Pass over a row of totals at the top, and totals and remarks at the foot."""
+    while len(cells := table.cells) > 1:
+        first, last = _filled(cells, 0), _filled(cells, -1)
+        if called(first[:1], "(grand)?totals?") and _is_total(first):
+            row, name = cells.index[0], first[0]
+        elif _is_total(last) or _is_remark(last, cells):
+            row, name = cells.index[-1], last[0]
+        else:
+            break
+        table.notes.append(f"Passed over row {row}, which is no item: {name!r}.")
+        table.cells = cells.drop(row)
     return table
 
 
@@ -75,12 +81,29 @@ def _names(header: pd.Series | list[str]) -> int:
 
 def _is_data(header: list[str], body: pd.DataFrame) -> bool:
     last = header[-2:]
-    counting = all(map(str.isdigit, last)) and int(last[-1]) - int(last[0]) == 1 and len(header) > 2
-    if header[0] == "" or _names(header) or (counting and not header[0][-1].isdigit()):
+    counting = (
+        all(map(str.isdecimal, last)) and int(last[-1]) - int(last[0]) == 1 and len(header) > 2
+    )
+    if header[0] == "" or _names(header) or id_columns(header):
+        return False
+    if counting and not header[0][-1].isdigit():  # annotators or stars, by number
         return False
     below = body.head(10 * PREVIEW_ROWS).to_numpy()
     seen = set(below.ravel()) - {""}
     return 2 * sum(name in seen for name in header) >= len(header)
+
+
+def _refuse_headless(rows: pd.DataFrame) -> NoReturn:
+    if rows.iloc[:, 0].is_unique:
+        way = advice(layout="wide", task_column="column1")
+    elif rows.shape[1] > 2 and not rows.iloc[:, 1].isin(rows.iloc[:, 2]).all():
+        way = advice(task_column="column1", worker_column="column2", label_column="column3")
+    else:
+        way = advice(layout="wide", columns=["column*"])
+    raise ValueError(
+        f"There is no header: row {rows.index[0]} ({preview(rows.iloc[0])}) holds the same values "
+        f"as the rows below it. Add one, or name the columns by their places, as in {way}."
+    )
 
 
 def _without_more_headers(header: list[str], body: pd.DataFrame) -> pd.DataFrame:
@@ -98,18 +121,22 @@ def _without_more_headers(header: list[str], body: pd.DataFrame) -> pd.DataFrame
     return body.drop(again) if again else body
 
 
-def _is_total(row: pd.Series) -> bool:
-    name, *figures = filter(None, row)
-    return bool(called([name], TOTAL)) and all(map(FIGURE.fullmatch, figures))
+def _filled(cells: pd.DataFrame, at: int) -> list[str]:
+    """A row's filled cells, without pandas' row number."""
+    row = [text(cell) for cell in cells.iloc[at]]
+    return list(filter(None, row[cells.columns[0] == "" and row[0].isdigit() :]))
 
 
-def _is_footer(body: pd.DataFrame) -> bool:
-    """Whether the last row holds totals, or only a remark where the ids are single words."""
-    if _is_total(body.iloc[-1]):
-        return True
-    name, *figures = filter(None, body.iloc[-1])
-    is_remark = not figures and (name.count(" ") > 1 or (len(name) > 2 and not plain(name)))
-    return is_remark and body.iloc[:-1, 0].head(PREVIEW_ROWS).str.contains(" ").mean() <= 0.5
+def _is_total(row: list[str]) -> bool:
+    return bool(called(row[:1], TOTAL)) and all(map(FIGURE.fullmatch, row[1:]))
+
+
+def _is_remark(row: list[str], cells: pd.DataFrame) -> bool:
+    """A lone sentence or rule, below ids that are single words."""
+    if len(row) != 1 or not (row[0].count(" ") > 1 or (len(row[0]) > 2 and not plain(row[0]))):
+        return False
+    above = [" " in "".join(_filled(cells, at)[:1]) for at in range(min(20, len(cells) - 1))]
+    return 2 * sum(above) <= len(above)
 
 
 def _numbered_apart(header: list[str]) -> list[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 from crowdgp.readers import columns as headings
 from crowdgp.readers.cells import joined, texts_of
 from crowdgp.readers.cells import text_column as as_texts
-from crowdgp.readers.columns import NoSuchColumn, all_named, called, named
+from crowdgp.readers.columns import NoSuchColumn, all_named, called, named, plain
 from crowdgp.readers.known import settle_known, strange_answers
 from crowdgp.readers.parts import Options, Table, advice, blamed_on
 from crowdgp.readers.sources import Source, read_tables
@@ -83,12 +83,11 @@ def read_items(
     with blamed_on(table.name):
         cells, key = _by_id(table, options)
         _refuse_repeated(cells.index)
-        by = called(cells, headings.plain(options.by))[:1] if options.by else []
-        groups = as_texts(cells[by[0]]).pipe(lambda g: g[g != ""]).rename("group") if by else None
+        by = [name for name in cells if options.by and plain(name) == plain(options.by)]
+        groups = as_texts(cells[by[0]]).loc[lambda names: names != ""] if by else None
         if options.text_column:
-            return as_texts(cells[named(cells, options.text_column)]).to_frame(
-                options.text_column
-            ), groups
+            texts = as_texts(cells[named(cells, options.text_column)])
+            return texts.to_frame(options.text_column), groups
         if options.columns:
             chosen = [name if name in cells else named(cells, name) for name in options.columns]
             cells = cells[chosen].set_axis(list(options.columns), axis=1)
@@ -179,13 +178,9 @@ def _by_id(table: Table, options: Options) -> tuple[pd.DataFrame, list[str]]:
     cells = table.cells
     table.refuse_repeated_headings()
     try:
-        key = all_named(cells, options.task_column)
+        key = all_named(cells, options.task_column) or _evident_key(cells, options)
     except NoSuchColumn:
-        key = []
-    key = key or headings.find_task(
-        cells, Options(columns=options.columns, text_column=options.text_column)
-    )
-    key = key or [name for name in cells if name == ""]
+        key = _evident_key(cells, options)
     if not key:
         raise ValueError(
             f"No task id was found among {preview(cells.columns, 8)}. Call it task, or name it "
@@ -195,6 +190,15 @@ def _by_id(table: Table, options: Options) -> tuple[pd.DataFrame, list[str]]:
     if (ids == "").any():
         raise ValueError(f"Row {preview(ids.index[ids == ''])} has no task id.")
     return cells.set_axis(pd.Index(ids, name="task")), key
+
+
+def _evident_key(cells: pd.DataFrame, options: Options) -> list[str]:
+    """A column named as an id. Beside an index, a lone one such as shop_id may be a feature."""
+    key = headings.find_task(cells, replace(options, task_column=(), by=None))
+    if "" not in cells or headings.candidates(key, "task"):
+        return key
+    index_counts_rows = as_texts(cells[""]).str.isdigit().all()
+    return key if key and index_counts_rows and not cells.duplicated(key).any() else [""]
 
 
 def _refuse_repeated(tasks: pd.Index) -> None:

@@ -45,6 +45,8 @@ def join(
         _join_on_inputs(rows, found, notes)
     if len(found) > 1:
         _settle_owners(rows, tables, found, options, notes)
+    if len(found) > 1 and "text" in rows and not options.task_column:
+        _refuse_clashing_ids(rows, found[0], options)
     if found[0].worker is None:
         answered = rows["task"].where(rows["label"] != "", "")
         rows["worker"] = recoded(answered.groupby(answered).cumcount() + 1, "vote {}".format)
@@ -52,12 +54,9 @@ def join(
     if merged := [f"{name} → {usual}" for name, usual in names.items() if name != usual]:
         rows["worker"] = recoded(rows["worker"], names.__getitem__)
         notes.append(f"Workers' names merged: {preview(merged, 10)}.")
-    tasks = pd.Series(rows["task"].unique())
-    if tasks.str.fullmatch(r"(\d+\.0)?").all():  # whole numbers that passed through floats
+    floats = r"(\d+\.0)?"  # whole numbers that passed through floats
+    if rows["task"].head().str.fullmatch(floats).all() and rows["task"].str.fullmatch(floats).all():
         rows["task"] = rows["task"].str.removesuffix(".0")
-    lower = tasks.str.lower()
-    if (lower != tasks).any() and len(alike := tasks[lower.duplicated(keep=False)]):
-        notes.append(f"Kept apart, though they differ only in case: {preview(alike)}.")
     return rows
 
 
@@ -114,3 +113,16 @@ def _settle_owners(
     if overlap and numbered and one_each and all(answers.local_ids for answers in found):
         rows["worker"] = pd.Index([table.owner for table in tables]).take(rows["file"])
         notes.append("Each file has one worker, under the same number, so each file is a worker.")
+
+
+def _refuse_clashing_ids(rows: pd.DataFrame, first: Answers, options: Options) -> None:
+    """Files that each count their items from 1 give one id to different texts."""
+    items = rows[rows["text"].fillna("") != ""].drop_duplicates(["file", "task"])
+    n_texts = items[items["task"].duplicated(keep=False)].groupby("task")["text"].nunique()
+    column = columns.kept_columns(first.cells, options).get("text")
+    if column and (n_texts > 1).mean() > 0.5:
+        raise ValueError(
+            f"Task {preview(n_texts.index[n_texts > 1], 3)} has another text in each file. Pass "
+            f"{advice(task_column=column)} if the files number their items apart, or "
+            f"{advice(task_column=list(first.task))} if not."
+        )

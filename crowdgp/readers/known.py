@@ -14,6 +14,8 @@ def settle_known(
 ) -> pd.Series:
     """Each task's answer, spelt as its class. Where `given` has several, their majority stands."""
     given = given[(given["gold"] != "") & (given["task"] != "")]
+    if given.empty:
+        return given.set_index("task")["gold"]
     given = given.drop_duplicates() if "worker" in given else given
     ticked = labels.ticks(given["gold"].unique(), options, classes)
     answers = given.set_index("task")["gold"].astype(object).map(ticked).explode().dropna()

@@ -13,6 +13,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from crowdgp.readers.cells import text, text_column, text_table
@@ -27,7 +28,7 @@ from crowdgp.readers.columns import (
     without,
 )
 from crowdgp.readers.delimited import read_delimited
-from crowdgp.readers.header import below_header
+from crowdgp.readers.header import below_header, without_totals
 from crowdgp.readers.parts import Options, Table, advice, blamed_on
 from crowdgp.votes.ids import preview
 
@@ -38,7 +39,11 @@ EXCEL, PARQUET, JSON = (".xlsx", ".xlsm"), (".parquet", ".pq"), (".json", ".json
 
 
 def as_sources(given: Source | Iterable[Source]) -> list[Source]:
-    return [given] if isinstance(given, str | PathLike | pd.DataFrame | pd.Series) else list(given)
+    kinds = str | PathLike | pd.DataFrame | pd.Series
+    sources: list = [given] if isinstance(given, kinds | dict | np.ndarray) else list(given)
+    if others := [type(source).__name__ for source in sources if not isinstance(source, kinds)]:
+        raise TypeError(f"Pass paths or pandas objects, not {others[0]}.")
+    return sources
 
 
 def read_tables(sources: Sequence[Source], options: Options, floats: bool = False) -> list[Table]:
@@ -127,7 +132,8 @@ def _from_frame(frame: pd.DataFrame, floats: bool) -> Table:
         for name, column in columns
     }
     repeated = [name for name, n in Counter(text(name) for name, _ in columns).items() if n > 1]
-    return Table(pd.DataFrame(cells).set_axis(pd.RangeIndex(1, len(frame) + 1)), repeated=repeated)
+    rows = pd.DataFrame(cells).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    return without_totals(Table(rows, repeated=repeated))
 
 
 def _from_json(content: str) -> Table:
@@ -139,10 +145,8 @@ def _from_json(content: str) -> Table:
             else:
                 value, at = decoder.raw_decode(content, at)
                 values.append(value)
-    except json.JSONDecodeError as error:
-        raise ValueError(
-            f"The file is neither JSON nor JSON Lines: {error.msg}, in line {error.lineno}."
-        ) from error
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(f"The file is neither JSON nor JSON Lines: {error}.") from error
     records = _records(values[0]) if len(values) == 1 else values
     if not records or not all(isinstance(record, dict) for record in records):
         raise ValueError("The JSON must hold an object for each vote or item.")

@@ -86,6 +86,8 @@ def test_a_file_is_read(pattern, options, size, classes):
         ("raters-as-rows.csv", "could be items", (15, 3, 5), 2),
         ("label-slots.jsonl", "'label1', 'label2', 'label3'", (9, None, 3), 3),
         ("label-lists.jsonl", "holds lists", (9, None, 3), 3),
+        ("no-header.csv", "no header", (12, 4, 4), 2),
+        ("no-header-full.csv", "no header", (12, 3, 4), 3),
         ("no-id-column.csv", "No task column", (8, 2, 4), 2),
         ("no-id-unique-first.csv", "ids or votes", (15, 3, 5), 5),
         ("grouped-counts.csv", "frequencies", (15, 3, 5), 2),
@@ -109,8 +111,6 @@ def test_a_file_is_refused_and_the_first_advice_is_right(name, cause, size, n_cl
         ("label-studio-regions.json", "regions"),
         ("label-studio-min-no-answer.json", "no answers"),
         ("zooniverse-drawing.csv", "drawings"),
-        ("no-header.csv", "no header"),
-        ("no-header-full.csv", "no header"),
     ],
 )
 def test_a_file_that_no_option_reads_is_refused(name, cause):

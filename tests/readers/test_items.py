@@ -38,6 +38,12 @@ def test_bad_features_are_named(content, message, save):
         read_features(save(content))
 
 
+def test_an_index_is_the_id_unless_it_only_counts_rows():
+    table = pd.DataFrame({"shop_id": [5, 6], "a": [1, 2]})
+    assert list(read_features(table).index) == ["5", "6"]
+    assert list(read_features(table.set_axis(["x", "y"])).index) == ["x", "y"]
+
+
 def test_the_majority_of_known_answers_stands(save):
     notes = []
     path = save("task,expert,answer\n1,a,x\n1,b,x\n1,c,y\n2,a,x\n2,b,y\n")

@@ -74,6 +74,12 @@ NAMED = {
 }
 ANONYMOUS = {
     "counts": (lambda f: pd.crosstab(f["task"], f["label"]), {"layout": "counts"}),
+    "counts with margins": (
+        lambda f: pd.crosstab(f["task"], f["label"], margins=True).rename(
+            columns={"All": "raters"}
+        ),
+        {"layout": "counts"},
+    ),
     "long counts": (lambda f: f[["task", "label"]].value_counts(), {"layout": "counts"}),
     "lists": (lambda f: f.groupby("task")["label"].agg(list), {"columns": "label"}),
     "long": (lambda f: f.set_index("task")["label"], {}),
@@ -173,6 +179,8 @@ def test_a_derived_column_is_no_annotator(derive, follow):
             "share no labels",
             ["c", "a", "x"],
         ),
+        ("1,a,x\n1,b,y\n2,a,x\n", "no header", ["1", "a", "x"]),
+        ("ResponseId,Q1,Q2,Q3\nR_a,31,x,y\nR_b,45,y,y\n", "'Q1' does not hold", ["Q2", "R_a", "x"]),
         ("task,label,count\n1,x,2\n1,y,1\n", "counts the votes", None),
         (
             "Id,Start time,Is 1 ok?,Is 2 ok?\n1,9:00,x,y\n2,9:10,y,y\n",
@@ -208,6 +216,28 @@ def test_an_object_keyed_by_worker_is_not_transposed(save, follow, votes):
         json.dumps(keyed(frame.rename(columns={"task": "worker", "worker": "task"}))), "a.json"
     )
     assert votes(follow(path, "could be items")[0]) == sorted(frame.to_numpy().tolist())
+
+
+@pytest.mark.parametrize(
+    ("ann", "bob", "cause"),
+    [
+        ("id,text,label\n1,hi,x\n2,ho,y\n", "id,text,label\n1,ho,y\n2,hi,x\n", "another text"),
+        ("id,mood,topic\n1,x,a\n2,y,b\n", "id,mood,topic\n1,x,b\n2,y,b\n", "'mood', 'topic'"),
+    ],
+)
+def test_personal_files_that_are_not_plainly_joined(ann, bob, cause, save, follow):
+    y = follow([save(ann, "ann.csv"), save(bob, "bob.csv")], cause)[0]
+    assert y.counts().tolist() == [[2, 0], [0, 2]]
+
+
+def test_a_frame_loses_its_totals_as_a_file_does():
+    table = pd.DataFrame({"id": ["a", "b", "Total"], "ann": [1, 0, 1], "bob": [1, 1, 2]})
+    assert list(read_annotations(table).tasks) == ["a", "b"]
+
+
+def test_counts_without_ids(save, follow):
+    y = follow(save("cat,dog\n13,0\n10,2\n"), "ids or votes", layout="counts")[0]
+    assert y.counts().tolist() == [[13, 0], [10, 2]]
 
 
 def test_rules_that_each_name_one_class_are_annotators(save):

@@ -106,6 +106,12 @@ def test_another_encoding_is_named(encoding, save, follow):
     assert follow(path, "not utf-8 text")[0].classes.tolist() == ["caf\xe9"]
 
 
+@pytest.mark.parametrize("cell", ["['a', 'b']", "['a' 'b']", "[np.str_('a'), np.str_('b')]"])
+def test_lists_as_python_prints_them(cell, save):
+    y = read_annotations(save(f'id,labels\n1,"{cell}"\n'), columns="labels")
+    assert y.classes.tolist() == ["a", "b"]
+
+
 def test_a_chosen_separator(save, votes):
     assert votes(read_annotations(save(LONG.replace(",", ":")), separator=":")) == VOTES
 

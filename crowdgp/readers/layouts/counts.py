@@ -28,6 +28,7 @@ def read_counts(table: Table, options: Options) -> Answers:
         count_column = count[0]
     else:
         names = [name for name in names if options.columns or name not in frequencies]
+        names = names if options.columns else _without_total(cells, names)
         if not names:
             raise ValueError("It holds no counts.")
         answers = grid.melted("counts of votes", cells, names, options, task, None, gold)
@@ -50,3 +51,13 @@ def read_counts(table: Table, options: Options) -> Answers:
     return replace(
         answers, cells=pd.concat([long.iloc[votes], unvoted.assign(**{answers.label: ""})])
     )
+
+
+def _without_total(cells: pd.DataFrame, names: list[str]) -> list[str]:
+    """A column that is the sum of the others is no class, whatever it is called."""
+    if len(names) < 3 or len(cells) < 3:
+        return names
+    top = cells[names].head(100).to_numpy(dtype=object)
+    counts = np.array([[number(cell or "0") for cell in row] for row in top])
+    is_total = (2 * counts == counts.sum(axis=1, keepdims=True)).all(axis=0)
+    return names if is_total.sum() != 1 else [n for n in names if n != names[is_total.argmax()]]

@@ -30,6 +30,8 @@ def read_wide(table: Table, options: Options) -> Answers:
         )
     if not options.layout:
         names = grid_doubts.annotators(cells, task, names, options)
+    elif options.columns and not options.task_column:
+        grid_doubts.check_key(cells, task, names)
     if not task:
         cells, task = numbered(cells, table), [ROW]
     slots = options.layout != "wide" and called(names, SLOT) == names
@@ -92,7 +94,9 @@ def vote_columns(cells: pd.DataFrame, taken: Sequence[str | None], options: Opti
     kept = columns.kept_columns(cells, options).values()
     names = without(cells, [*taken, "", *kept, *called(cells, NOT_VOTES)])
     if options.layout == "counts":  # where "agree" and "true" can be classes
-        return without(names, called(names, f"{columns.TRUTH}|total|sum|majority.*|entropy"))
+        return without(
+            names, called(names, f"{columns.TRUTH}|(grand)?total.*|all|sum|majority.*|entropy")
+        )
     derived = mentioning(names, f"{columns.DERIVED}|gold|golden") + called(names, CONCLUSIONS)
     return without(names, derived + called(names, f"(true|correct)({columns.ANSWER})")) or names
 
@@ -103,7 +107,8 @@ def first_as_id(cells: pd.DataFrame, names: list[str], options: Options) -> list
     if not first or not cells[first].is_unique or (options.columns and first in names):
         return index
     others = pd.unique(cells[without(names, [first])].to_numpy(dtype=object).ravel())
-    like_votes = first in names and cells[first].isin(others).mean() > 0.5
+    fits = cells[first].str.isdigit() if options.layout == "counts" else cells[first].isin(others)
+    like_votes = first in names and fits.mean() > 0.5
     if index and (like_votes or called([first], columns.TEXT) or not cells[""].str.isdigit().all()):
         return index
     if like_votes:

@@ -30,13 +30,7 @@ def annotators(
     """The columns that are annotators, if the table is certainly wide."""
     names, strangers = (names, []) if options.columns else _without_remarks(cells, names, options)
     voters, grid = without(names, strangers), Grid(cells[names], options)
-    repeated = bool(task) and cells.duplicated(task).mean() > 0.25
-    for name in without(cells, [*task, *voters])[:10] if repeated and len(voters) > 1 else []:
-        if not cells.duplicated([*task, name]).any():
-            raise ValueError(
-                f"Rows with the same {preview(task)} differ in {name!r}. Pass "
-                f"{advice(task_column=[*task, name])} if they are different items."
-            )
+    repeated = check_key(cells, task, voters)
     _refuse_counts(grid)
     if (repeated or len(voters) < 2) and len(task + names) > 2 and not options.columns:
         raise ValueError(
@@ -74,8 +68,9 @@ def annotators(
 def items(cells: pd.DataFrame, names: list[str], options: Options) -> list[str]:
     """The columns that are items, in a table with a row for each rater."""
     names, strangers = _without_remarks(cells, names, options)
-    # All may give one item a class that no other has, so like headings vouch for a column.
-    strangers = without(strangers, _alike(names))
+    # All may give one item a class that no other has, so like headings vouch for a column,
+    # unless they only number a survey's questions.
+    strangers = without(strangers, _alike(without(names, called(names, r"q\d+"))))
     if len(strangers) == len(names) > 2 and not options.layout:
         raise ValueError(
             f"The columns {preview(names)} share no labels. If each row is one vote, pass "
@@ -87,6 +82,18 @@ def items(cells: pd.DataFrame, names: list[str], options: Options) -> list[str]:
             f"{only_these(names, strangers)} to leave it out, or {only_these(names)}."
         )
     return names
+
+
+def check_key(cells: pd.DataFrame, task: list[str], voters: list[str]) -> bool:
+    """Whether items have several rows. Refuse that if another column tells the rows apart."""
+    repeated = bool(task) and cells.duplicated(task).mean() > 0.25
+    for name in without(cells, [*task, *voters, ""])[:10] if repeated and len(voters) > 1 else []:
+        if not cells.duplicated([*task, name]).any():
+            raise ValueError(
+                f"Rows with the same {preview(task)} differ in {name!r}. Pass "
+                f"{advice(task_column=[*task, name])} if they are different items."
+            )
+    return bool(repeated)
 
 
 def only_these(names: list[str], unwanted: Sequence[str] = ()) -> str:
@@ -122,7 +129,7 @@ def _refuse_counts(grid: Grid) -> None:
             f"The columns {preview(names)} could be classes, with a count of votes in each cell, "
             f"or annotators. Pass {advice(layout='counts')} for counts, or {WIDE} for annotators."
         )
-    if counts := called(names, columns.FREQUENCY):
+    if "m" not in names and (counts := called(names, columns.FREQUENCY)):  # not a, b, ... m, n
         raise ValueError(
             f"The column {counts[0]!r} may hold frequencies, and then a row is many items. Write "
             f"a row for each item, or pass {only_these(names, counts)} to count each row once."

@@ -7,6 +7,7 @@ from crowdgp.readers.columns import called, find, find_task, mentioning, unclaim
 from crowdgp.readers.layouts import long_doubts
 from crowdgp.readers.layouts.grid import ROW, numbered
 from crowdgp.readers.layouts.long_doubts import OCCASION, distinct
+from crowdgp.readers.layouts.shapes import Grid
 from crowdgp.readers.parts import Answers, Options, Table
 
 OWNER = "(file or sheet)"
@@ -17,7 +18,7 @@ def read_long(table: Table, options: Options) -> Answers:
     worker, label, gold = (find(cells, role, options) for role in ("worker", "label", "gold"))
     rest = without(unclaimed(cells, options), [*task, worker, label, gold, ""])
     if not task or not label or not (worker or options.columns or _is_bare(cells, task, rest)):
-        long_doubts.refuse_unnamed(cells, rest, task, worker, label)
+        long_doubts.refuse_unnamed(table, rest, task, worker, label)
     notes = long_doubts.check(cells, task, worker, label, rest, options) if worker else []
     return Answers("long table", cells, task, worker, label, gold, notes=notes)
 
@@ -39,8 +40,10 @@ def is_personal(table: Table, options: Options) -> bool:
     """Whether a table has one answer for each item, and no other columns of the same labels."""
     cells, task = table.cells, _task(table.cells, options)
     found = _answer_columns(cells, task, options)
-    if not task or len(found) != 1 or cells.duplicated(task).mean() > 0.25:
+    if not task or not found or cells.duplicated(task).mean() > 0.25:
         return False
+    if len(found) > 1:  # several questions, unless they share their labels as annotators do
+        return len(without(found, Grid(cells[found], options).strangers())) < 2
     rest = without(unclaimed(cells, options), [*task, *found, ""])
     return len(long_doubts.sharing_labels(cells, found[0], rest)) < 2
 

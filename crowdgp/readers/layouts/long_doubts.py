@@ -10,7 +10,7 @@ from crowdgp.readers.columns import called, either, id_columns, mentioning, with
 from crowdgp.readers.labels import class_key
 from crowdgp.readers.layouts.grid_doubts import only_these
 from crowdgp.readers.layouts.shapes import Grid
-from crowdgp.readers.parts import Options, advice
+from crowdgp.readers.parts import Options, Table, advice
 from crowdgp.votes.ids import preview
 
 SAMPLE_ITEMS, SAMPLE_COLUMNS = 2000, 20
@@ -43,12 +43,12 @@ def check(
 
 
 def refuse_unnamed(
-    cells: pd.DataFrame, rest: list[str], task: list[str], worker: str | None, label: str | None
+    table: Table, rest: list[str], task: list[str], worker: str | None, label: str | None
 ) -> NoReturn:
     """Say which column is wanted, with the options for each likely reading."""
-    roles = {"task": task, "worker": worker, "label": label}
+    cells, roles = table.cells, {"task": task, "worker": worker, "label": label}
     lacking = [role for role, found in roles.items() if not found]
-    likely = without(rest, mentioning(rest, OCCASION)) or rest
+    likely = without(rest, mentioning(rest, OCCASION) + called(rest, columns.TEXT))
     frequencies = called(likely, columns.FREQUENCY)
     repeated = bool(task) and cells.duplicated(task).any()
     others = Grid(cells[likely], Options()).strangers() + frequencies if likely else []
@@ -63,11 +63,13 @@ def refuse_unnamed(
         ways += [] if worker else [f"{advice(columns=[label])} if the voters are unknown"]
     if len(likely) >= len(lacking) > 1:
         ways.append(columns.likely_roles(cells, likely, lacking))
+    if label and not worker and not table.alone:
+        ways.append(f"{advice(layout='files')} if each table is one annotator's")
     if worker and not label and rest and cells[worker].is_unique:
         ways.append(f"{advice(layout='raters')} if each rater has a row")
     raise ValueError(
         f"No {' or '.join(lacking)} column was found among {preview(cells.columns, 12)}. "
-        + (f"Pass {'; or '.join(ways)}." if ways else "Add one.")
+        + (f"Pass {'; or '.join(ways)}." if ways else f"Name it with `{lacking[0]}_column=`.")
     )
 
 

@@ -38,7 +38,7 @@ def read(table: Table, options: Options) -> Answers:
     cells = cells.iloc[start:]
     worker = named(cells, options.worker_column or respondent)
     shown = cells if options.columns else cells.drop(columns=set(others) - {worker})
-    answers = read_raters(replace(table, cells=shown), options, worker)
+    answers = read_raters(replace(table, cells=shown), replace(options, layout="raters"), worker)
     reasons = {form: name for name, number in NOT_REAL.items() for form in (name, number)}
     left_out = recoded(optional(cells, "Status"), lambda status: reasons.get(key(status), ""))
     return replace(answers, layout=NAME, left_out=left_out.loc[answers.cells.index])
