@@ -16,7 +16,7 @@ from stored.write_stored import HERE, describe, features_for, final_step, read_i
 from crowdgp import load_model, next_questions, save_model
 from crowdgp.cli import main
 from crowdgp.persistence import FORMAT_VERSION
-from crowdgp.persistence.models import MODELS
+from crowdgp.persistence.models import DERIVED_FROM, MODELS
 
 FILES = sorted(HERE.glob("format-*/*.skops"))
 ITEMS, VOTES = read_inputs()
@@ -63,13 +63,12 @@ def test_it_opens_as_it_was_saved_and_can_be_saved_again(path, tmp_path):
 @each_file
 def test_it_works_as_a_fresh_fit_does(path):
     model, X, y = opened(path), features_for(path.stem, ITEMS), votes_for(path.stem, VOTES)
-    y = y.reindex(ITEMS.index)
     assert -3 < model.score(X, y) <= 1e-9
-    if len(y.classes) > 1:
+    if len(y.classes) > 1 and not y.anonymous:
         unasked = y.select_votes(y.worker_codes != y.task_codes % 4)
         assert len(next_questions(final_step(model), unasked, 3)) == 3
     fresh = final_step(clone(model).fit(X, y))
-    results = {name for name in vars(fresh) if name.endswith("_")}
+    results = {name for name in vars(fresh) if name.endswith("_")} - {*DERIVED_FROM.values()}
     assert {name for name in results if not hasattr(final_step(model), name)} == set()
     pd.testing.assert_frame_equal(final_step(model.fit(X, y)).probas_, fresh.probas_)
 

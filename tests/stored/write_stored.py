@@ -9,6 +9,7 @@ votes.csv and the items in items.csv are simulated.
 import json
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -41,8 +42,8 @@ def simulate(n_items=36):
 
 
 def read_inputs():
-    votes = crowdgp.Annotations.from_frame(pd.read_csv(HERE / "votes.csv"))
-    return pd.read_csv(HERE / "items.csv", index_col="task"), votes
+    items = pd.read_csv(HERE / "items.csv", index_col="task")
+    return items, crowdgp.Annotations.from_frame(pd.read_csv(HERE / "votes.csv"), items.index)
 
 
 def features_for(name, items):
@@ -54,12 +55,14 @@ def features_for(name, items):
 def votes_for(name, y):
     if "one-class" in name:
         return crowdgp.Annotations.from_frame(y.to_frame().assign(label="cat"))
+    if marks := {mark: True for mark in ("ordered", "anonymous") if mark in name}:
+        return replace(y, **marks)
     binary = name.startswith(("rff", "vff", "vgpcr", "gp-mv", "rodrigues", "raykar", "yan"))
     return y.one_against_all("cat") if binary else y
 
 
 def unfitted():
-    return {
+    models = {
         "crowdgp": crowdgp.CrowdGP(n_inducing=6, worker_priors={"ann": (9, 1)}),
         "crowdgp-known-answers": crowdgp.CrowdGP(n_inducing=6),
         "crowdgp-votes-only": crowdgp.CrowdGP(),
@@ -76,11 +79,14 @@ def unfitted():
         "yan": baselines.Yan(),
         "dawid-skene-votes-only": baselines.DawidSkene(),
         "majority-vote": baselines.MajorityVote(),
-        **{
-            f"{name.lower()}-votes-only": getattr(baselines, name)(**options)
-            for name, options in [("EBCC", {"random_state": 0}), ("MACE", {})]
-            if hasattr(baselines, name)
-        },
+    }
+    if persistence.FORMAT_VERSION == 1:
+        return models
+    return models | {
+        "crowdgp-ordered": crowdgp.CrowdGP(n_inducing=6, class_prior={"cat": 0.3}),
+        "crowdgp-anonymous-votes-only": crowdgp.CrowdGP(),
+        "ebcc-votes-only": baselines.EBCC(random_state=0),
+        "mace-votes-only": baselines.MACE(),
     }
 
 
