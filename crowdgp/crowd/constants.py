@@ -7,6 +7,7 @@ from dataclasses import dataclass
 class Constants:
     """notebooks/crowdgp-constants.ipynb chooses these, and scores them on held-out families."""
 
+    caution_power: float = 3.0  # slight dependence softens probabilities before it moves labels
     vote_weight: float = 0.3  # λ: the plain vote's share of the evidence, at dependence 1
     full_lean: float = 0.2  # the lean at which the class shares are the votes' own
     least_correlation: float = 0.1  # ρ between two votes on an item, at dependence 0

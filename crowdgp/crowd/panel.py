@@ -8,7 +8,7 @@ from scipy import sparse
 from crowdgp.compute.softmax import softmax
 from crowdgp.crowd.calibration import matching_offsets, softened
 from crowdgp.crowd.constants import FITTED, Constants
-from crowdgp.crowd.plain_vote import PlainVote, find_voices
+from crowdgp.crowd.plain_vote import PlainVote, find_voices, is_constant
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.patterns import Patterns
 from crowdgp.workers.confusions import normalised
@@ -49,7 +49,7 @@ class Panel:
         self.groups = [] if y.anonymous else find_groups(y, known)
         self._read(y)
         # Where workers share their errors, experts who escape them look like copies.
-        if self.dependence > 0.5 and any(group.may_be_experts for group in self.groups):
+        if self.dependence > 0.25 and any(group.may_be_experts for group in self.groups):
             self.groups = [group for group in self.groups if not group.may_be_experts]
             self._read(y)
 
@@ -66,14 +66,16 @@ class Panel:
             counts = counts[self.patterns.of_item[patterns.example]]
             added = patterns.means(opinion)
         sizes, anchor = patterns.sizes, vote.anchor(self.patterns.sizes, self.constants.full_lean)
-        plain, weight = vote.weight * counts, d * self.constants.vote_weight
+        caution = d**self.constants.caution_power
+        plain, weight = vote.weight * counts, caution * self.constants.vote_weight
         probas = d * normalised(counts + 1e-3) + (1 - d) * softmax(plain + np.log(vote.shares))
         offsets, moved, n_iter = np.zeros(self.n_classes), np.inf, 0
         while moved > TOL and n_iter < MAX_ITER:
-            workers = HierarchicalWorkers.fit(patterns, probas, self.records)
+            workers = HierarchicalWorkers.fit(patterns, probas, self.records, self.rules)
             evidence, prior = workers.leave_one_out(patterns, probas)
             logits = (1 - weight) * evidence + weight * plain + np.log(prior) + added
-            shares = self._with_prior(d * anchor + (1 - d) * normalised(sizes @ softmax(logits)))
+            own_shares = normalised(sizes @ softmax(logits))
+            shares = self._with_prior(caution * anchor + (1 - caution) * own_shares)
             offsets = matching_offsets(logits, sizes, shares, offsets)
             last, probas = probas, softmax(logits + offsets)
             moved, n_iter = (sizes @ np.abs(probas - last)).sum() / sizes.sum(), n_iter + 1
@@ -108,7 +110,9 @@ class Panel:
         for group in self.groups:
             voices[group.members] = 0
             voices[group.members[0]] = 1 / group.worth(len(group.members))
-        self.vote = PlainVote.fit(self.patterns, find_voices(self.patterns, voices, self.records))
+        voices = find_voices(self.patterns, voices, self.records)
+        self.rules = is_constant(self.patterns) & (voices > 0)
+        self.vote = PlainVote.fit(self.patterns, voices)
 
     def _with_prior(self, shares: np.ndarray) -> np.ndarray:
         """The classes that the user said nothing of divide what is left."""

@@ -55,15 +55,20 @@ class PlainVote:
         return self.shares + self.dependence * (observed - self.shares)
 
 
+def is_constant(patterns: Patterns) -> np.ndarray:
+    """Whether each worker has only ever given one label, too often for chance."""
+    n_given = patterns.by_cell(np.ones(len(patterns.sizes)))
+    one_label = patterns.by_worker(np.ones(len(n_given))) == 1
+    return one_label & (patterns.by_worker(n_given) >= CONSTANT_VOTES)
+
+
 def find_voices(patterns: Patterns, voices: np.ndarray, records: np.ndarray) -> np.ndarray:
     """`voices` without the workers who oppose the rest, or give one answer whatever the item.
 
     A labelling rule also gives one answer, but only where the others agree with it. Workers whose
     earlier record is better than chance keep their voice, and it sets which side is right.
     """
-    n_classes, n_given = patterns.n_classes, patterns.by_cell(np.ones(len(patterns.sizes)))
-    constant = patterns.by_worker(np.ones(len(n_given))) == 1
-    constant &= patterns.by_worker(n_given) >= CONSTANT_VOTES
+    n_classes, constant = patterns.n_classes, is_constant(patterns)
     reputation = _log_odds(crowd_accuracy(records[:, 0], records.sum(axis=1)), n_classes)
     say = reputation.clip(0) / _log_odds(PRIOR_ACCURACY, n_classes)
     vouched = records.any(axis=1) & (reputation > 0)

@@ -16,7 +16,7 @@ def describe_workers(
 ) -> tuple[HierarchicalWorkers, pd.DataFrame]:
     """`sample` has the held-out probabilities of the known answers, if those are random."""
     patterns = panel.patterns
-    workers = HierarchicalWorkers.fit(patterns, patterns.means(probas), panel.records)
+    workers = HierarchicalWorkers.fit(patterns, patterns.means(probas), panel.records, panel.rules)
     table = pd.DataFrame({"n_labels": y.labels_per_worker()}, index=y.workers)
     bias, model_variance = _model_error(y, panel, known, sample)
     rates = {"accuracy": (workers.accuracy + bias).clip(1e-3, 1 - 1e-3)}

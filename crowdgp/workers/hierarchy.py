@@ -34,9 +34,13 @@ class HierarchicalWorkers:
 
     @classmethod
     def fit(
-        cls, patterns: Patterns, probas: np.ndarray, records: np.ndarray
+        cls, patterns: Patterns, probas: np.ndarray, records: np.ndarray, rules: np.ndarray
     ) -> "HierarchicalWorkers":
-        """The M-step. `records` has each worker's earlier (right, wrong) votes."""
+        """The M-step. `records` has each worker's earlier (right, wrong) votes.
+
+        `rules` marks the sources that give one label or none. What they would say of another class
+        is never seen, so they keep M.
+        """
         n_classes, counts = patterns.n_classes, patterns.by_cell(probas)
         met, right = patterns.by_worker(counts), patterns.by_worker(patterns.at_label(counts))
         total = met.sum(axis=1)
@@ -47,7 +51,7 @@ class HierarchicalWorkers:
             met,
             right + records[:, 0] + ACCURACY_VOTES * crowd_accuracy(right.sum(), total.sum()),
             total + records.sum(axis=1) + ACCURACY_VOTES,
-            ROW_VOTES + records.sum(axis=1) / n_classes,
+            ROW_VOTES + records.sum(axis=1) / n_classes + 1e9 * rules,
             normalised((pooled.T + 2 / n_classes) * (1 - np.eye(n_classes))),
         )
 
