@@ -4,8 +4,8 @@ import numpy as np
 from scipy import special
 
 SIGNIFICANCE = 0.005  # of each test, so about one random sample in a hundred is taken as picked
-MOSTLY_WRONG = 0.8
-TYPICAL_ODDS = 20
+LEAST_RIGHT = 0.2
+OVERTURNING_ODDS = 20  # for each class that would have to change its name
 
 
 def is_random_sample(probas: np.ndarray, known: np.ndarray) -> bool:
@@ -20,16 +20,40 @@ def is_random_sample(probas: np.ndarray, known: np.ndarray) -> bool:
     if chosen.all() or not chosen.any():
         return bool(chosen.any())
     doubt = (1 - probas.max(axis=1)).round(9)
-    shares = np.bincount(labels, minlength=probas.shape[1]) / len(labels)
-    one_class = (answers == answers[0]).all() and shares[answers[0]] ** len(answers) < 0.2
-    if one_class or min(_rank_test(doubt, chosen), _class_test(labels, chosen)) < SIGNIFICANCE:
+    if min(_rank_test(doubt, chosen), _class_test(labels, chosen)) < SIGNIFICANCE:
         return False
-    if (answers != labels[chosen]).mean() < MOSTLY_WRONG:
+    if (answers == answers[0]).all() and not _one_class_by_chance(labels, chosen, answers[0]):
+        return False
+    right = answers == labels[chosen]
+    if right.mean() >= max(1 / probas.shape[1], LEAST_RIGHT):
         return True
-    # Corrections, or a crowd that is wrong throughout? An item is corrected in proportion to its
-    # doubt, and only clear evidence that these were not may overturn the crowd.
-    weights = doubt + doubt.mean() / 4 + 1e-9
-    return bool(np.log(weights[chosen] / weights.mean()).sum() < -np.log(TYPICAL_ODDS))
+    # Only clear evidence that these are not corrections may overturn the crowd.
+    log_odds = _log_odds_of_inversion(doubt, chosen, right, probas.shape[1])
+    return bool(log_odds > (probas.shape[1] - 1) * np.log(OVERTURNING_ODDS))
+
+
+def _one_class_by_chance(labels: np.ndarray, chosen: np.ndarray, answer: int) -> bool:
+    """It takes very few answers, or a class that nearly all items have, and labels no purer."""
+    share, n_answers = (labels == answer).mean(), chosen.sum()
+    as_pure = special.bdtrc((labels[chosen] == answer).sum() - 1, n_answers, share)
+    return share**n_answers > 0.2 or (share > 0.9 and as_pure > 0.2)
+
+
+def _log_odds_of_inversion(
+    doubt: np.ndarray, chosen: np.ndarray, right: np.ndarray, n_classes: int
+) -> float:
+    """A random sample from a crowd that is wrong throughout, against corrections.
+
+    The first agrees with a label only where that is doubtful. Corrections fall on items in
+    proportion to their doubt, and may have any share of confirmations among them.
+    """
+    doubt = doubt + 1e-3
+    agrees = doubt[chosen] / (n_classes - 1)
+    inverted = np.log(np.where(right, agrees, 1 - agrees)).sum()
+    picked = np.log(
+        np.where(right, right.mean(), (1 - right.mean()) * doubt[chosen] / doubt.mean())
+    )
+    return float(inverted - picked.sum())
 
 
 def _rank_test(values: np.ndarray, chosen: np.ndarray) -> float:

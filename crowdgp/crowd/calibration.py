@@ -5,7 +5,7 @@ from scipy import optimize
 
 from crowdgp.compute.softmax import row_max, softmax
 
-LAPSE = 0.002  # the share of items on which the votes say nothing, however they agree
+LAPSE = 0.01  # the share of items on which the votes say nothing, however they agree
 OFFSET_PRECISION = 0.1  # so that a few clear items are not overturned to fill a share
 
 
@@ -18,8 +18,11 @@ def softened(logits: np.ndarray, shares: np.ndarray, design_effect: np.ndarray) 
     gaps, log_shares = row_max(logits) - logits, np.log(shares)
     leading = log_shares[logits.argmax(axis=1), None]
     by_shares = np.minimum(gaps, (leading - log_shares).clip(0))
-    probas = softmax((by_shares - gaps) / design_effect[:, None] - by_shares)
-    return (1 - LAPSE) * probas + LAPSE / len(shares)
+    return with_lapses(softmax((by_shares - gaps) / design_effect[:, None] - by_shares))
+
+
+def with_lapses(probas: np.ndarray) -> np.ndarray:
+    return (1 - LAPSE) * probas + LAPSE / probas.shape[1]
 
 
 def matching_offsets(

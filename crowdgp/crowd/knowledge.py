@@ -54,7 +54,7 @@ def assumptions(y: Annotations, probas: np.ndarray, known: np.ndarray, random: b
     notes = []
     if random:
         notes.append(
-            f"The {len(answers):,} known answers look like a random sample, so they recalibrate "
+            f"The known answers ({len(answers):,}) look like a random sample, so they recalibrate "
             "every label and every worker's accuracy."
         )
         right, claimed = (claims.argmax(axis=1) == answers).mean(), claims.max(axis=1).mean()
@@ -67,8 +67,8 @@ def assumptions(y: Annotations, probas: np.ndarray, known: np.ndarray, random: b
     if len(answers):
         n_against = (claims.argmax(axis=1) != answers).sum()
         notes.append(
-            f"The {len(answers):,} known answers look picked, as corrections, doubtful items or "
-            f"one class would be, and {n_against:,} of them contradict the crowd. They are held "
+            f"The known answers ({len(answers):,}) look picked, as corrections, doubtful items or "
+            f"one class would be, with {n_against:,} against the crowd's label. They are held "
             "fixed, but they neither recalibrate the other labels nor measure their accuracy."
         )
     if not y.anonymous:

@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from crowdgp.compute.softmax import softmax
-from crowdgp.crowd.calibration import matching_offsets, softened
+from crowdgp.crowd.calibration import matching_offsets, softened, with_lapses
 from crowdgp.crowd.constants import FITTED, Constants
-from crowdgp.crowd.plain_vote import PlainVote, find_voices, is_constant
+from crowdgp.crowd.plain_vote import PlainVote, find_voices
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.patterns import Patterns
 from crowdgp.workers.confusions import normalised
@@ -23,6 +23,7 @@ TOL = 1e-3  # the mean movement of an item's probabilities
 class Posterior:
     logits: np.ndarray  # items x classes, before softening
     shares: np.ndarray
+    n_voices: np.ndarray  # on each item; the features count as one
     n_iter: int
     converged: bool
 
@@ -42,7 +43,7 @@ class Panel:
         known: np.ndarray | None = None,
         constants: Constants = FITTED,
     ) -> None:
-        self.n_classes, self.constants = len(y.classes), constants
+        self.n_classes, self.ordered, self.constants = len(y.classes), y.ordered, constants
         self.class_prior = np.full(self.n_classes, np.nan) if class_prior is None else class_prior
         n_workers = 1 if y.anonymous else len(y.workers)
         self.records = np.zeros((n_workers, 2)) if records is None or y.anonymous else records
@@ -65,13 +66,15 @@ class Panel:
             patterns = Patterns.of(self.votes, self.n_classes, (2 * opinion).round())
             counts = counts[self.patterns.of_item[patterns.example]]
             added = patterns.means(opinion)
-        sizes, anchor = patterns.sizes, vote.anchor(self.patterns.sizes, self.constants.full_lean)
-        caution = d**self.constants.caution_power
+        sizes, anchor = patterns.sizes, vote.anchor(self.constants.full_lean)
+        caution = max(d**self.constants.caution_power, vote.one_sided, vote.weakness)
         plain, weight = vote.weight * counts, caution * self.constants.vote_weight
-        probas = d * normalised(counts + 1e-3) + (1 - d) * softmax(plain + np.log(vote.shares))
+        weight += (1 - weight) * vote.weakness / 2
+        probas = softmax(plain + np.log(vote.shares))
+        probas += max(d, caution) * (normalised(counts + 1e-3) - probas)
         offsets, moved, n_iter = np.zeros(self.n_classes), np.inf, 0
         while moved > TOL and n_iter < MAX_ITER:
-            workers = HierarchicalWorkers.fit(patterns, probas, self.records, self.rules)
+            workers = HierarchicalWorkers.fit(patterns, probas, self.records)
             evidence, prior = workers.leave_one_out(patterns, probas)
             logits = (1 - weight) * evidence + weight * plain + np.log(prior) + added
             own_shares = normalised(sizes @ softmax(logits))
@@ -82,8 +85,10 @@ class Panel:
         shares = normalised(sizes @ probas + 0.1)
         logits += offsets - added
         logits[sizes == 0] = np.log(shares)
-        logits = logits[patterns.of_item] + (0 if opinion is None else opinion)
-        return Posterior(logits, shares, n_iter, moved <= TOL)
+        logits, n_voices = logits[patterns.of_item], counts.sum(axis=1)[patterns.of_item]
+        if opinion is not None:
+            logits, n_voices = logits + opinion, n_voices + (opinion[:, 0] != 0)
+        return Posterior(logits, shares, n_voices, n_iter, moved <= TOL)
 
     def probas(self, posterior: Posterior, least_correlation: float | None = None) -> np.ndarray:
         """n votes with correlation ρ overstate their evidence by 1 + (n - 1) ρ."""
@@ -92,9 +97,11 @@ class Panel:
             constants.least_correlation if least_correlation is None else least_correlation
         )
         correlation += self.dependence * constants.added_correlation
-        n_voices = self.vote.counts.sum(axis=1)[self.patterns.of_item]
-        effect = 1 + (n_voices - 1).clip(0) * correlation
+        effect = 1 + (posterior.n_voices - 1).clip(0) * correlation
         probas = softened(posterior.logits, posterior.shares ** (1 - self.dependence), effect)
+        if self.ordered:
+            rated = self.vote.near_mean_rating()[self.patterns.of_item]
+            probas = with_lapses(softmax(np.log(probas) / 2 + rated))
         if np.isnan(self.class_prior).all():
             return probas
         logits, sizes = np.log(probas), np.ones(len(probas))
@@ -107,11 +114,9 @@ class Panel:
         )
         self.patterns = Patterns.of(self.votes, self.n_classes)
         voices = np.ones(len(self.records))
-        for group in self.groups:
-            voices[group.members] = 0
-            voices[group.members[0]] = 1 / group.worth(len(group.members))
+        for group in self.groups:  # in the plain vote, a whole group has one voice
+            voices[group.members] = 1 / (len(group.members) * group.worth(len(group.members)))
         voices = find_voices(self.patterns, voices, self.records)
-        self.rules = is_constant(self.patterns) & (voices > 0)
         self.vote = PlainVote.fit(self.patterns, voices)
 
     def _with_prior(self, shares: np.ndarray) -> np.ndarray:

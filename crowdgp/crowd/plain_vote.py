@@ -16,50 +16,68 @@ from crowdgp.workers.hierarchy import PRIOR_ACCURACY, crowd_accuracy
 
 CONSTANT_VOTES = 30  # a run of one label that is too long for chance
 HALF_DEPENDENCE = 0.025  # the overdispersion at which d = 1/2
+FULL_SKILL = 0.5  # halfway from chance to perfect
 
 
 @dataclass(frozen=True)
 class PlainVote:
     counts: np.ndarray  # patterns x classes, from the workers who have a voice
+    sizes: np.ndarray  # of the patterns that have such votes
     weight: float  # the log odds that one vote brings
     shares: np.ndarray  # of the classes, were all disagreement independent noise
     dependence: float  # d: 0 where it is, and 1 where it is clearly not
     lean: float  # the share of the disagreement that the workers' own leanings explain
+    one_sided: float  # the share of the votes whose source only ever gives one label
+    weakness: float  # 0 for a skilled crowd, rising to 1 as it nears chance
 
     @classmethod
     def fit(cls, patterns: Patterns, voices: np.ndarray) -> "PlainVote":
         counts = patterns.counts(voices)
+        heard = patterns.sizes * counts.any(axis=1)
         codes, example = distinct_rows(counts)
-        distinct, sizes = counts[example], np.bincount(codes, patterns.sizes)
-        accuracy, shares, probas = _one_coin(distinct, sizes * distinct.any(axis=1))
+        distinct, sizes = counts[example], np.bincount(codes, heard)
+        accuracy, shares, probas = _one_coin(distinct, sizes)
         excess, error = overdispersion(distinct, sizes, probas, accuracy)
+        skill = (accuracy * patterns.n_classes - 1) / (patterns.n_classes - 1)
         square = max(excess, 0) ** 2 + error**2  # too few votes to tell is no reason for trust
+        one_label, n_votes = _one_label_votes(patterns)
         return cls(
             counts,
+            heard,
             _log_odds(accuracy, patterns.n_classes),
             shares,
-            1 - HALF_DEPENDENCE**2 / (square + HALF_DEPENDENCE**2),
+            1 - 1 / (1 + square / HALF_DEPENDENCE**2),
             _lean(patterns, voices, counts),
+            voices @ one_label / (voices @ n_votes),
+            1 - min(skill / FULL_SKILL, 1) ** 4,
         )
 
-    def anchor(self, sizes: np.ndarray, full_lean: float) -> np.ndarray:
+    def near_mean_rating(self) -> np.ndarray:
+        """Patterns x ordered classes: a Gaussian log likelihood about each item's mean rating.
+
+        Its variance is v (1 + 2 / n), with v that between an item's n votes: the error in their
+        mean, and as much again as one rater's for the error that they share.
+        """
+        steps, n_votes = np.arange(self.counts.shape[1]), self.counts.sum(axis=1, keepdims=True)
+        squares = (steps - self.counts @ steps[:, None] / n_votes.clip(1e-9)) ** 2
+        scatter = self.sizes @ (self.counts * squares).sum(axis=1)
+        variance = (scatter + 1) / (self.sizes @ (n_votes[:, 0] - 1).clip(0) + 1)
+        return -squares * n_votes / (2 * variance * (n_votes + 2))
+
+    def anchor(self, full_lean: float) -> np.ndarray:
         """The class shares that a dependent crowd is held to.
 
         Where workers differ only by noise, the winning labels' shares are the better guess. Where
         each draws the line between the classes elsewhere, it is their mean line: the votes' shares.
+        Those suit a weak crowd too, whose winners would magnify any slight lean.
         """
         winners = (self.counts >= self.counts.max(axis=1, keepdims=True) - 1e-9) * 1.0
-        of_winners = normalised(sizes * self.counts.any(axis=1) @ normalised(winners) + 0.1)
-        of_votes = normalised(sizes @ self.counts + 0.1)
-        observed = of_winners + min(self.lean / full_lean, 1) * (of_votes - of_winners)
-        return self.shares + self.dependence * (observed - self.shares)
-
-
-def is_constant(patterns: Patterns) -> np.ndarray:
-    """Whether each worker has only ever given one label, too often for chance."""
-    n_given = patterns.by_cell(np.ones(len(patterns.sizes)))
-    one_label = patterns.by_worker(np.ones(len(n_given))) == 1
-    return one_label & (patterns.by_worker(n_given) >= CONSTANT_VOTES)
+        of_winners = normalised(self.sizes @ normalised(winners) + 0.1)
+        of_votes = normalised(self.sizes @ self.counts + 0.1)
+        observed = of_winners + np.clip(self.lean / full_lean, self.weakness, 1) * (
+            of_votes - of_winners
+        )
+        return self.shares + max(self.dependence, self.weakness) * (observed - self.shares)
 
 
 def find_voices(patterns: Patterns, voices: np.ndarray, records: np.ndarray) -> np.ndarray:
@@ -68,7 +86,7 @@ def find_voices(patterns: Patterns, voices: np.ndarray, records: np.ndarray) -> 
     A labelling rule also gives one answer, but only where the others agree with it. Workers whose
     earlier record is better than chance keep their voice, and it sets which side is right.
     """
-    n_classes, constant = patterns.n_classes, is_constant(patterns)
+    n_classes, constant = patterns.n_classes, _one_label_votes(patterns)[0] >= CONSTANT_VOTES
     reputation = _log_odds(crowd_accuracy(records[:, 0], records.sum(axis=1)), n_classes)
     say = reputation.clip(0) / _log_odds(PRIOR_ACCURACY, n_classes)
     vouched = records.any(axis=1) & (reputation > 0)
@@ -143,3 +161,9 @@ def _lean(patterns: Patterns, voices: np.ndarray, counts: np.ndarray) -> float:
 
 def _log_odds(accuracy: float | np.ndarray, n_classes: int) -> np.ndarray:
     return special.logit(accuracy) + np.log(n_classes - 1)
+
+
+def _one_label_votes(patterns: Patterns) -> tuple[np.ndarray, np.ndarray]:
+    """For each worker, their votes if all were for one label, and all their votes."""
+    n_votes = patterns.by_worker(patterns.by_cell(np.ones(len(patterns.sizes))))
+    return n_votes * (np.bincount(patterns.worker, minlength=len(n_votes)) == 1), n_votes

@@ -1,7 +1,7 @@
 """Teaching a classifier the labels, and letting its out-of-fold opinion improve them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -86,8 +86,11 @@ class Teacher:
             posterior = self.panel.fit(lesson.opinion * heard)
             if n_rounds == last_round:
                 break
-            evidence = posterior.logits - lesson.opinion * heard - np.log(posterior.shares)
-            tried = self.teach(self.panel.probas(posterior), evidence, posterior.shares)
+            # The workers are now better known. The opinion itself stays out of the targets, where
+            # it would confirm its own errors.
+            voted = replace(posterior, logits=posterior.logits - lesson.opinion * heard)
+            evidence = voted.logits - np.log(voted.shares)
+            tried = self.teach(self.panel.probas(voted), evidence, voted.shares)
             if self._gain(tried) < gain + FURTHER_GAIN * len(self.sample):
                 break
             lesson, gain = tried, self._gain(tried)

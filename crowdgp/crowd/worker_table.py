@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from crowdgp.crowd.calibration import LAPSE
 from crowdgp.crowd.panel import Panel
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.patterns import Patterns
@@ -16,7 +17,7 @@ def describe_workers(
 ) -> tuple[HierarchicalWorkers, pd.DataFrame]:
     """`sample` has the held-out probabilities of the known answers, if those are random."""
     patterns = panel.patterns
-    workers = HierarchicalWorkers.fit(patterns, patterns.means(probas), panel.records, panel.rules)
+    workers = HierarchicalWorkers.fit(patterns, patterns.means(probas), panel.records)
     table = pd.DataFrame({"n_labels": y.labels_per_worker()}, index=y.workers)
     bias, model_variance = _model_error(y, panel, known, sample)
     rates = {"accuracy": (workers.accuracy + bias).clip(1e-3, 1 - 1e-3)}
@@ -58,7 +59,9 @@ def _model_error(
     Its prior grows with the dependence. A random sample measures it: each vote on a known answer
     gives a residual, whether it is right minus the held-out probability of that.
     """
-    variance = np.full(1, (panel.constants.accuracy_error * panel.dependence) ** 2)
+    variance = np.full(
+        1, (panel.constants.accuracy_error * panel.dependence) ** 2 + (LAPSE / 2) ** 2
+    )
     if sample is None or y.anonymous:
         return np.zeros(1), variance
     answered = y.select_votes(known[y.task_codes] >= 0)

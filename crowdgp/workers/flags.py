@@ -39,6 +39,9 @@ def flag_workers(y: Annotations, probas: np.ndarray) -> np.ndarray:
     accused = accuracy - blind < useful * (1 - blind)
     adversary = (surprise(0) < -CERTAINTY) & (gain < -useful / 2 / (n_classes - 1) * room)
     spammer = (surprise(useful) < -CERTAINTY) & (gain < useful / 2 * room)
+    if y.ordered:  # a lean on a scale is no fault, however seldom it hits the label
+        tracking = _correlations(y, labels)
+        adversary, spammer = adversary & (tracking < 0), spammer & (tracking < 2 * USEFUL_MARGIN)
     return np.select([accused & adversary, accused & spammer], ["adversary", "spammer"], "")
 
 
@@ -48,3 +51,14 @@ def _gain_variance(skill: float, habit: np.ndarray, met: np.ndarray) -> np.ndarr
     first = skill * (1 - met) + (1 - skill) * (habit - chance)
     second = skill * (1 - met) ** 2 + (1 - skill) * (habit * (1 - 2 * met) + square)
     return (met * (second - first**2)).sum(axis=1).clip(0)
+
+
+def _correlations(y: Annotations, labels: np.ndarray) -> np.ndarray:
+    """For each worker, between their ratings and the labels of those votes' items."""
+
+    def means(values: np.ndarray) -> np.ndarray:
+        return np.bincount(y.worker_codes, y.weights * values, len(y.workers)) / sizes
+
+    sizes = y.labels_per_worker().clip(1)
+    given, true = (codes - means(codes)[y.worker_codes] for codes in (y.label_codes, labels))
+    return means(given * true) / np.sqrt(means(given**2) * means(true**2) + 1e-12)

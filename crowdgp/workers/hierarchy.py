@@ -16,9 +16,9 @@ from crowdgp.votes.patterns import Patterns
 from crowdgp.workers.confusions import normalised
 
 PRIOR_ACCURACY = 0.75  # of a crowd about which nothing is known
-ACCURACY_VOTES = 5  # s₁
+ACCURACY_VOTES = 8  # s₁
 ROW_VOTES = 10  # s₂
-POOL_VOTES = 20  # the most that one worker counts for in E, and the crowd in a worker's batch
+POOL_VOTES = 40  # the most that one worker counts for in E, and the crowd in a worker's batch
 BLOCK_CELLS = 100_000  # votes x classes
 
 
@@ -34,13 +34,9 @@ class HierarchicalWorkers:
 
     @classmethod
     def fit(
-        cls, patterns: Patterns, probas: np.ndarray, records: np.ndarray, rules: np.ndarray
+        cls, patterns: Patterns, probas: np.ndarray, records: np.ndarray
     ) -> "HierarchicalWorkers":
-        """The M-step. `records` has each worker's earlier (right, wrong) votes.
-
-        `rules` marks the sources that give one label or none. What they would say of another class
-        is never seen, so they keep M.
-        """
+        """The M-step. `records` has each worker's earlier (right, wrong) votes."""
         n_classes, counts = patterns.n_classes, patterns.by_cell(probas)
         met, right = patterns.by_worker(counts), patterns.by_worker(patterns.at_label(counts))
         total = met.sum(axis=1)
@@ -51,7 +47,7 @@ class HierarchicalWorkers:
             met,
             right + records[:, 0] + ACCURACY_VOTES * crowd_accuracy(right.sum(), total.sum()),
             total + records.sum(axis=1) + ACCURACY_VOTES,
-            ROW_VOTES + records.sum(axis=1) / n_classes + 1e9 * rules,
+            ROW_VOTES + records.sum(axis=1) / n_classes,
             normalised((pooled.T + 2 / n_classes) * (1 - np.eye(n_classes))),
         )
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -163,18 +165,17 @@ def test_music(mirror):
     assert auc(model.predict_proba(music.X_test), music.truth_test) > 0.945
 
 
-def test_the_nine_vote_sets(mirror):
-    scores = []
+def test_the_public_vote_sets(mirror):
+    scores, gains = [], []
     for data in map(load_votes, VOTE_SETS):
-        known = data.truth >= 0
-        probas = CrowdGP().fit(None, data.y).probas_.to_numpy()[known]
+        known, y = data.truth >= 0, replace(data.y, ordered=False)
+        probas, truth = CrowdGP().fit(None, y).probas_.to_numpy()[known], data.truth[known]
         scores.append(
-            [
-                measure(probas, data.truth[known])
-                for measure in (accuracy, log_loss, calibration_error)
-            ]
+            [measure(probas, truth) for measure in (accuracy, log_loss, calibration_error)]
         )
+        gains.append(scores[-1][0] - accuracy(vote_shares(y)[known], truth))
     right, loss, error = np.mean(scores, axis=0)
-    assert right >= 0.84
-    assert loss <= 0.46
-    assert error <= 0.075
+    assert right >= 0.737
+    assert (np.array(gains) < -0.02).sum() <= 2
+    assert loss <= 0.73
+    assert error <= 0.115

@@ -249,3 +249,27 @@ def test_anonymous_slots_are_one_worker():
     assert accuracy(model.probas_.to_numpy(), truth) >= accuracy(vote_shares(y), truth) - 0.02
     assert model.annotators_.empty
     assert model.copy_groups_ == []
+
+
+@pytest.mark.parametrize(("n_classes", "right"), [(2, 0.6), (3, 0.45), (6, 0.3)])
+def test_a_weak_crowd_with_a_slight_lean_keeps_its_classes(n_classes, right):
+    gains = []
+    for seed in SEEDS:
+        rng = np.random.default_rng(seed)
+        truth = rng.integers(n_classes, size=600)
+        confusions = 0.88 * one_coin_confusions([right] * 1000, n_classes)
+        confusions[:, :, -1] += 0.12
+        y = simulate_votes(truth, confusions, 10, rng)
+        probas = CrowdGP().fit(None, y).probas_.to_numpy()
+        gains.append(accuracy(probas, truth) - accuracy(vote_shares(y), truth))
+    assert np.mean(gains) > -0.01
+
+
+def test_a_generous_rater_is_not_flagged_and_ratings_beat_the_mean():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(5, size=1000)
+    noise = rng.normal(size=(1000, 5)) * [0.4, 0.5, 0.9, 1.2, 0.4]
+    Y = (truth[:, None] + noise + [0, 0, 0, 0, 1.6]).round().clip(0, 4).astype(int)
+    model = CrowdGP().fit(None, Annotations.from_matrix(Y, order=range(5)))
+    assert not flagged(model)
+    assert (model.labels_ - truth).abs().mean() < np.abs(Y.mean(axis=1).round() - truth).mean()
