@@ -14,6 +14,7 @@ from crowdgp.base import CrowdEstimator, Features, Votes
 from crowdgp.compute.rows import Blocks, Rows
 from crowdgp.compute.settings import COUNT, check_settings
 from crowdgp.crowd.answers import is_random_sample
+from crowdgp.crowd.constants import FITTED
 from crowdgp.crowd.knowledge import ClassPrior, assumptions, caveats, class_prior_array
 from crowdgp.crowd.panel import Panel, Posterior
 from crowdgp.crowd.predictor import Predictor, heavy_tailed
@@ -33,6 +34,7 @@ class BaseCrowdModel(CrowdEstimator):
     """docs/model.md states the model, and `CrowdGP` lists the results."""
 
     _dense_confusions = False
+    constants = FITTED
 
     worker_priors: WorkerPriors
     class_prior: ClassPrior
@@ -89,7 +91,8 @@ class BaseCrowdModel(CrowdEstimator):
 
     def _fit(self, rows: Rows | None, y: Annotations, known: np.ndarray) -> None:
         records = beta_priors(self.worker_priors or {}, y.workers, "worker_priors", default=0.0)
-        panel = Panel(y, records, class_prior_array(self.class_prior, y.classes), known)
+        class_prior = class_prior_array(self.class_prior, y.classes)
+        panel = Panel(y, records, class_prior, known, self.constants)
         posterior, voted, answered = panel.fit(), y.is_voted(), known >= 0
         teacher = lesson = None
         if rows is not None:
@@ -134,7 +137,9 @@ class BaseCrowdModel(CrowdEstimator):
         sample: np.ndarray | None,
     ) -> None:
         # Softening that the votes do not call for would make clean workers look worse.
-        beliefs = probas if sample is not None else _pinned(panel.probas(posterior, 0.0), known)
+        beliefs = (
+            probas if sample is not None else _pinned(panel.probas(posterior, guarded=False), known)
+        )
         workers, table = describe_workers(
             y, panel, beliefs, np.where(y.is_voted(), known, -1), sample
         )

@@ -15,6 +15,7 @@ from crowdgp.workers.confusions import normalised
 from crowdgp.workers.copies import discounted_votes, find_groups
 from crowdgp.workers.hierarchy import HierarchicalWorkers
 
+BATCH_ITEMS = 20  # what the project's shares count for in one worker's mix
 MAX_ITER = 200
 TOL = 1e-3  # the mean movement of an item's probabilities
 
@@ -60,43 +61,42 @@ class Panel:
 
     def fit(self, opinion: np.ndarray | None = None) -> Posterior:
         """`opinion` is what the features add to each item's log odds."""
-        patterns, d, vote = self.patterns, self.dependence, self.vote
-        counts, added = vote.counts, np.zeros(self.n_classes)
+        patterns, vote, constants = self.patterns, self.vote, self.constants
         if opinion is not None:  # opinions within half a nat teach the same of the workers
             patterns = Patterns.of(self.votes, self.n_classes, (2 * opinion).round())
-            counts = counts[self.patterns.of_item[patterns.example]]
-            added = patterns.means(opinion)
-        sizes, anchor = patterns.sizes, vote.anchor(self.constants.full_lean)
-        caution = max(d**self.constants.caution_power, vote.one_sided, vote.weakness)
-        plain, weight = vote.weight * counts, caution * self.constants.vote_weight
-        weight += (1 - weight) * vote.weakness / 2
-        probas = softmax(plain + np.log(vote.shares))
-        probas += max(d, caution) * (normalised(counts + 1e-3) - probas)
+        counts, sizes = vote.counts[self.patterns.of_item[patterns.example]], patterns.sizes
+        caution = max(vote.dependence**constants.caution_power, vote.one_sided, vote.weakness)
+        anchor, pooling = vote.anchor(constants.full_lean), caution * constants.vote_weight
+        pooling += (1 - pooling) * vote.weakness / 2
+
+        probas = softmax(vote.weight * counts + np.log(vote.shares))
+        probas += max(vote.dependence, caution) * (normalised(counts + 1e-3) - probas)
+        added = 0 if opinion is None else patterns.means(opinion)
+        fixed = pooling * vote.weight * counts + batch_log_odds(patterns, probas) + added
         offsets, moved, n_iter = np.zeros(self.n_classes), np.inf, 0
         while moved > TOL and n_iter < MAX_ITER:
             workers = HierarchicalWorkers.fit(patterns, probas, self.records)
-            evidence, prior = workers.leave_one_out(patterns, probas)
-            logits = (1 - weight) * evidence + weight * plain + np.log(prior) + added
-            own_shares = normalised(sizes @ softmax(logits))
-            shares = self._with_prior(caution * anchor + (1 - caution) * own_shares)
-            offsets = matching_offsets(logits, sizes, shares, offsets)
+            logits = (1 - pooling) * workers.log_evidence(patterns, probas) + fixed
+            logits += np.log(normalised(sizes @ probas + 1))
+            shares = caution * anchor + (1 - caution) * normalised(sizes @ softmax(logits))
+            offsets = matching_offsets(logits, sizes, self._with_prior(shares), offsets)
             last, probas = probas, softmax(logits + offsets)
             moved, n_iter = (sizes @ np.abs(probas - last)).sum() / sizes.sum(), n_iter + 1
+
         shares = normalised(sizes @ probas + 0.1)
-        logits += offsets - added
-        logits[sizes == 0] = np.log(shares)
+        logits = np.where(sizes[:, None] > 0, logits + offsets - added, np.log(shares))
         logits, n_voices = logits[patterns.of_item], counts.sum(axis=1)[patterns.of_item]
         if opinion is not None:
             logits, n_voices = logits + opinion, n_voices + (opinion[:, 0] != 0)
         return Posterior(logits, shares, n_voices, n_iter, moved <= TOL)
 
-    def probas(self, posterior: Posterior, least_correlation: float | None = None) -> np.ndarray:
-        """n votes with correlation ρ overstate their evidence by 1 + (n - 1) ρ."""
-        constants = self.constants
-        correlation = (
-            constants.least_correlation if least_correlation is None else least_correlation
-        )
-        correlation += self.dependence * constants.added_correlation
+    def probas(self, posterior: Posterior, guarded: bool = True) -> np.ndarray:
+        """n votes with correlation ρ overstate their evidence by 1 + (n - 1) ρ.
+
+        Unless `guarded`, ρ allows only for dependence that is plain to see.
+        """
+        least, added = self.constants.least_correlation, self.constants.added_correlation
+        correlation = least + added * self.dependence if guarded else added * self.dependence**2
         effect = 1 + (posterior.n_voices - 1).clip(0) * correlation
         probas = softened(posterior.logits, posterior.shares ** (1 - self.dependence), effect)
         if self.ordered:
@@ -124,3 +124,19 @@ class Panel:
         free = np.isnan(self.class_prior)
         left = (1 - np.nansum(self.class_prior)) / (shares[free].sum() + 1e-12)
         return normalised(np.where(free, shares * left, self.class_prior))
+
+
+def batch_log_odds(patterns: Patterns, probas: np.ndarray) -> np.ndarray:
+    """Patterns x classes: how the other items of an item's workers differ from the whole project.
+
+    Teams get different batches, and without this a team would be blamed for its batch. It is
+    taken once, from the plain vote: a batch of one class cannot tell its mix from its workers.
+    """
+    shares, met = (
+        normalised(patterns.sizes @ probas + 1),
+        patterns.by_worker(patterns.by_cell(probas)),
+    )
+    weights = 1 / (met.sum(axis=1) - 1 + BATCH_ITEMS)[patterns.worker]
+    mixes = patterns.votes @ ((met + BATCH_ITEMS * shares)[patterns.worker] * weights[:, None])
+    mixes -= (patterns.votes.power(2) @ weights)[:, None] * probas
+    return np.log(normalised(mixes.clip(1e-12)) / shares)

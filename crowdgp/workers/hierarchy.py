@@ -18,7 +18,7 @@ from crowdgp.workers.confusions import normalised
 PRIOR_ACCURACY = 0.75  # of a crowd about which nothing is known
 ACCURACY_VOTES = 8  # s₁
 ROW_VOTES = 10  # s₂
-POOL_VOTES = 40  # the most that one worker counts for in E, and the crowd in a worker's batch
+POOL_VOTES = 20  # the most that one worker counts for in E
 BLOCK_CELLS = 100_000  # votes x classes
 
 
@@ -51,33 +51,22 @@ class HierarchicalWorkers:
             normalised((pooled.T + 2 / n_classes) * (1 - np.eye(n_classes))),
         )
 
-    def leave_one_out(
-        self, patterns: Patterns, probas: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Patterns x classes: the log evidence of the votes, and the prior.
-
-        An item is left out of the counts that judge it, so no vote vouches for itself. Its prior
-        is the mix of classes that its own workers meet, since teams get different batches.
-        """
-        shares = normalised(patterns.sizes @ probas + 1)
-        evidence, prior = np.empty_like(probas), np.empty_like(probas)
-        n_votes, n_met = patterns.votes.nnz, self.met.sum(axis=1) + POOL_VOTES
-        size = max(1, BLOCK_CELLS * len(probas) // (n_votes * patterns.n_classes))
+    def log_evidence(self, patterns: Patterns, probas: np.ndarray) -> np.ndarray:
+        """Patterns x classes. An item is left out of the counts that judge it, so that no vote
+        vouches for itself."""
+        evidence = np.empty_like(probas)
+        size = max(1, BLOCK_CELLS * len(probas) // (patterns.votes.nnz * patterns.n_classes))
         for rows in chunks(len(probas), size):
             votes = patterns.votes[rows]
-            cell, weight = votes.indices, votes.data
+            cell, weight, each = votes.indices, votes.data, np.arange(votes.nnz)
             worker, label = patterns.worker[cell], patterns.label[cell]
             own = np.repeat(probas[rows], np.diff(votes.indptr), axis=0) * weight[:, None]
-            right = self.right[worker] - own[np.arange(len(own)), label]
+            accuracy = (self.right[worker] - own[each, label]) / (self.total[worker] - weight)
             counts = np.maximum(self.counts.take(cell, axis=0) - own, 0)
             met = np.maximum(self.met.take(worker, axis=0) - own, 0)
-            accuracy = right / (self.total[worker] - weight)
-            add_up = sparse.csr_array((weight, np.arange(len(cell)), votes.indptr))
-            add_up.resize(votes.shape[0], len(cell))
+            add_up = sparse.csr_array((weight, each, votes.indptr), (votes.shape[0], votes.nnz))
             evidence[rows] = add_up @ np.log(self._shrunk(worker, label, accuracy, counts, met))
-            add_up.data = weight / (n_met[worker] - weight)
-            prior[rows] = add_up @ met + np.outer(add_up.sum(axis=1) * POOL_VOTES + 1e-12, shares)
-        return evidence, normalised(prior)
+        return evidence
 
     def chances(self, worker: np.ndarray, label: np.ndarray) -> np.ndarray:
         """Pairs x true classes: p(l | k, w). Worker -1 is a stranger, who is like the crowd."""

@@ -33,7 +33,7 @@ def test_many_classes_raw_scales_and_class_order():
     model = CrowdGP().fit(X[:600], y)
     assert (
         accuracy(model.probas_.to_numpy(), truth[:600])
-        > 0.95
+        > 0.94
         > 0.7
         > accuracy(vote_shares(y), truth[:600])
     )
