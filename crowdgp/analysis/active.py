@@ -1,6 +1,7 @@
 """Which item to ask about next, and whom to ask (section 4 of the Fourier-features paper)."""
 
 from collections import Counter
+from collections.abc import Callable
 from math import ceil
 from numbers import Integral
 
@@ -20,6 +21,8 @@ SHORTLIST = 4  # doubtful items weighed for each question asked
 CANDIDATES = 50  # the most accurate workers who are weighed, unless the cap needs more
 SPREAD = 5  # by default, the fewest workers among whom the questions are shared
 WORKER, NEWCOMER, EXPERT = "this worker", "a new worker", "an expert"
+
+Score = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of items' probabilities and a confusion
 
 
 def next_questions(
@@ -73,19 +76,6 @@ def next_questions(
        task worker          ask
     0     2     cy  this worker
     """
-    return plan(model, model.confusions_, y, n, max_per_worker, available, gold)
-
-
-def plan(
-    model: CrowdEstimator,
-    confusions: np.ndarray,
-    y: Annotations,
-    n: int,
-    max_per_worker: int | None = None,
-    available: pd.DataFrame | None = None,
-    gold: Answers = None,
-) -> pd.DataFrame:
-    """`next_questions`, for a caller who already holds the model's `confusions_`."""
     check_scalar(n, "n", Integral, min_val=0)
     if max_per_worker is not None:
         check_scalar(max_per_worker, "max_per_worker", Integral, min_val=1)
@@ -110,35 +100,46 @@ def plan(
         unasked = ~asked[items][:, best].toarray()
         row, column = np.nonzero(np.column_stack([unasked, np.ones(len(items))]))
         who = np.append(best, -1)[column]
-    exhausted = len(workers) > 1 and asked.nnz == y.is_voted().sum() * len(workers)
-    average, fitted = confusions.mean(axis=0), np.append(workers["fitted"], -1)
-
-    def confusion_of(worker: int) -> np.ndarray:
-        if worker < 0 and exhausted:
-            return np.eye(len(average))
-        return confusions[fitted[worker]] if fitted[worker] >= 0 else average
-
-    information = np.zeros(len(row))
-    for worker, at in pd.Series(who).groupby(who).indices.items():
-        information[at] = information_in_answer(probas[row[at]], confusion_of(worker))
     crowd = max(len(np.unique(who[who >= 0])), 1)
     cap = max_per_worker or max(n // SPREAD, ceil(2 * n / crowd))
+
+    exhausted = len(workers) > 1 and asked.nnz == y.is_voted().sum() * len(workers)
+    fitted = np.append(workers["fitted"], -1)
+
+    def scored(score: Score, candidates: np.ndarray) -> np.ndarray:
+        scores = np.zeros(len(candidates))
+        for worker, at in pd.Series(candidates).groupby(who[candidates]).indices.items():
+            (confusion,) = confusions_of(model, fitted[[worker]])
+            if worker < 0 and exhausted:
+                confusion = np.eye(len(confusion))
+            scores[at] = score(probas[row[candidates[at]]], confusion)
+        return scores
+
+    information = scored(information_in_answer, np.arange(len(row)))
     chosen = _assign(row, who, information.round(9), n, cap)
-    tasks, probas, who = y.tasks[items[row[chosen]]], probas[row[chosen]], who[chosen]
+    tasks, askees = y.tasks[items[row[chosen]]], who[chosen]
     labels = model.labels_.iloc[positions(tasks, model.labels_.index)].to_numpy()
-    names = workers.index if (who >= 0).all() else np.array([*workers.index, None], dtype=object)
-    gains = [expected_gain(p, confusion_of(worker)) for p, worker in zip(probas, who, strict=True)]
+    names = workers.index if (askees >= 0).all() else np.array([*workers.index, None], dtype=object)
     return pd.DataFrame(
         {
             "task": tasks,
-            "worker": names[who],
+            "worker": names[askees],
             "label": labels,
-            "confidence": probas[np.arange(len(who)), positions(labels, model.classes_)],
+            "confidence": probas[row[chosen], positions(labels, model.classes_)],
             "information": information[chosen],
-            "gain": np.array(gains),
-            "ask": np.where(who >= 0, WORKER, EXPERT if exhausted else NEWCOMER),
+            "gain": scored(expected_gain, chosen),
+            "ask": np.where(askees >= 0, WORKER, EXPERT if exhausted else NEWCOMER),
         }
     )
+
+
+def confusions_of(model: CrowdEstimator, workers: np.ndarray) -> np.ndarray:
+    """Those rows of `confusions_`, which may be too large to hold whole. -1 is a new worker."""
+    n_classes = len(model.classes_)
+    chances = model._vote_chances(
+        workers.repeat(n_classes), np.tile(np.arange(n_classes), len(workers))
+    )
+    return chances.reshape(-1, n_classes, n_classes).transpose(0, 2, 1)
 
 
 def information_in_answer(probas: np.ndarray, confusion: np.ndarray) -> np.ndarray:
@@ -147,9 +148,10 @@ def information_in_answer(probas: np.ndarray, confusion: np.ndarray) -> np.ndarr
     return nats.clip(0) / np.log(2)
 
 
-def expected_gain(probas: np.ndarray, confusion: np.ndarray) -> float:
+def expected_gain(probas: np.ndarray, confusion: np.ndarray) -> np.ndarray:
     """Σ_l max_k p_k π_kl - max_k p_k: the best guess after the answer, less the best before."""
-    return max(0.0, (probas[:, None] * confusion).max(axis=0).sum() - probas.max())
+    after = sum((probas * chances).max(axis=1) for chances in confusion.T)
+    return (after - probas.max(axis=1)).clip(0)
 
 
 def worker_flags(model: CrowdEstimator, y: Annotations) -> pd.Series:

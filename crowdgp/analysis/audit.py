@@ -89,7 +89,6 @@ def _audited(y: Annotations, given: np.ndarray) -> np.ndarray:
     audited = np.zeros(len(y), dtype=bool)
     if given.sum() >= MIN_SAMPLE:
         order = audit_order(y.tasks)
-        filled = given[order].cumsum() >= ANSWERED * np.arange(1, len(y) + 1)
-        if (ends := np.flatnonzero(filled & given[order])).size and ends[-1] + 1 >= MIN_SAMPLE:
-            audited[order[: ends[-1] + 1]] = True
+        end = np.cumsum(given[order] - ANSWERED).argmax() + 1
+        audited[order[:end]] = end >= MIN_SAMPLE
     return audited & given

@@ -119,20 +119,24 @@ def rating_table(audit: Audit, y: Annotations, by: Groups = None) -> pd.DataFram
 
 
 def planned_margins(
-    audit: Audit, code: int, share: float, n_answers: float, n_items: float
+    audit: Audit, values: np.ndarray, n_answers: float, n_items: float
 ) -> tuple[float, float]:
-    """How far a class's interval would reach each way with so many random answers.
+    """How far the interval of the mean of `values[class]` would reach with so many random answers.
 
     First as the sample so far suggests or, without one, if the model's probabilities are right.
     Then if the votes are no help.
     """
-    p = audit.probas[:, code]
-    unexplained = np.mean(p * (1 - p))
-    if audit.sampled.any():
-        unexplained = np.var((audit.known == code)[audit.sampled] - p[audit.sampled])
-    variances = np.array([unexplained + 1 / n_answers, share * (1 - share)])
-    low, high = _interval(np.array(share), variances, min(n_answers, n_items), n_answers / n_items)
-    likely, worst = (high - low) / 2
+    span = np.ptp(values) or 1.0
+    values, rows = (values - values.min()) / span, audit.sampled
+    predictions, square = audit.probas @ values, audit.probas.mean(axis=0) @ values**2
+    mean, unexplained = predictions.mean(), square - np.mean(predictions**2)
+    if rows.any():
+        answers = values[audit.known[rows]]
+        mean, square = answers.mean(), np.mean(answers**2)
+        unexplained = np.var(answers - predictions[rows])
+    variances = np.minimum([unexplained, np.inf], square - mean**2) + _step(values) ** 2 / n_answers
+    low, high = _interval(mean, variances, min(n_answers, n_items), n_answers / n_items)
+    likely, worst = span * (high - low) / 2
     return likely, worst
 
 
@@ -216,7 +220,7 @@ def _step(values: np.ndarray) -> float:
 def _interval(
     mean: np.ndarray, variance: np.ndarray, n: np.ndarray | float, fraction: np.ndarray | float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Wilson's interval for as many plain answers as these n are worth (Korn and Graubard, 1998).
+    """Wilson's interval for as many plain answers as these n are worth, as in surveys.
 
     effective n = n max(1, mean (1 - mean) / variance) / (1 - fraction of the items sampled)
     """

@@ -11,14 +11,14 @@ from crowdgp.analysis.groups import group_codes
 from crowdgp.project import summary
 from crowdgp.project.reading_flags import with_flags
 from crowdgp.project.result import Result
+from crowdgp.votes.ids import positions
 from crowdgp.votes.ratings import class_values
-from crowdgp.workers.confusions import normalised
 
 SHOWN_ROWS = 10  # before the rest of a list is folded away
 LISTED_ROWS = 2000
 LISTED_ITEMS = 25
 SHOWN_MATRICES = 6
-SHOWN_CLASSES = 20
+SHOWN_CLASSES = 15
 UNSURE = 0.8
 
 Records = list[dict[str, object]]
@@ -31,7 +31,7 @@ def render_report(result: Result) -> str:
     unsure = labels[~labels["known"] & (labels["confidence"] < UNSURE)]
     workers = result.workers
     if workers is not None:
-        workers = workers.sort_values("n_labels", ascending=False, kind="stable")
+        workers = workers.sort_values("accuracy", kind="stable")
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -96,23 +96,27 @@ def _group_charts(result: Result) -> dict[object, pd.DataFrame]:
 
 
 def _matrices(result: Result, workers: pd.DataFrame | None) -> list[tuple[str, pd.DataFrame]]:
-    """The whole crowd's confusions, then those of some flagged and some busy workers."""
-    confusions, classes = result.confusions, result.model.classes_
-    votes = np.ones(len(confusions)) if workers is None else result.y.labels_per_worker() + 1e-9
-    matrices = [("All workers", normalised(np.tensordot(votes, confusions, 1)))]
+    """The votes on the items of each label: everyone's, then some flagged and busy workers'."""
+    y, classes = result.y, result.model.classes_
+    chosen: dict[str, np.ndarray | slice] = {"All workers": slice(None)}
     if workers is not None:
         flagged = workers[workers["flag"] != ""].groupby("flag").head(1)
-        for row in (
-            pd.concat([flagged, workers]).drop_duplicates("worker")[:SHOWN_MATRICES].itertuples()
-        ):
+        singled_out = pd.concat([flagged, workers.nlargest(SHOWN_MATRICES, "n_labels")])
+        for row in singled_out.drop_duplicates("worker")[:SHOWN_MATRICES].itertuples():
             title = summary.short(row.worker) + (f" ({row.flag})" if row.flag else "")
-            matrices.append((title, confusions[row.Index]))
+            chosen[title] = y.worker_codes == row.Index
+    labels = positions(result.model.labels_, classes)
+    cells = labels[y.task_codes] * len(classes) + positions(y.classes, classes)[y.label_codes]
     # The commonest classes, in the model's order, which keeps a large matrix legible.
     shown = np.sort(np.argsort(-result.model.class_prior_, kind="stable")[:SHOWN_CLASSES])
-    return [
-        (title, pd.DataFrame(matrix, classes, classes).iloc[shown, shown])
-        for title, matrix in matrices
-    ]
+    matrices = []
+    for title, votes in chosen.items():
+        counts = np.bincount(cells[votes], y.weights[votes], len(classes) ** 2).reshape(
+            len(classes), -1
+        )
+        shares = counts / counts.sum(axis=1, keepdims=True).clip(1e-9)
+        matrices.append((title, pd.DataFrame(shares, classes, classes).iloc[shown, shown]))
+    return matrices
 
 
 def _items(result: Result, rows: pd.DataFrame) -> Records:

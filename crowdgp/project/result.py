@@ -7,7 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from crowdgp.analysis.active import information_in_answer, plan, worker_flags
+from crowdgp.analysis.active import (
+    confusions_of,
+    information_in_answer,
+    next_questions,
+    worker_flags,
+)
 from crowdgp.analysis.agreement import Agreement, agreement
 from crowdgp.analysis.audit import Audit, audit_order
 from crowdgp.analysis.evaluation import accuracy, leaders, wilson_interval
@@ -19,6 +24,7 @@ from crowdgp.votes.ids import positions
 from crowdgp.votes.ratings import class_values, median_classes
 
 AUDIT_ITEMS = 300
+CELLS = 1_000_000  # of confusion matrices held at a time
 SURE = 0.9  # by default, the plan has a question for each label below this confidence
 QUESTIONS = (20, 1000)  # within these bounds
 
@@ -41,11 +47,6 @@ class Result:
     @property
     def has_classifier(self) -> bool:
         return hasattr(self.model, "n_features_in_")
-
-    @cached_property
-    def confusions(self) -> np.ndarray:
-        """Kept, since a model may have to expand them."""
-        return self.model.confusions_
 
     @cached_property
     def audit(self) -> Audit:
@@ -92,8 +93,10 @@ class Result:
         # With the classes weighed equally, so that always giving the common answer earns nothing.
         even = np.full(len(self.model.classes_), 1 / len(self.model.classes_))
         table = self.model.annotators_.drop(columns="flag", errors="ignore")
+        blocks = np.array_split(np.arange(len(table)), 1 + len(table) * len(even) ** 2 // CELLS)
+        bits = [information_in_answer(even, confusions_of(self.model, block)) for block in blocks]
         return table.assign(
-            information=information_in_answer(even, self.confusions),
+            information=np.concatenate(bits),
             flag=worker_flags(self.model, self.y),
         ).reset_index()
 
@@ -102,9 +105,7 @@ class Result:
         """relabel.csv."""
         doubtful = (self.model.probas_.to_numpy().max(axis=1) < SURE).sum()
         n = int(np.clip(doubtful, *QUESTIONS)) if self.n_questions is None else self.n_questions
-        return plan(
-            self.model, self.confusions, self.y, n, self.max_per_worker, gold=self.project.gold
-        )
+        return next_questions(self.model, self.y, n, self.max_per_worker, gold=self.project.gold)
 
     @cached_property
     def shares(self) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from crowdgp.analysis.active import EXPERT, WORKER
 from crowdgp.analysis.audit import MIN_SAMPLE
 from crowdgp.analysis.shares import planned_margins, rating_table
 from crowdgp.project.result import AUDIT_ITEMS, Result
+from crowdgp.votes.ratings import class_values
 
 NAMED = 3  # classes or workers in a sentence
 WORTH_ASKING = 0.02  # labels put right for each question
@@ -24,12 +25,13 @@ def summary(result: Result) -> dict[str, str]:
 
 
 def percent(share: float) -> str:
-    """To the nearest point, unless that would hide a difference from none or from all."""
+    """To the nearest point, or to a tenth of one near none or all."""
     if pd.isna(share):
         return "n/a"
-    for digits, edge in [(0, 0.02), (1, 0.0005)]:
-        if edge <= share <= 1 - edge or not 1e-6 < share < 1 - 1e-6:
-            return f"{share:.{digits}%}"
+    if 0.0995 <= share <= 0.98 or not 1e-6 < share < 1 - 1e-6:
+        return f"{share:.0%}"
+    if 0.0005 <= share < 0.9995:
+        return f"{share:.1%}"
     return "<0.1%" if share < 0.5 else ">99.9%"
 
 
@@ -54,15 +56,16 @@ def leading_classes(result: Result) -> pd.DataFrame:
 
 
 def audit_margins(result: Result) -> pd.DataFrame:
-    """By further `answers`: the margin of the leading class's share, overall and in a group."""
+    """By further `answers`: the margin of the mean rating, or of the leading class's share."""
     audit, n_items = result.audit, len(result.y)
-    leading = leading_classes(result)
-    share, code, rows = leading["share"].iloc[0], leading.index[0], []
+    values, rows = np.eye(len(audit.classes))[leading_classes(result).index[0]], []
+    if result.y.ordered:
+        values = class_values(audit.classes)
     n_groups = 1 if result.group_shares is None else result.group_shares["group"].nunique()
     for more in sorted({min(size, len(result.audit_sheet)) for size in (100, AUDIT_ITEMS)} - {0}):
         total = n_items if more == (audit.known < 0).sum() else audit.sampled.sum() + more
-        overall = planned_margins(audit, code, share, total, n_items)
-        in_group = planned_margins(audit, code, share, total / n_groups, n_items / n_groups)
+        overall = planned_margins(audit, values, total, n_items)
+        in_group = planned_margins(audit, values, total / n_groups, n_items / n_groups)
         rows.append([more, *overall, in_group[0]])
     return pd.DataFrame(rows, columns=["answers", "likely", "worst", "group"])
 
@@ -111,9 +114,9 @@ def _shares(result: Result) -> str:
         if groups is not None:
             text += _extremes(result.ratings, result.ratings["rating"].map("{:.2f}".format), "it")
     else:
-        leading = shares.nlargest(NAMED, "share").itertuples()
+        leading = shares.nlargest(NAMED + (len(shares) == NAMED + 1), "share").itertuples()
         named = [f"“{short(row.label)}” {percent(row.share)} ({_range(row)})" for row in leading]
-        text = f"The largest of {len(shares):,} classes are " if len(shares) > NAMED else ""
+        text = f"The largest of {len(shares):,} classes are " if len(shares) > len(named) else ""
         text += ", ".join(named) + "."
         if groups is not None:
             label = leading_classes(result)["label"].iloc[0]
@@ -162,7 +165,14 @@ def _workers(result: Result) -> str:
         return "The votes are anonymous, so no worker is judged."
     flagged = workers[workers["flag"] != ""].sort_values("n_labels", ascending=False, kind="stable")
     if flagged.empty:
-        return f"No flag is raised on the {counted(len(workers), 'worker')}."
+        if len(workers) == 1 or np.isnan(result.agreement.alpha):
+            return "Nobody is flagged, but there is little to judge them by."
+        worst = workers.loc[workers["accuracy"].idxmin()]
+        return (
+            f"None of the {len(workers):,} is flagged. The least accurate is "
+            f"{short(worst['worker'])}, at about {percent(worst['accuracy'])} on "
+            f"{counted(worst['n_labels'], 'vote')}."
+        )
     named = [f"{short(row.worker)} ({row.flag})" for row in flagged[:NAMED].itertuples()]
     others = f" and {len(flagged) - NAMED:,} more" if len(flagged) > NAMED else ""
     return (
@@ -181,7 +191,7 @@ def _next_step(result: Result) -> str:
         first = next(margins.itertuples())
         steps.append(
             f"Have an expert fill in the first {first.answers} rows of audit.csv, and pass it "
-            "back as `gold=`. That measures the labels and corrects the shares."
+            "back with `gold=`. That measures the labels and corrects the shares."
         )
     gain, asked = questions["gain"].sum(), counted(len(questions), "question")
     effect = f"about {counted(gain, 'label')} ({percent(gain / len(result.y))} of all)"

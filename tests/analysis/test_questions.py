@@ -1,5 +1,4 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,13 +10,10 @@ from crowdgp.datasets import binary_confusions, one_coin_confusions, simulate_vo
 
 VOTES = Annotations.from_matrix([[1, None, None], [None, None, 1], [1, 0, 1], [None, 1, None]])
 POSITIVE = np.array([0.6, 0.7, 0.5, 0.99])
-FIT = SimpleNamespace(
-    classes_=VOTES.classes,
-    probas_=pd.DataFrame({0: 1 - POSITIVE, 1: POSITIVE}),
-    labels_=pd.Series([1, 1, 0, 1]),
-    annotators_=pd.DataFrame({"accuracy": [0.95, 0.55, 0.9], "flag": ""}),
-    confusions_=binary_confusions([0.95, 0.55, 0.9], [0.95, 0.55, 0.9]),
-)
+FIT = DawidSkene().fit(None, VOTES)
+FIT.probas_ = pd.DataFrame({0: 1 - POSITIVE, 1: POSITIVE})
+FIT.annotators_ = pd.DataFrame({"accuracy": [0.95, 0.55, 0.9], "flag": ""})
+FIT.confusions_ = binary_confusions([0.95, 0.55, 0.9], [0.95, 0.55, 0.9])
 
 
 def pairs(questions):

@@ -1,3 +1,4 @@
+import re
 from html import unescape
 from pathlib import Path
 
@@ -101,6 +102,22 @@ def test_ratings_by_group_and_no_stale_file():
     assert not Path("out/mean-ratings.csv").exists()
 
 
+def test_a_job_never_holds_every_confusion_matrix(monkeypatch):
+    monkeypatch.setattr(CrowdGP, "confusions_", property(lambda _: pytest.fail("expanded")))
+    fit()
+    assert read("annotators")["information"].between(0.1, np.log2(3)).all()
+
+
+def test_the_forecast_margin_is_near_the_audits(truth):
+    page = fit("--order bad fair good")
+    likely, worst = map(float, re.findall(r"±([\d.]+)", page)[:2])
+    fill_audit(truth, 100)
+    fit("--order bad fair good --gold out/audit.csv")
+    (mean,) = read("mean-ratings").itertuples()
+    assert mean.high - mean.low < 2 * worst
+    assert mean.high - mean.low == pytest.approx(2 * likely, rel=0.3)
+
+
 def test_undeclared_numbers_show_both_alphas():
     votes = pd.read_csv("votes.csv")
     votes["label"] = votes["label"].map({"bad": 1, "fair": 2, "good": 3})
@@ -168,5 +185,5 @@ def test_labels_read_back_as_known_answers(options):
 def test_the_smallest_jobs_get_a_report(votes, model):
     Path("votes.csv").write_text(f"task,worker,label\n{votes}\n")
     page = fit(f"--model {model}")
-    assert "nan" not in page.replace("minant", "")
+    assert "nan" not in page
     assert read("shares")["share"].sum() == pytest.approx(1, abs=1e-5)
