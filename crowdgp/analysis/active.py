@@ -8,13 +8,14 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 from scipy import sparse, special
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_scalar
 
-from crowdgp.analysis.evaluation import by_item
+from crowdgp.analysis.evaluation import by_item, fitted_model
 from crowdgp.base import CrowdEstimator
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions, preview
-from crowdgp.votes.known_answers import Answers
+from crowdgp.votes.known_answers import Answers, known_answers
 from crowdgp.workers.flags import flag_workers
 
 SHORTLIST = 4  # doubtful items weighed for each question asked
@@ -26,7 +27,7 @@ Score = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of items' probabilitie
 
 
 def next_questions(
-    model: CrowdEstimator,
+    model: CrowdEstimator | Pipeline,
     y: Annotations,
     n: int = 100,
     max_per_worker: int | None = None,
@@ -41,7 +42,7 @@ def next_questions(
 
     Parameters
     ----------
-    model : estimator
+    model : estimator or Pipeline
         Any of crowdgp's, fitted. A worker whom it has not seen is taken to be an average one.
     y : Annotations
         The votes so far.
@@ -76,6 +77,7 @@ def next_questions(
        task worker          ask
     0     2     cy  this worker
     """
+    model = fitted_model(model)
     check_scalar(n, "n", Integral, min_val=0)
     if max_per_worker is not None:
         check_scalar(max_per_worker, "max_per_worker", Integral, min_val=1)
@@ -127,7 +129,7 @@ def next_questions(
             "label": labels,
             "confidence": probas[row[chosen], positions(labels, model.classes_)],
             "information": information[chosen],
-            "gain": scored(expected_gain, chosen),
+            "gain": np.nan if model._probas_are_scores else scored(expected_gain, chosen),
             "ask": np.where(askees >= 0, WORKER, EXPERT if exhausted else NEWCOMER),
         }
     )
@@ -180,13 +182,10 @@ def _workers(model: CrowdEstimator, y: Annotations, available: pd.DataFrame | No
 
 
 def _settled(model: CrowdEstimator, y: Annotations, gold: Answers) -> np.ndarray:
-    answered = pd.Series(gold).dropna().index
+    settled = known_answers(y, gold)[1] >= 0
     if (held_out := getattr(model, "held_out_probas_", None)) is not None:
-        answered = answered.append(held_out.index)
-    settled = np.zeros(len(y) + 1, dtype=bool)  # the last takes answers for other items
-    if len(answered):
-        settled[positions(answered, y.tasks)] = True
-    return settled[:-1]
+        settled |= positions(y.tasks, held_out.index) >= 0
+    return settled
 
 
 def _offers(available: pd.DataFrame, y: Annotations, workers: pd.DataFrame) -> sparse.csr_array:

@@ -3,7 +3,10 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
+from crowdgp.base import CrowdEstimator
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions, preview
 
@@ -50,6 +53,13 @@ def wilson_interval(share: ArrayLike, n: ArrayLike) -> tuple[np.ndarray, np.ndar
     centre = p + pull * (0.5 - p)
     reach = np.sqrt(pull * (1 - pull) * p * (1 - p) + pull**2 / 4)
     return (centre - reach).clip(0, p), (centre + reach).clip(p, 1)
+
+
+def fitted_model(model: CrowdEstimator | Pipeline) -> CrowdEstimator:
+    """The model itself, or the one that a Pipeline ends in."""
+    last = model[-1] if isinstance(model, Pipeline) else model
+    check_is_fitted(last)
+    return last
 
 
 def by_item(table: pd.DataFrame, y: Annotations) -> pd.DataFrame:

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.pipeline import Pipeline
 
 from crowdgp.analysis.audit import Audit
-from crowdgp.analysis.evaluation import Z, wilson_interval
+from crowdgp.analysis.evaluation import Z, fitted_model, wilson_interval
 from crowdgp.analysis.groups import Groups, group_codes
 from crowdgp.base import CrowdEstimator
 from crowdgp.votes.annotations import Annotations
@@ -20,7 +21,7 @@ EM_STEPS = 30
 
 
 def class_shares(
-    model: CrowdEstimator, y: Annotations, gold: Answers = None, by: Groups = None
+    model: CrowdEstimator | Pipeline, y: Annotations, gold: Answers = None, by: Groups = None
 ) -> pd.DataFrame:
     """The share of these items that belongs to each class, with a 95% interval.
 
@@ -30,7 +31,7 @@ def class_shares(
 
     Parameters
     ----------
-    model : estimator
+    model : estimator or Pipeline
         Any of crowdgp's, fitted with these answers or without.
     y : Annotations
         The votes on the model's items, or on some of them.
@@ -63,11 +64,11 @@ def class_shares(
     0  fail    0.4  0.35  0.45  random sample
     1  pass    0.6  0.55  0.65  random sample
     """
-    return share_table(Audit.of(model, y, gold), y, by)
+    return share_table(Audit.of(fitted_model(model), y, gold), y, by)
 
 
 def mean_ratings(
-    model: CrowdEstimator, y: Annotations, gold: Answers = None, by: Groups = None
+    model: CrowdEstimator | Pipeline, y: Annotations, gold: Answers = None, by: Groups = None
 ) -> pd.DataFrame:
     """The mean rating of these items, with a 95% interval of the kind that `class_shares` gives.
 
@@ -92,7 +93,7 @@ def mean_ratings(
     """
     if not y.ordered:
         raise ValueError("A mean rating needs ordered classes. Read the votes with `order=`.")
-    return rating_table(Audit.of(model, y, gold), y, by)
+    return rating_table(Audit.of(fitted_model(model), y, gold), y, by)
 
 
 def share_table(audit: Audit, y: Annotations, by: Groups = None) -> pd.DataFrame:

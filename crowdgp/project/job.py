@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from crowdgp.analysis.evaluation import fitted_model
 from crowdgp.base import CrowdEstimator
 from crowdgp.baselines.voting import VoteAggregator
 from crowdgp.project.inputs import Project
@@ -61,7 +62,7 @@ def predict_file(
     predictor: CrowdEstimator | Pipeline, features: str | Path, **options: Any
 ) -> pd.DataFrame:
     """Labels and probabilities, for a table with the columns that the model was fitted on."""
-    model = predictor[-1] if isinstance(predictor, Pipeline) else predictor
+    model = fitted_model(predictor)
     if not hasattr(model, "n_features_in_") or isinstance(model, VoteAggregator):
         raise ValueError(
             "This model learnt from votes alone, so it cannot label new items. Fit "

@@ -201,6 +201,8 @@ def _next_step(result: Result) -> str:
             steps.append(
                 f"An expert who answers the {asked} in relabel.csv should put right {effect}."
             )
+    elif questions["gain"].isna().any():
+        steps.append(f"relabel.csv has {asked}, whose gain this model cannot forecast.")
     elif gain >= max(1, WORTH_ASKING * len(questions)):
         steps.append(f"The {asked} in relabel.csv should put right {effect}.")
         if 0 < (new := (questions["ask"] != WORKER).sum()) < len(questions):

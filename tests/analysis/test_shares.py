@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.pipeline import make_pipeline
 
 from crowdgp import Annotations, CrowdGP, class_shares, mean_ratings
 from crowdgp.analysis.audit import audit_order
@@ -131,6 +132,12 @@ def test_mean_ratings_take_out_a_shared_lean():
     tables = [mean_ratings(model, y, truth.sample(120, random_state=s), by) for s in range(30)]
     assert np.mean([covers(table, true_means) for table in tables]) >= 0.88
     assert (tables[0]["high"] - tables[0]["low"]).max() < 0.45
+
+
+def test_a_pipeline_stands_for_its_model():
+    y, _ = lenient_panel(50)
+    pipeline = make_pipeline(MajorityVote()).fit(None, y)
+    pd.testing.assert_frame_equal(class_shares(pipeline, y), class_shares(pipeline[-1], y))
 
 
 def test_what_cannot_be_matched_is_named():
