@@ -39,8 +39,9 @@ EXCEL, PARQUET, JSON = (".xlsx", ".xlsm"), (".parquet", ".pq"), (".json", ".json
 
 
 def as_sources(given: Source | Iterable[Source]) -> list[Source]:
-    kinds = str | PathLike | pd.DataFrame | pd.Series
-    sources: list = [given] if isinstance(given, kinds | dict | np.ndarray) else list(given)
+    kinds = (str, PathLike, pd.DataFrame, pd.Series)
+    is_one = isinstance(given, (*kinds, dict, np.ndarray))
+    sources: list = list(given) if isinstance(given, Iterable) and not is_one else [given]
     if others := [type(source).__name__ for source in sources if not isinstance(source, kinds)]:
         raise TypeError(f"Pass paths or pandas objects, not {others[0]}.")
     return sources
