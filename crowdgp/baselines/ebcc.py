@@ -92,28 +92,28 @@ class EBCC(VoteAggregator, BaseEM):
         cells = n_classes * self.n_subtypes * (len(y) + len(y.workers) * n_classes)
         check_memory(8 * ARRAYS_HELD * cells, "EBCC on these votes", "Lower `n_subtypes=`.")
 
-        # The pairs (class, subtype) take the place of the classes.
+        # The pairs (class, subtype) take the place of the classes. Items without votes sum out.
+        voted = y[y.is_voted()]
         prior = np.where(np.eye(n_classes), self.right_prior, self.wrong_prior)
-        by_subtype, voted = prior.repeat(self.n_subtypes, axis=0), y.is_voted()
-        mixture = partial(_subtype_shares, voted @ vote_shares(y), self.subtype_prior, voted)
-        starts = (_random_start(y, self.n_subtypes, rng) for _ in range(self.n_init))
-        runs = (
-            self._run_em(y.matrix, start, DirichletWorkers(by_subtype), mixture, voted.sum())
-            for start in starts
-        )
+        workers = DirichletWorkers(prior.repeat(self.n_subtypes, axis=0))
+        mixture = partial(_subtype_shares, vote_shares(voted).sum(axis=0), self.subtype_prior)
+        starts = (_random_start(voted, self.n_subtypes, rng) for _ in range(self.n_init))
+        runs = (self._run_em(voted.matrix, start, workers, mixture, len(voted)) for start in starts)
         best = max(runs, key=lambda run: run.objectives[-1])
 
-        probas, workers = best.probas.reshape(len(y), n_classes, -1).sum(2), DirichletWorkers(prior)
+        by_class = best.probas.reshape(len(voted), n_classes, -1).sum(axis=2)
+        probas, workers = np.tile(by_class.mean(axis=0), (len(y), 1)), DirichletWorkers(prior)
+        probas[y.is_voted()] = by_class
         workers.update(y.matrix, probas)
         self._store_em(y, replace(best, probas=probas, workers=workers))
         return self
 
 
 def _subtype_shares(
-    class_prior: np.ndarray, subtype_prior: float, voted: np.ndarray, probas: np.ndarray
+    class_prior: np.ndarray, subtype_prior: float, probas: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """E[log τ_k] + E[log π_km], under q(τ) = Dirichlet(α + n_k), q(π_k) = Dirichlet(a_π + n_km)."""
-    counts = (voted @ probas).reshape(len(class_prior), -1)
+    counts = probas.sum(axis=0).reshape(len(class_prior), -1)
     priors = class_prior, np.full(counts.shape[1], subtype_prior)
     posteriors = class_prior + counts.sum(axis=1), subtype_prior + counts
     classes, subtypes = logs = [expected_log(posterior) for posterior in posteriors]

@@ -173,6 +173,22 @@ def test_ebccs_subtypes_tell_hard_items_from_a_rare_class(seed):
     assert mixed > plain + 0.05
 
 
+@pytest.mark.parametrize("model", [MACE(), EBCC(random_state=0)], ids=str)
+def test_items_without_votes_move_no_other_item(model):
+    _, y, _ = make_crowd(1000)
+    alone = model.fit(None, y[:100]).probas_
+    pooled = model.fit(None, y.select_votes(y.task_codes < 100)).probas_
+    np.testing.assert_allclose(pooled[:100], alone, atol=1e-9)
+
+
+@pytest.mark.parametrize("make", [MACE, EBCC])
+@pytest.mark.parametrize("classes", [["a"], ["a", "b", "c"]])
+def test_votes_for_one_class_only(make, classes):
+    model = make().fit(None, Annotations.from_matrix([["a"] * 3] * 20, classes=classes))
+    assert (model.probas_["a"] > 0.9).all()
+    assert np.isfinite(model.objective_history_).all()
+
+
 def test_the_dirichlet_divergence_matches_quadrature():
     posteriors, prior = np.array([[7.0, 2.5], [1.5, 3.0]]), np.array([4.0, 1.0])
     expected = sum(

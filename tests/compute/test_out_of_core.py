@@ -3,6 +3,7 @@ import signal
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import make_crowd
 from threadpoolctl import threadpool_limits
@@ -116,7 +117,7 @@ def test_dask_with_known_answers_and_unvoted_items(client):
     )
     here, there = (MAKERS["crowdgp"]().fit(form, y, gold) for form in (X, as_dask(X, chunks=900)))
     np.testing.assert_allclose(there.probas_, here.probas_, atol=1e-6)
-    np.testing.assert_allclose(there.annotators_, here.annotators_, atol=1e-6)
+    pd.testing.assert_frame_equal(there.annotators_, here.annotators_, atol=1e-6, rtol=1e-7)
 
 
 @pytest.mark.parametrize("name", MAKERS)
