@@ -1,6 +1,6 @@
 """EBCC: each class has hidden subtypes, and each worker a confusion row for each subtype."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -19,6 +19,7 @@ from crowdgp.workers.models import DirichletWorkers
 ARRAYS_HELD = 7
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class EBCC(VoteAggregator, BaseEM):
     """Enhanced Bayesian classifier combination, by mean-field variational Bayes.
 
@@ -62,26 +63,14 @@ class EBCC(VoteAggregator, BaseEM):
     [0, 1, 1]
     """
 
-    def __init__(
-        self,
-        *,
-        n_subtypes: int = 10,
-        subtype_prior: float = 0.1,
-        right_prior: float = 4.0,
-        wrong_prior: float = 1.0,
-        n_init: int = 4,
-        max_iter: int = 1000,
-        tol: float = 1e-5,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.n_subtypes = n_subtypes
-        self.subtype_prior = subtype_prior
-        self.right_prior = right_prior
-        self.wrong_prior = wrong_prior
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
+    n_subtypes: int = 10
+    subtype_prior: float = 0.1
+    right_prior: float = 4.0
+    wrong_prior: float = 1.0
+    n_init: int = 4
+    max_iter: int = 1000
+    tol: float = 1e-5
+    random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: Features, y: Votes) -> Self:
         """Fit to the votes `y`. X is ignored."""

@@ -1,5 +1,6 @@
 """EM around logistic regression: Raykar et al. (2010) and Yan et al. (2010)."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -7,13 +8,7 @@ from scipy import sparse, special
 
 from crowdgp.base import Features, Votes
 from crowdgp.baselines.em import BaseEM
-from crowdgp.baselines.logistic import (
-    Penalty,
-    choose_strength,
-    design_matrix,
-    fit_logistic,
-    log_loss,
-)
+from crowdgp.baselines.logistic import Penalty, choose_C, design_matrix, fit_logistic, log_loss
 from crowdgp.compute.inputs import Inputs
 from crowdgp.compute.ordering import shuffled
 from crowdgp.compute.rows import Matrix, Rows
@@ -26,10 +21,13 @@ SMOOTHING = 0.5
 SELECTION_ROWS = 6000  # the most on which C is cross-validated
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class _LogisticEM(BaseEM):
     _binary_only = True
 
-    C: float | None
+    C: float | None = None
+    max_iter: int = 200
+    tol: float = 1e-5
 
     def predict_proba(self, X: Features) -> np.ndarray:
         """Items x 2 class probabilities, σ(±(X @ coef_ + intercept_))."""
@@ -43,7 +41,7 @@ class _LogisticEM(BaseEM):
         design, shares, voted = design_matrix(X, inputs), vote_shares(y), y.is_voted()
         order = shuffled(Rows(X), 0)
         order = order[voted[order]][:SELECTION_ROWS]
-        self.C_ = self.C or choose_strength(design, shares[:, 1], kind, order)
+        self.C_ = self.C or choose_C(design, shares[:, 1], kind, order)
         penalty, weights = Penalty.of(X.shape[1], self.C_, kind), np.zeros(design.shape[1])
 
         def classifier(probas: np.ndarray) -> tuple[np.ndarray, float]:
@@ -58,6 +56,7 @@ class _LogisticEM(BaseEM):
         self._store_em(y, result)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Raykar(_LogisticEM):
     """Logistic regression from two-class votes, with each worker's sensitivity and specificity.
 
@@ -92,13 +91,7 @@ class Raykar(_LogisticEM):
     array([0, 1])
     """
 
-    def __init__(
-        self, *, C: float | None = None, penalty: str = "l2", max_iter: int = 200, tol: float = 1e-5
-    ) -> None:
-        self.C = C
-        self.penalty = penalty
-        self.max_iter = max_iter
-        self.tol = tol
+    penalty: str = "l2"
 
     def fit(self, X: Features, y: Votes) -> Self:
         """Fit to features, dense or sparse, and votes."""
@@ -108,6 +101,7 @@ class Raykar(_LogisticEM):
         return self
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Yan(_LogisticEM):
     """Logistic regression from two-class votes, by workers whose accuracy is logistic in X too.
 
@@ -138,18 +132,7 @@ class Yan(_LogisticEM):
     (3, 1)
     """
 
-    def __init__(
-        self,
-        *,
-        C: float | None = None,
-        reliability_C: float = 1.0,
-        max_iter: int = 200,
-        tol: float = 1e-5,
-    ) -> None:
-        self.C = C
-        self.reliability_C = reliability_C
-        self.max_iter = max_iter
-        self.tol = tol
+    reliability_C: float = 1.0
 
     def fit(self, X: Features, y: Votes) -> Self:
         """Fit to features, dense or sparse, and votes."""

@@ -76,7 +76,7 @@ def fit_logistic(
     )
 
 
-def choose_strength(design: Matrix, targets: np.ndarray, kind: str, order: np.ndarray) -> float:
+def choose_C(design: Matrix, targets: np.ndarray, kind: str, order: np.ndarray) -> float:
     """The C with the least log loss in three-fold cross-validation on the given targets."""
     losses = np.zeros(len(C_GRID))
     for fold in range(3):

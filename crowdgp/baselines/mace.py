@@ -1,5 +1,6 @@
 """MACE: a worker either knows the answer or guesses by habit."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -11,9 +12,10 @@ from crowdgp.baselines.voting import VoteAggregator
 from crowdgp.compute.settings import POSITIVE, check_settings
 from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.confusions import dirichlet_kl, expected_log, normalised, vote_shares
-from crowdgp.workers.models import ConfusionModel
+from crowdgp.workers.models import WorkerModel
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class MACE(VoteAggregator, BaseEM):
     """Multi-annotator competence estimation, by the paper's variational Bayes.
 
@@ -51,18 +53,10 @@ class MACE(VoteAggregator, BaseEM):
     [1.0, 1.0, 0.0]
     """
 
-    def __init__(
-        self,
-        *,
-        competence_prior: float = 0.5,
-        habit_prior: float = 10.0,
-        max_iter: int = 500,
-        tol: float = 1e-6,
-    ) -> None:
-        self.competence_prior = competence_prior
-        self.habit_prior = habit_prior
-        self.max_iter = max_iter
-        self.tol = tol
+    competence_prior: float = 0.5
+    habit_prior: float = 10.0
+    max_iter: int = 500
+    tol: float = 1e-6
 
     def fit(self, X: Features, y: Votes) -> Self:
         """Fit to the votes `y`. X is ignored."""
@@ -78,7 +72,7 @@ class MACE(VoteAggregator, BaseEM):
         return self
 
 
-class GuessingWorkers(ConfusionModel):
+class GuessingWorkers(WorkerModel):
     """π_wkl = θ_w [k = l] + (1 - θ_w) ξ_wl, with a Beta q(θ_w) and a Dirichlet q(ξ_w)."""
 
     def __init__(self, competence_prior: float, habit_prior: float, n_classes: int) -> None:

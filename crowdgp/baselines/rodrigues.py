@@ -1,5 +1,6 @@
 """Rodrigues, Pereira and Ribeiro (2014): a probit Gaussian process fitted to votes by EP."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -19,6 +20,7 @@ MIN_PRECISION = 1e-4
 SMOOTHING = 0.5
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Rodrigues(CrowdEstimator):
     """A two-class probit Gaussian process, fitted to votes by parallel expectation propagation.
 
@@ -54,10 +56,9 @@ class Rodrigues(CrowdEstimator):
 
     _binary_only = True
 
-    def __init__(self, *, damping: float = 0.7, max_iter: int = 200, tol: float = 5e-4) -> None:
-        self.damping = damping
-        self.max_iter = max_iter
-        self.tol = tol
+    damping: float = 0.7
+    max_iter: int = 200
+    tol: float = 5e-4
 
     def fit(self, X: Features, y: Votes) -> Self:
         """Fit to features, dense or sparse, and two-class votes."""

@@ -1,6 +1,6 @@
 """VGPCR and GP-MV: Algorithm 1 of the Fourier-features paper, with an exact Gaussian process."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from crowdgp.baselines.exact import ExactKernel, ExactPosterior
 from crowdgp.compute.rows import Rows
 from crowdgp.fourier.ascent import START_VARIANCE, HyperparameterSearch
 from crowdgp.fourier.inference import HiddenLabels, KnownLabels, Solution, Start, maximise_bound
-from crowdgp.fourier.models import WORKER_PRIOR, BaseGPCR
+from crowdgp.fourier.models import WORKER_PRIOR, BaseGPCR, beta_workers
 from crowdgp.workers.confusions import BetaPrior, confusion_counts, vote_shares
 from crowdgp.workers.models import DirichletWorkers
 
@@ -25,6 +25,7 @@ class _ExactGPCR(BaseGPCR):
         return solution
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class VGPCR(_ExactGPCR):
     """The model that `RFFGPCR` approximates, with the exact SE kernel.
 
@@ -44,27 +45,13 @@ class VGPCR(_ExactGPCR):
     array([0, 1])
     """
 
-    def __init__(
-        self,
-        *,
-        length_scale: float | None = None,
-        sensitivity_prior: BetaPrior = WORKER_PRIOR,
-        specificity_prior: BetaPrior = WORKER_PRIOR,
-        max_iter: int = 300,
-        tol: float = 1e-4,
-        progress: bool = True,
-    ) -> None:
-        self.length_scale = length_scale
-        self.sensitivity_prior = sensitivity_prior
-        self.specificity_prior = specificity_prior
-        self.max_iter = max_iter
-        self.tol = tol
-        self.progress = progress
+    sensitivity_prior: BetaPrior = WORKER_PRIOR
+    specificity_prior: BetaPrior = WORKER_PRIOR
 
     def fit(self, X: Features, y: Votes) -> Self:
         """Fit to features, dense or sparse, and two-class votes."""
         X, y = self._check_fit_inputs(X, y)
-        rows, workers = Rows(X), self._workers(y)
+        rows, workers = Rows(X), beta_workers(self, y)
         solution = self._solve(HiddenLabels(rows, y, workers))
         self._store_solution(X, y, solution, 0.5 + rows.collect(solution.sites)[:, 0], workers)
         return self
@@ -82,19 +69,6 @@ class GPMV(_ExactGPCR):
     >>> GPMV().fit([[-2], [-1], [1], [2]] * 5, y).predict([[-1.5], [1.5]])
     array([0, 1])
     """
-
-    def __init__(
-        self,
-        *,
-        length_scale: float | None = None,
-        max_iter: int = 300,
-        tol: float = 1e-4,
-        progress: bool = True,
-    ) -> None:
-        self.length_scale = length_scale
-        self.max_iter = max_iter
-        self.tol = tol
-        self.progress = progress
 
     def fit(self, X: Features, y: Votes) -> Self:
         """Fit to features, dense or sparse, and two-class votes."""

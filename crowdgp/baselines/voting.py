@@ -1,5 +1,6 @@
 """Aggregating votes without features, for any number of classes."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -58,6 +59,7 @@ class MajorityVote(VoteAggregator):
         return self
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DawidSkene(VoteAggregator, BaseEM):
     """EM with a confusion matrix for each worker, from the vote shares.
 
@@ -90,12 +92,9 @@ class DawidSkene(VoteAggregator, BaseEM):
     [1.0, 1.0, 0.0]
     """
 
-    def __init__(
-        self, *, count_repeats: bool = False, max_iter: int = 500, tol: float = 1e-6
-    ) -> None:
-        self.count_repeats = count_repeats
-        self.max_iter = max_iter
-        self.tol = tol
+    count_repeats: bool = False
+    max_iter: int = 500
+    tol: float = 1e-6
 
     def fit(self, X: Features, y: Votes) -> Self:
         """Fit to the votes `y`. X is ignored."""

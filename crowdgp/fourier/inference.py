@@ -14,7 +14,7 @@ from crowdgp.fourier.ascent import HyperparameterSearch, Scored
 from crowdgp.fourier.equations import label_posterior, logistic_sites
 from crowdgp.votes.annotations import Annotations, tally
 from crowdgp.workers.confusions import confusion_counts, log_evidence, normalised
-from crowdgp.workers.models import ConfusionModel
+from crowdgp.workers.models import WorkerModel
 
 SILENT_SITE = (0.0, 1e-12)  # of an item that says nothing; λ is divided by
 
@@ -46,7 +46,7 @@ class Latent(Protocol[P]):
 class HiddenLabels:
     """q(z), the workers and ξ. Updating them needs the latent moments, and no features."""
 
-    def __init__(self, rows: Rows, y: Annotations, workers: ConfusionModel) -> None:
+    def __init__(self, rows: Rows, y: Annotations, workers: WorkerModel) -> None:
         voted = y.is_voted()
         self.rows, self.workers, self.n_voted = rows, workers, int(voted.sum())
         self._votes, self._voted = rows.place(y.matrix), rows.place(voted)

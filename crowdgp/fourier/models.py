@@ -1,5 +1,6 @@
 """The estimators: `RFFGPCR`, `VFFGPCR`, and the base that they share with the exact baselines."""
 
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
 
@@ -17,7 +18,7 @@ from crowdgp.fourier.latent import LearntFrequencies, RandomFrequencies
 from crowdgp.fourier.warm_start import COPY_ENTRIES, Subsamples, from_pilots, from_pursuit
 from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.confusions import BetaPrior, beta_priors
-from crowdgp.workers.models import ConfusionModel, DirichletWorkers
+from crowdgp.workers.models import DirichletWorkers, WorkerModel
 
 # Under the paper's (1, 1), a worker's only vote says nothing, and a thin crowd teaches nothing.
 WORKER_PRIOR = (4, 1)  # as in EBCC
@@ -27,18 +28,16 @@ SAMPLE_ROWS = 2000  # for the starting length-scale
 WARM_START_ROWS = 32_000  # from here on, a warm start saves more passes than it costs
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class BaseGPCR(CrowdEstimator):
     """Gaussian process classification from crowds, whatever stands for the process."""
 
     _binary_only = True
-    _default_prior = WORKER_PRIOR
 
-    length_scale: float | None
-    sensitivity_prior: BetaPrior
-    specificity_prior: BetaPrior
-    max_iter: int
-    tol: float
-    progress: bool
+    length_scale: float | None = None
+    max_iter: int = 300
+    tol: float = 1e-4
+    progress: bool = True
 
     def predict_proba(self, X: Features) -> np.ndarray:
         """Items x 2 class probabilities, by eq. (19)."""
@@ -54,21 +53,13 @@ class BaseGPCR(CrowdEstimator):
         check_settings(self, max_iter=COUNT, tol=NON_NEGATIVE, length_scale=POSITIVE_OR_NONE)
         return super()._check_fit_inputs(X, y)
 
-    def _workers(self, y: Annotations) -> ConfusionModel:
-        """Eq. (4), as Dirichlet rows [worker, true class, given label]."""
-        specificity, sensitivity = (
-            beta_priors(getattr(self, name), y.workers, name, self._default_prior)
-            for name in ("specificity_prior", "sensitivity_prior")
-        )
-        return DirichletWorkers(np.stack([specificity, sensitivity[:, ::-1]], axis=1))
-
     def _store_solution(
         self,
         X: Features,
         y: Annotations,
         solution: Solution[P],
         positive: np.ndarray,
-        workers: ConfusionModel,
+        workers: WorkerModel,
     ) -> None:
         self.posterior_: Posterior = solution.posterior
         self.variance_ = solution.posterior.variance
@@ -81,17 +72,20 @@ class BaseGPCR(CrowdEstimator):
         self._record_convergence(solution.converged, len(solution.bounds))
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class _FourierGPCR(BaseGPCR):
     _streams_rows = True
 
-    n_frequencies: int
-    random_state: int | np.random.RandomState | None
+    n_frequencies: int = field(default=200, kw_only=False)
+    sensitivity_prior: BetaPrior = WORKER_PRIOR
+    specificity_prior: BetaPrior = WORKER_PRIOR
+    random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: Features, y: Votes) -> Self:
         """Fit to features (array, DataFrame, sparse, memory-mapped or Dask) and two-class votes."""
         check_settings(self, n_frequencies=COUNT)
         X, y = self._check_fit_inputs(X, y)
-        rng, workers = check_random_state(self.random_state), self._workers(y)
+        rng, workers = check_random_state(self.random_state), beta_workers(self, y)
         with open_rows(X, n_sums=4 * len(y.workers)) as rows:
             draws = rng.standard_normal((self.n_frequencies, rows.n_features))
             order = shuffled(rows, rng.randint(2**31))
@@ -167,27 +161,6 @@ class RFFGPCR(_FourierGPCR):
     array([0, 1])
     """
 
-    def __init__(
-        self,
-        n_frequencies: int = 200,
-        *,
-        length_scale: float | None = None,
-        sensitivity_prior: BetaPrior = WORKER_PRIOR,
-        specificity_prior: BetaPrior = WORKER_PRIOR,
-        max_iter: int = 300,
-        tol: float = 1e-4,
-        progress: bool = True,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.n_frequencies = n_frequencies
-        self.length_scale = length_scale
-        self.sensitivity_prior = sensitivity_prior
-        self.specificity_prior = specificity_prior
-        self.max_iter = max_iter
-        self.tol = tol
-        self.progress = progress
-        self.random_state = random_state
-
     def _latent(self, inputs: Inputs, draws: np.ndarray, n_voted: int) -> RandomFrequencies:
         """What probes cost the bound grows with the features and falls with the probes' number, but
         does not grow with the items, as the tolerance does. They must save half of the work."""
@@ -199,6 +172,7 @@ class RFFGPCR(_FourierGPCR):
         return from_pilots(latent, samples, self.tol)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class VFFGPCR(_FourierGPCR):
     """A two-class crowd classifier that learns its Fourier frequencies.
 
@@ -226,32 +200,12 @@ class VFFGPCR(_FourierGPCR):
     (3, 1)
     """
 
-    _default_prior = VFF_WORKER_PRIOR
-
-    def __init__(
-        self,
-        n_frequencies: int = 50,
-        *,
-        frequency_prior: float | None = None,
-        pursuit: bool = True,
-        length_scale: float | None = None,
-        sensitivity_prior: BetaPrior = VFF_WORKER_PRIOR,
-        specificity_prior: BetaPrior = VFF_WORKER_PRIOR,
-        max_iter: int = 300,
-        tol: float = 5e-4,
-        progress: bool = True,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.n_frequencies = n_frequencies
-        self.frequency_prior = frequency_prior
-        self.pursuit = pursuit
-        self.length_scale = length_scale
-        self.sensitivity_prior = sensitivity_prior
-        self.specificity_prior = specificity_prior
-        self.max_iter = max_iter
-        self.tol = tol
-        self.progress = progress
-        self.random_state = random_state
+    n_frequencies: int = field(default=50, kw_only=False)
+    frequency_prior: float | None = None
+    pursuit: bool = True
+    sensitivity_prior: BetaPrior = VFF_WORKER_PRIOR
+    specificity_prior: BetaPrior = VFF_WORKER_PRIOR
+    tol: float = 5e-4
 
     def _latent(self, inputs: Inputs, draws: np.ndarray, n_voted: int) -> RandomFrequencies:
         check_settings(self, frequency_prior=POSITIVE_OR_NONE)
@@ -260,6 +214,15 @@ class VFFGPCR(_FourierGPCR):
     def _warm_start(self, latent: RandomFrequencies, samples: Subsamples) -> Start | None:
         # A prior holds the frequencies near their draws, so there is nothing to search for.
         return from_pursuit(latent, samples) if self.pursuit and not self.frequency_prior else None
+
+
+def beta_workers(model: BaseGPCR, y: Annotations) -> DirichletWorkers:
+    """Eq. (4), from the model's two priors. Its class holds their defaults."""
+    specificity, sensitivity = (
+        beta_priors(getattr(model, name), y.workers, name, getattr(type(model), name))
+        for name in ("specificity_prior", "sensitivity_prior")
+    )
+    return DirichletWorkers(np.stack([specificity, sensitivity[:, ::-1]], axis=1))
 
 
 def _moments(posterior: Posterior, X: Matrix, wanted: np.ndarray) -> np.ndarray:

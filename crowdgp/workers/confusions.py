@@ -51,7 +51,7 @@ def expected_log(dirichlet: np.ndarray) -> np.ndarray:
 
 
 def log_beta(dirichlet: np.ndarray) -> float:
-    """The summed log normalisers. Posterior's minus prior's is expected fit minus KL."""
+    """The summed log normalisers, log B(a) = Σ log Γ(a_l) - log Γ(Σ a_l)."""
     return float(special.gammaln(dirichlet).sum() - special.gammaln(dirichlet.sum(axis=-1)).sum())
 
 
@@ -95,21 +95,6 @@ def annotator_table(y: Annotations, confusions: np.ndarray, shares: np.ndarray) 
     table["accuracy"] = (recalls * shares).sum(axis=1)
     if len(y.classes) == 2:
         table["sensitivity"], table["specificity"] = recalls[:, 1], recalls[:, 0]
-    return table
-
-
-def bayesian_annotator_table(
-    y: Annotations, dirichlet: np.ndarray, shares: np.ndarray
-) -> pd.DataFrame:
-    """`annotator_table` with 95% credible intervals from each confusion row's Dirichlet."""
-    table = annotator_table(y, normalised(dirichlet), shares)
-    totals = dirichlet.sum(axis=2)
-    recalls = np.einsum("wkk->wk", dirichlet) / totals
-    variances = recalls * (1 - recalls) / (totals + 1)
-    add_interval(table, "accuracy", (variances * shares**2).sum(axis=1))
-    if len(y.classes) == 2:
-        add_interval(table, "sensitivity", variances[:, 1])
-        add_interval(table, "specificity", variances[:, 0])
     return table
 
 

@@ -1,6 +1,6 @@
 """Models of the workers: the interface that the fitting loops use, and two general ones."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import Protocol
 
 import numpy as np
@@ -9,8 +9,8 @@ from scipy import sparse
 
 from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.confusions import (
+    add_interval,
     annotator_table,
-    bayesian_annotator_table,
     confusion_counts,
     dirichlet_kl,
     expected_log,
@@ -20,50 +20,38 @@ from crowdgp.workers.confusions import (
 
 
 class WorkerModel(Protocol):
-    """How votes arise from true classes. `votes` is `Annotations.matrix`."""
+    """How votes arise from true classes. `votes` is `Annotations.matrix`.
 
-    confusions: np.ndarray  # [worker, true class, given label]
-
-    def update(self, votes: sparse.csr_array, probas: np.ndarray) -> None:
-        """The M-step: refit the workers to these items x classes beliefs."""
-
-    def log_evidence(self, votes: sparse.csr_array) -> np.ndarray:
-        """Items x classes: log p(an item's votes | its class), or the expectation of that."""
-
-    def log_prior(self) -> float:
-        """The parameters' own term in the objective: their log prior, or minus their KL."""
-
-    def table(self, y: Annotations, shares: np.ndarray) -> pd.DataFrame:
-        """A row for each worker. `shares` weighs the classes in the accuracy."""
-
-
-class ConfusionModel(ABC):
-    """A `WorkerModel` in which a vote depends only on its worker and the true class.
-
-    It needs nothing but `confusion_counts`, which blocks of rows can add up and pass to `fit`.
+    Where a vote depends only on its worker and the class, a subclass writes just `fit` and
+    `log_prior`, and its counts can be added up over blocks of rows. Where it depends on the item
+    too, the subclass also overrides `update` and `log_evidence`.
     """
 
-    confusions: np.ndarray
-    log_confusions: np.ndarray
+    confusions: np.ndarray  # [worker, true class, given label]
+    log_confusions: np.ndarray  # their logs, or the expectations of those
 
     @abstractmethod
     def fit(self, counts: np.ndarray) -> None:
-        """Set `confusions` and `log_confusions`."""
+        """Set both tables from `confusion_counts`."""
 
     @abstractmethod
-    def log_prior(self) -> float: ...
+    def log_prior(self) -> float:
+        """The parameters' own term in the objective: their log prior, or minus their KL."""
 
     def update(self, votes: sparse.csr_array, probas: np.ndarray) -> None:
+        """The M-step: refit the workers to these items x classes beliefs."""
         self.fit(confusion_counts(votes, probas))
 
     def log_evidence(self, votes: sparse.csr_array) -> np.ndarray:
+        """Items x classes: log p(an item's votes | its class), or the expectation of that."""
         return log_evidence(votes, self.log_confusions)
 
     def table(self, y: Annotations, shares: np.ndarray) -> pd.DataFrame:
+        """A row for each worker. `shares` weighs the classes in the accuracy."""
         return annotator_table(y, self.confusions, shares)
 
 
-class SmoothedWorkers(ConfusionModel):
+class SmoothedWorkers(WorkerModel):
     """Point estimates, π_wkl ∝ n_wkl + smoothing, so that nobody is taken to be infallible."""
 
     def __init__(self, smoothing: float) -> None:
@@ -77,7 +65,7 @@ class SmoothedWorkers(ConfusionModel):
         return self.smoothing * self.log_confusions.sum()
 
 
-class DirichletWorkers(ConfusionModel):
+class DirichletWorkers(WorkerModel):
     """Variational posteriors, q(π_wk) = Dirichlet(prior_wk + n_wk). With two classes these are
     the Betas of specificity and sensitivity in the Fourier-features paper, eqs. (12) and (13)."""
 
@@ -96,4 +84,11 @@ class DirichletWorkers(ConfusionModel):
         return -dirichlet_kl(self.posterior, self.prior, self.log_confusions)
 
     def table(self, y: Annotations, shares: np.ndarray) -> pd.DataFrame:
-        return bayesian_annotator_table(y, self.posterior, shares)
+        """With 95% credible intervals. A row's right answers have Var = p(1 - p) / (total + 1)."""
+        table, recalls = super().table(y, shares), np.einsum("wkk->wk", self.confusions)
+        variances = recalls * (1 - recalls) / (self.posterior.sum(axis=2) + 1)
+        add_interval(table, "accuracy", (variances * shares**2).sum(axis=1))
+        if len(y.classes) == 2:
+            add_interval(table, "sensitivity", variances[:, 1])
+            add_interval(table, "specificity", variances[:, 0])
+        return table
