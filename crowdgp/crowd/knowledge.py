@@ -1,6 +1,7 @@
 """What the user knows going in, and what they are told that the fit could not know."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions, preview
 
-ClassPrior = Mapping[object, float] | pd.Series | Sequence[float] | None
+ClassPrior: TypeAlias = Mapping[object, float] | pd.Series | Sequence[float] | None
 
 
 def class_prior_array(prior: ClassPrior, classes: np.ndarray) -> np.ndarray:

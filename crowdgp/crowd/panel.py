@@ -8,13 +8,15 @@ from scipy import sparse
 from crowdgp.compute.softmax import softmax
 from crowdgp.crowd.calibration import matching_offsets, softened, with_lapses
 from crowdgp.crowd.constants import FITTED, Constants
-from crowdgp.crowd.plain_vote import PlainVote, find_voices
+from crowdgp.crowd.plain_vote import PlainVote, find_voices, is_constant
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.patterns import Patterns
 from crowdgp.workers.confusions import normalised
 from crowdgp.workers.copies import discounted_votes, find_groups
 from crowdgp.workers.hierarchy import HierarchicalWorkers
 
+# s₁ and s₂. With less, noise in the workers' weights loses to the vote on thin simulated crowds.
+ACCURACY_VOTES, ROW_VOTES = 15, 20
 BATCH_ITEMS = 20  # what the project's shares count for in one worker's mix
 MAX_ITER = 200
 TOL = 1e-3  # the mean movement of an item's probabilities
@@ -75,8 +77,10 @@ class Panel:
         fixed = pooling * vote.weight * counts + batch_log_odds(patterns, probas) + added
         offsets, moved, n_iter = np.zeros(self.n_classes), np.inf, 0
         while moved > TOL and n_iter < MAX_ITER:
-            workers = HierarchicalWorkers.fit(patterns, probas, self.records)
-            logits = (1 - pooling) * workers.log_evidence(patterns, probas) + fixed
+            workers = HierarchicalWorkers.fit(
+                patterns, probas, self.records, ACCURACY_VOTES, ROW_VOTES
+            )
+            logits = (1 - pooling) * workers.log_evidence(patterns, probas, self.heard) + fixed
             logits += np.log(normalised(sizes @ probas + 1))
             shares = caution * anchor + (1 - caution) * normalised(sizes @ softmax(logits))
             offsets = matching_offsets(logits, sizes, self._with_prior(shares), offsets)
@@ -117,6 +121,7 @@ class Panel:
         for group in self.groups:  # in the plain vote, a whole group has one voice
             voices[group.members] = 1 / (len(group.members) * group.worth(len(group.members)))
         voices = find_voices(self.patterns, voices, self.records)
+        self.heard = (voices > 0) | ~is_constant(self.patterns)  # an adversary still informs
         self.vote = PlainVote.fit(self.patterns, voices)
 
     def _with_prior(self, shares: np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ class PlainVote:
         return cls(
             counts,
             heard,
-            _log_odds(accuracy, patterns.n_classes),
+            float(_log_odds(accuracy, patterns.n_classes)),
             shares,
             1 - 1 / (1 + square / HALF_DEPENDENCE**2),
             _lean(patterns, voices, counts),
@@ -86,7 +86,7 @@ def find_voices(patterns: Patterns, voices: np.ndarray, records: np.ndarray) -> 
     A labelling rule also gives one answer, but only where the others agree with it. Workers whose
     earlier record is better than chance keep their voice, and it sets which side is right.
     """
-    n_classes, constant = patterns.n_classes, _one_label_votes(patterns)[0] >= CONSTANT_VOTES
+    n_classes, constant = patterns.n_classes, is_constant(patterns)
     reputation = _log_odds(crowd_accuracy(records[:, 0], records.sum(axis=1)), n_classes)
     say = reputation.clip(0) / _log_odds(PRIOR_ACCURACY, n_classes)
     vouched = records.any(axis=1) & (reputation > 0)
@@ -111,6 +111,10 @@ def find_voices(patterns: Patterns, voices: np.ndarray, records: np.ndarray) -> 
             break
         kept = passed
     return kept if kept[patterns.worker].any() else voices
+
+
+def is_constant(patterns: Patterns) -> np.ndarray:
+    return _one_label_votes(patterns)[0] >= CONSTANT_VOTES
 
 
 def overdispersion(

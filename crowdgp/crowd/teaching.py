@@ -106,6 +106,6 @@ class Teacher:
         """The items of workers who copy what the features say. There it would count twice."""
         guesses = (lesson.opinion[self.sample] + lesson.predictor.log_shares).argmax(axis=1)
         followed = np.zeros(len(y), dtype=bool)
-        if len(followers := [] if y.anonymous else find_followers(y, self.sample, guesses)):
+        if not y.anonymous and len(followers := find_followers(y, self.sample, guesses)):
             followed[y.task_codes[np.isin(y.worker_codes, followers)]] = True
         return followed

@@ -9,7 +9,9 @@ from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.patterns import Patterns
 from crowdgp.workers.confusions import add_interval
 from crowdgp.workers.flags import flag_workers
-from crowdgp.workers.hierarchy import ACCURACY_VOTES, HierarchicalWorkers
+from crowdgp.workers.hierarchy import HierarchicalWorkers
+
+PRIOR_VOTES = 4  # less than the labels use: a worker is described by their own record
 
 
 def describe_workers(
@@ -17,12 +19,14 @@ def describe_workers(
 ) -> tuple[HierarchicalWorkers, pd.DataFrame]:
     """`sample` has the held-out probabilities of the known answers, if those are random."""
     patterns = panel.patterns
-    workers = HierarchicalWorkers.fit(patterns, patterns.means(probas), panel.records)
+    workers = HierarchicalWorkers.fit(
+        patterns, patterns.means(probas), panel.records, PRIOR_VOTES, PRIOR_VOTES
+    )
     table = pd.DataFrame({"n_labels": y.labels_per_worker()}, index=y.workers)
     bias, model_variance = _model_error(y, panel, known, sample)
     rates = {"accuracy": (workers.accuracy + bias).clip(1e-3, 1 - 1e-3)}
     doubts = _doubts(patterns, probas)
-    totals = {"accuracy": (workers.total - ACCURACY_VOTES, doubts)}
+    totals = {"accuracy": (workers.total - PRIOR_VOTES, doubts)}
     for k, name in enumerate(("specificity", "sensitivity") if len(y.classes) == 2 else ()):
         everyone = np.arange(patterns.n_workers)
         rates[name] = workers.chances(everyone, np.full_like(everyone, k))[:, k]
@@ -34,7 +38,7 @@ def describe_workers(
         (total, doubt), spread = totals[name], rates[name] * (1 - rates[name])
         judged = (total - patterns.by_worker(doubt) / spread).clip(0)
         table[name] = np.broadcast_to(rates[name], len(table))
-        add_interval(table, name, spread / (judged + ACCURACY_VOTES) + model_variance)
+        add_interval(table, name, spread / (judged + PRIOR_VOTES) + model_variance)
 
     number, weight = np.zeros(len(table), dtype=int), np.ones(len(table))
     for at, group in enumerate(panel.groups, 1):

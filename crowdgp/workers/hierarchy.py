@@ -7,6 +7,7 @@ E is the crowd's pattern of errors. Counts are held only for the labels that a w
 """
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -16,10 +17,10 @@ from crowdgp.votes.patterns import Patterns
 from crowdgp.workers.confusions import normalised
 
 PRIOR_ACCURACY = 0.75  # of a crowd about which nothing is known
-ACCURACY_VOTES = 8  # s₁
-ROW_VOTES = 10  # s₂
 POOL_VOTES = 20  # the most that one worker counts for in E
 BLOCK_CELLS = 100_000  # votes x classes
+
+Count = TypeVar("Count", float, np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,14 @@ class HierarchicalWorkers:
 
     @classmethod
     def fit(
-        cls, patterns: Patterns, probas: np.ndarray, records: np.ndarray
+        cls,
+        patterns: Patterns,
+        probas: np.ndarray,
+        records: np.ndarray,
+        accuracy_votes: float,
+        row_votes: float,
     ) -> "HierarchicalWorkers":
-        """The M-step. `records` has each worker's earlier (right, wrong) votes."""
+        """The M-step, with strengths s₁ and s₂. `records` has earlier (right, wrong) votes."""
         n_classes, counts = patterns.n_classes, patterns.by_cell(probas)
         met, right = patterns.by_worker(counts), patterns.by_worker(patterns.at_label(counts))
         total = met.sum(axis=1)
@@ -45,15 +51,15 @@ class HierarchicalWorkers:
             patterns.worker * n_classes + patterns.label,
             counts,
             met,
-            right + records[:, 0] + ACCURACY_VOTES * crowd_accuracy(right.sum(), total.sum()),
-            total + records.sum(axis=1) + ACCURACY_VOTES,
-            ROW_VOTES + records.sum(axis=1) / n_classes,
+            right + records[:, 0] + accuracy_votes * crowd_accuracy(right.sum(), total.sum()),
+            total + records.sum(axis=1) + accuracy_votes,
+            row_votes + records.sum(axis=1) / n_classes,
             normalised((pooled.T + 2 / n_classes) * (1 - np.eye(n_classes))),
         )
 
-    def log_evidence(self, patterns: Patterns, probas: np.ndarray) -> np.ndarray:
-        """Patterns x classes. An item is left out of the counts that judge it, so that no vote
-        vouches for itself."""
+    def log_evidence(self, patterns: Patterns, probas: np.ndarray, heard: np.ndarray) -> np.ndarray:
+        """Patterns x classes, from the workers who are `heard`. An item is left out of the counts
+        that judge it, so that no vote vouches for itself."""
         evidence = np.empty_like(probas)
         size = max(1, BLOCK_CELLS * len(probas) // (patterns.votes.nnz * patterns.n_classes))
         for rows in chunks(len(probas), size):
@@ -64,7 +70,8 @@ class HierarchicalWorkers:
             accuracy = (self.right[worker] - own[each, label]) / (self.total[worker] - weight)
             counts = np.maximum(self.counts.take(cell, axis=0) - own, 0)
             met = np.maximum(self.met.take(worker, axis=0) - own, 0)
-            add_up = sparse.csr_array((weight, each, votes.indptr), (votes.shape[0], votes.nnz))
+            entries = weight * heard[worker], each, votes.indptr
+            add_up = sparse.csr_array(entries, (votes.shape[0], votes.nnz))
             evidence[rows] = add_up @ np.log(self._shrunk(worker, label, accuracy, counts, met))
         return evidence
 
@@ -103,5 +110,5 @@ class HierarchicalWorkers:
         return (counts + expected) / (met + strength[:, None])
 
 
-def crowd_accuracy(right: float, total: float) -> float:
+def crowd_accuracy(right: Count, total: Count) -> Count:
     return (right + 2 * PRIOR_ACCURACY) / (total + 2)

@@ -107,7 +107,7 @@ def test_ten_repeats_are_not_ten_people():
 def test_workers_who_always_say_the_same_are_uninformative(positive):
     Y, _ = matrix([0.8] * 4, positive=positive)
     honest, padded = fit(Y), fit(np.column_stack([Y, np.zeros((400, 3))]))
-    assert (padded.annotators_.loc[4:, ["sensitivity", "specificity"]].sum(axis=1) < 1.15).all()
+    assert (padded.annotators_.loc[4:, ["sensitivity", "specificity"]].sum(axis=1) < 1.1).all()
     assert (honest.labels_ == padded.labels_)[Y.sum(axis=1) != 2].all()  # all but the ties
     assert (honest.probas_ - padded.probas_).abs().to_numpy().mean() < 0.02
 

@@ -273,3 +273,14 @@ def test_a_generous_rater_is_not_flagged_and_ratings_beat_the_mean():
     model = CrowdGP().fit(None, Annotations.from_matrix(Y, order=range(5)))
     assert not flagged(model)
     assert (model.labels_ - truth).abs().mean() < np.abs(Y.mean(axis=1).round() - truth).mean()
+
+
+def test_a_thin_crowd_of_like_workers_keeps_up_with_the_vote():
+    gains = []
+    for seed in SEEDS:
+        rng, truth = draw(seed, 1000)
+        y = simulate_votes(truth, one_coin_confusions(rng.uniform(0.6, 0.95, 300), 2), 3, rng)
+        gains.append(
+            (CrowdGP().fit(None, y).labels_ == truth).mean() - accuracy(vote_shares(y), truth)
+        )
+    assert np.mean(gains) > -0.005
