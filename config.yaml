@@ -74,7 +74,9 @@ experiments:
   lesson-1-rff: {keep: true}
   lesson-2-vff: {keep: true}
   lesson-3-ircm: {keep: true}
+  lesson-4-crowdgp: {keep: true}
   your-own-data: {parameters: {out: ../results/scratch/your-own-data}}
+  labelling-in-batches:
 
   # The Fourier-features paper
   data-cubes:
@@ -182,8 +184,18 @@ experiments:
   active-learning:
     quick: {datasets: [music, polarity], batches: 10}
     paper: {datasets: [music, polarity], batches: 20, trials: 3}
-    writes: [active-learning.csv, active-learning-savings.csv]
+    writes: [active-learning.csv, active-learning-savings.csv, active-learning-gains.csv]
     figures: {active-learning.png: "Accuracy against labels bought, in a replay of real votes."}
+    default: false
+  llm-judges:
+    writes: [llm-judges.csv]
+    figures:
+      llm-judges.png: "Each summariser's mean coherence on SummEval: by six language models, with an audit, and by the experts."
+    default: false
+  share-intervals:
+    smoke: {draws: 5, refits: 1}
+    paper: {sets: [], draws: 200, refits: 40}
+    writes: [share-intervals.csv]
     default: false
   benchmark:
     quick: {n: 20000, sizes: [2000], n_votes: 100000, crowd: [2000, 50, 400], disk_items: 200000}

@@ -28,7 +28,6 @@ COLOURS = {
     "CrowdGP": "#c1002a",
 }
 COLOURS |= {"EM-SLME": COLOURS["Raykar"], "EM-PMLA": COLOURS["Yan"]}
-COLOURS["IRCM, balance=True"] = COLOURS["IRCM"]
 SPARE_COLOURS = ("#7fb800", "#17becf", "#f781bf", "#1b4965", "#ffd92f")
 
 
