@@ -86,7 +86,7 @@ def can_redraw(name):
 
 def experiment_arguments(name, wildcards, redraw=False):
     it = EXPERIMENTS[name]
-    offered = {"out": OUT, "tables": OUT, "scratch": WORK / name, "redraw": redraw}
+    offered = {"out": OUT, "tables": OUT, "redraw": redraw}
     offered |= {"table": OUT / file for file in it.writes[:1]}
     taken = {key: offered[key] for key in sorted(declared(notebook(it.notebook)) & set(offered))}
     return arguments(notebook(it.notebook), taken | it.parameters)

@@ -180,6 +180,10 @@ experiments:
     figures:
       leaderboard-accuracy.png: Each method's lead over the vote, on each vote set.
       leaderboard-reliability.png: How often labels are right, by their confidence.
+  crowdgp-constants:
+    paper: {sets: [], draws: 2}
+    writes: [crowdgp-held-out.csv, crowdgp-held-out-sets.csv, crowdgp-constants.csv]
+    default: false
   crowdgp-checks: {quick: {trials: 10}, paper: {trials: 40}, writes: [crowdgp-checks.csv]}
   active-learning:
     quick: {datasets: [music, polarity], batches: 10}
