@@ -55,17 +55,16 @@ def encode(
 
 def positions(wanted: Ids, among: Ids) -> np.ndarray:
     """Where each wanted id stands among the others, or -1. The number 7 matches the text "7"."""
-    return _positions(pd.Index(wanted), pd.Index(among))
-
-
-def _positions(wanted: pd.Index, among: pd.Index) -> np.ndarray:
-    if among.has_duplicates:
-        raise ValueError(f"The id {preview(among[among.duplicated()])} appears more than once.")
-    found = among.get_indexer(wanted)
+    if len(wanted) == 0:  # which spares hashing the others
+        return np.empty(0, dtype=np.intp)
+    sought, ids = pd.Index(wanted), pd.Index(among)
+    if ids.has_duplicates:
+        raise ValueError(f"The id {preview(ids[ids.duplicated()])} appears more than once.")
+    found = ids.get_indexer(sought)
     if (found < 0).any():
-        spelt = _spelt(among)
+        spelt = _spelt(ids)
         if not spelt.has_duplicates:
-            found[found < 0] = spelt.get_indexer(_spelt(wanted[found < 0]))
+            found[found < 0] = spelt.get_indexer(_spelt(sought[found < 0]))
     return found
 
 

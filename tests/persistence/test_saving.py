@@ -123,6 +123,14 @@ def test_ids_of_any_common_type_are_saved(ids, path):
     assert loaded.worker_priors == {ids[1]: (3, 1)}
 
 
+def test_a_large_model_is_saved_uncompressed(crowd, path, monkeypatch):
+    monkeypatch.setattr(persistence, "MAX_COMPRESSED_ITEMS", 10)
+    model = MajorityVote().fit(None, crowd[1])
+    save_model(model, path)
+    assert {part.compress_type for part in zipfile.ZipFile(path).infolist()} == {zipfile.ZIP_STORED}
+    pd.testing.assert_frame_equal(load_model(path).probas_, model.probas_)
+
+
 def test_keys_keep_their_type(path):
     save_model(CrowdGP(worker_priors={False: (1, 2), True: (2, 1)}), path)
     assert load_model(path).worker_priors == {False: (1, 2), True: (2, 1)}
