@@ -43,7 +43,7 @@ def known_answers(y: Annotations, gold: Answers) -> tuple[Annotations, np.ndarra
 
 
 def _by_task(gold: Answers, y: Annotations) -> pd.Series:
-    if np.ndim(gold) > 1:
+    if isinstance(gold, pd.DataFrame):
         raise ValueError(
             "`gold=` is one column of answers, such as table.set_index('task')['label']."
         )
