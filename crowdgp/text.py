@@ -1,6 +1,7 @@
 """Features from a column of text."""
 
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -107,7 +108,15 @@ class TextFeatures(TransformerMixin, BaseEstimator):
 def _count(texts: list[str], settings: dict[str, Any]) -> sparse.csr_array:
     """Hashing keeps memory to the counts, and a saved model to a few arrays."""
     hasher = HashingVectorizer(alternate_sign=False, norm=None, dtype=np.float32, **settings)
-    return sparse.csr_array(hasher.transform(texts))
+    if hasher.analyzer != "char_wb":
+        return sparse.csr_array(hasher.transform(texts))
+    # These runs stay within a word, so each distinct word is cut up only once.
+    codes: dict[str, int] = {}
+    words = [[codes.setdefault(word, len(codes)) for word in text.split()] for text in texts]
+    starts = np.cumsum([0, *map(len, words)])
+    entries = np.ones(starts[-1], dtype=np.float32), np.fromiter(chain(*words), int), starts
+    uses = sparse.csr_matrix(entries, (len(texts), len(codes) + 1))
+    return sparse.csr_array(uses @ hasher.transform([*codes, ""]))  # it refuses an empty list
 
 
 def _weighted(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:

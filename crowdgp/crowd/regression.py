@@ -19,7 +19,7 @@ from crowdgp.crowd.evidence import Moments, maximise_evidence, needless_parts
 from crowdgp.crowd.trees import Trees
 from crowdgp.crowd.wide import WideRidge, product
 
-MIN_GAIN = 5e-4  # nats an item, for a part of the kernel to stay
+MIN_GAIN = 1e-3  # nats an item, for a part of the kernel to stay
 SAMPLE_ROWS = 5000
 TREE_CELLS = 2_000_000  # rows x columns of the sample that the trees are grown on
 TRIAL_INDUCING = 300

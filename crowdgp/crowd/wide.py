@@ -16,18 +16,19 @@ from crowdgp.compute.sums import Sums
 
 N_FOLDS = 5
 PENALTIES = 8.0 / 4 ** np.arange(8)  # in mean squared lengths of a centred row
-TOLERANCE = 0.01  # of the first residual
-MAX_STEPS = 30
+PENALTY_ROWS = 5000  # it is a ratio of variances, so a sample can choose it
+TOLERANCE = 0.03  # of the first residual
+MAX_STEPS = 20
 MAX_UNEVENNESS = 10.0  # between a column's typical entry and the median column's
-BATCH_WEIGHTS = 2**23  # the most that are solved for at once, unless one fold has more
+BATCH_WEIGHTS = 2**24  # the most that are solved for at once, unless one fold has more
 
 
 class WideRidge:
     """Learns the penalty from the first targets, by the error on the items that are left out."""
 
     def __init__(self, rows: Rows, order: np.ndarray, used: np.ndarray) -> None:
-        folds = np.full(rows.n_rows, -1)
-        folds[order[used[order]]] = np.arange(used.sum()) % N_FOLDS
+        self.order, folds = order[used[order]], np.full(rows.n_rows, -1)
+        folds[self.order] = np.arange(len(self.order)) % N_FOLDS
         self.rows, self.folds = rows, rows.place(folds)
         self.penalty: float | None = None
         totals = rows.add_up(_column_totals, rows.X, self.folds)
@@ -39,6 +40,14 @@ class WideRidge:
         A last fit leaves out no fold. It also scores the items that are not used.
         """
         rows, scores = self.rows, Blocks()
+        if n_classes == 2:  # the second class's targets are minus the first's
+            weights, intercepts, scores = self.fit(rows.apply(_first_column, centred), 1)
+            return _mirrored(weights), _mirrored(intercepts), rows.apply(_mirrored, scores)
+        if self.penalty is None and len(self.order) > PENALTY_ROWS:
+            sample, every = self.order[:PENALTY_ROWS], np.arange(PENALTY_ROWS)
+            trial = WideRidge(rows.like(rows.take(sample)), every, every >= 0)
+            trial.fit(trial.rows.place(rows.pick(centred, sample)), n_classes)
+            self.penalty = trial.penalty
         size = max(BATCH_WEIGHTS // (rows.n_features * n_classes), 1)
         for batch in chunks(N_FOLDS + 1, size):
             left_out = np.array([*range(N_FOLDS), -1])[batch]
@@ -71,9 +80,12 @@ class WideRidge:
             sums = self.rows.add_up(step, self.rows.X, self.folds)
             return self.scaling.pull_back(*sums) + penalty * vectors
 
+        # Jacobi's preconditioner. Without it, common terms need more steps as the items grow.
+        inverse = 1 / (len(self.order) * self.scaling.variance + penalty)
         residual = goal - times(weights) if weights.any() else goal.copy()
-        direction, length = residual.copy(), _dots(residual, residual)
-        enough = TOLERANCE**2 * _dots(goal, goal).sum()
+        direction = inverse * residual
+        length = _dots(residual, direction)
+        enough = TOLERANCE**2 * np.vdot(goal, inverse * goal)
         for _ in range(MAX_STEPS):
             if length.sum() <= enough:
                 break
@@ -81,9 +93,10 @@ class WideRidge:
             stride = length / _dots(direction, image).clip(1e-300)
             weights += stride * direction
             residual -= stride * image
-            length, before = _dots(residual, residual), length
+            eased = np.multiply(inverse, residual, out=image)
+            length, before = _dots(residual, eased), length
             direction *= length / before.clip(1e-300)
-            direction += residual
+            direction += eased
         return weights
 
 
@@ -92,7 +105,8 @@ class _Scaling:
     """Φ = (X - centre) * factor, applied to the weights so that X stays as it is."""
 
     centre: np.ndarray
-    factor: np.ndarray
+    factor: np.ndarray  # columns x 1
+    variance: np.ndarray  # columns x 1, of Φ; they sum to one
 
     @classmethod
     def of(cls, filled: np.ndarray, mean: np.ndarray, square: np.ndarray) -> "_Scaling":
@@ -104,7 +118,7 @@ class _Scaling:
             limits = np.median(entry) * np.array([1 / MAX_UNEVENNESS, MAX_UNEVENNESS])
             factor[varies] = entry.clip(*limits) / entry
             factor /= np.sqrt(variance @ factor**2)
-        return cls(mean, factor[:, None])
+        return cls(mean, factor[:, None], (variance * factor**2)[:, None])
 
     def for_raw(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         raw = weights * self.factor
@@ -113,6 +127,14 @@ class _Scaling:
     def pull_back(self, products: np.ndarray, totals: np.ndarray) -> np.ndarray:
         """Φᵀv, from Xᵀv and the sum of v."""
         return (products - np.outer(self.centre, totals)) * self.factor
+
+
+def _first_column(values: np.ndarray) -> np.ndarray:
+    return values[:, :1]
+
+
+def _mirrored(values: np.ndarray) -> np.ndarray:
+    return np.concatenate([values, -values], axis=-1)
 
 
 def _dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:

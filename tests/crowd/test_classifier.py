@@ -136,6 +136,8 @@ def test_every_column_of_a_wide_table_counts_even_beside_one_in_other_units():
 def test_conjugate_gradients_solve_each_folds_ridge_regression(batch, monkeypatch):
     monkeypatch.setattr(wide, "BATCH_WEIGHTS", batch)
     monkeypatch.setattr(wide, "TOLERANCE", 1e-9)
+    monkeypatch.setattr(wide, "MAX_STEPS", 200)
+    monkeypatch.setattr(wide, "PENALTY_ROWS", 60)
     X, truth = rare_terms(100, 400)
     centred = noisy(truth) - noisy(truth).mean(axis=0)
     ridge = wide.WideRidge(Rows(X), np.arange(100), np.ones(100, dtype=bool))
