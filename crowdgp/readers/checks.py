@@ -35,6 +35,16 @@ def check_classes(y: Annotations, label: str, options: Options) -> None:
         )
 
 
+def check_ids(y: Annotations) -> None:
+    """Refuse long ids that a spreadsheet has rounded, so that several items became one."""
+    rounded = y.tasks[:100].str.fullmatch(r"\d(\.\d+)?E\+\d\d|\d{15,}00")
+    if rounded.mean() > 0.5 and y.n_repeats:
+        raise ValueError(
+            f"Ids such as {y.tasks[rounded.argmax()]!r} seem rounded by a spreadsheet, and several "
+            "items now share one. Save them as text, or name another id with `task_column=`."
+        )
+
+
 def check_known(y: Annotations, gold: pd.Series, column: str | None, options: Options) -> None:
     """Refuse a column that only marks the control items, or is spelt unlike the votes."""
     if len(gold) == 0:

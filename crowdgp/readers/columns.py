@@ -10,7 +10,7 @@ import pandas as pd
 from crowdgp.readers.parts import Options, advice
 from crowdgp.votes.ids import preview
 
-_ITEM = "question|example|instance|object|sample|unit|subject|doc|document"
+_ITEM = "question|example|instance|object|sample|unit|subject|stimulus|doc|document"
 PERSON = "worker|annotator|rater|labell?er|judge|coder|user|performer|reviewer|contributor"
 ANSWER = "label|answer|response|vote|rating|annotation|judge?ment|class|category|choice"
 # For each role, patterns of plain headings. A later one counts only if no earlier one is found.
@@ -28,10 +28,10 @@ KEY = "(key)"  # the heading of a JSON object's keys
 TRUTH = "truth|groundtruth|truelabel"
 TEXT = "text|sentence|content|url|tweet|prompt"
 TIME = "date|time|timestamp|(start|end|completion)(date|time)|(created|updated)at"
-REMARK = "comments?|notes?|remarks?|reason|reasoning|rationale|explanation"
+REMARK = "comments?|notes?|remarks?|reason|reasoning|rationale|explanation|feedback"
 DERIVED = (
     "majority|consensus|final|adjudicated|resolved|aggregated?|(dis)?agree(ment|d)?|unanimous"
-    "|total|sum|mean|average|avg|median|std|entropy|confidence"
+    "|total|sum|mean|average|avg|median|sd|std|stdev|variance|entropy|confidence"
 )
 FREQUENCY = "n|count|freq|frequency|votes|nvotes"
 
@@ -112,6 +112,7 @@ def only(candidates: Iterable[str], role: str, chosen: str | None = None) -> str
         return named(found, chosen)
     if not found:
         raise ValueError("It holds no answers.")
+    found = without(found, mentioning(found, REMARK)) or found
     if len(found) > 1:
         raise ValueError(f"The {role} could be {preview(found, 10)}. Pass {either(role, found)}.")
     return found[0]

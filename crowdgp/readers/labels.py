@@ -81,8 +81,9 @@ def common_classes(labels: pd.Series, preferred: Iterable[str] = ()) -> dict[str
     for label in _by_use(labels):
         spellings.setdefault(class_key(label), []).append(label)
     for shared, used in spellings.items():
-        numbers = len(used) > 1 and all(map(NUMBER.fullmatch, used))
-        usual.setdefault(shared, shared if numbers else as_text(used[0]))
+        respelt = len(used) > 1 or "e" in used[0].lower()  # as a sheet writes 2E+00
+        is_number = all(map(NUMBER.fullmatch, used))
+        usual.setdefault(shared, shared if is_number and respelt else as_text(used[0]))
     return {label: usual[shared] for shared, used in spellings.items() for label in used}
 
 

@@ -147,6 +147,8 @@ def _as_annotations(
         votes = votes[stays]
     y = Annotations.from_frame(votes)
     check_size(y)
+    if not options.task_column:
+        checks.check_ids(y)
     checks.check_classes(y, found[0].label, options)
     given = rows.loc[known, ["task", "worker", "gold"]]
     gold = settle_known(given, options.order or y.classes.tolist(), options, report.notes)

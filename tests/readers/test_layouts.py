@@ -171,6 +171,7 @@ def test_a_derived_column_is_no_annotator(derive, follow):
         ("id,cat,dog\n1,x,\n2,,x\n3,x,\n", "could be classes", ["1", "vote 1", "cat"]),
         ("id,cat,dog\n1,0.2,0.8\n2,0.6,0.4\n", "add up to 1", None),
         (",u1,u2\nCoder A,1,2\nCoder B,1,2\n", "could be items", ["u1", "Coder A", "1"]),
+        (",Poem 1,Poem 2,Poem 3\nann,x,y,x\nbob,x,y,y\n", "could be items", ["Poem 1", "ann", "x"]),
         ("id,user,ann1,ann2\n1,joe,x,y\n2,sue,y,y\n", "No label", ["1", "ann1", "x"]),
         ('id,labels\n1,"a,b,a"\n2,"b,b"\n', "holds lists", ["1", "vote 1", "a"]),
         ("task,worker,label\n1,a,x|y\n2,a,y|z\n", "several labels", ["1", "a", "x"]),
@@ -265,3 +266,65 @@ def test_ten_thousand_columns(layout, save):
     header = ",".join(["id", *(f"c{at}" for at in range(10_000))])
     path = save("\n".join([header, "a" + ",x,y" * 5000, "b" + ",y" * 10_000]))
     assert read_annotations(path, layout=layout).n_votes == 20_000
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("zero", ["0", ""])
+def test_counts_whose_totals_vary_widely_are_not_taken_for_annotators(seed, zero, follow):
+    rng = np.random.default_rng(seed)
+    counts = rng.multinomial(rng.geometric(0.05, 60), rng.dirichlet([0.5] * 3, 60))
+    table = pd.DataFrame(counts, columns=["oak", "elm", "ash"]).astype(str).replace("0", zero)
+    assert follow(table, "could be classes")[0].n_votes == counts.sum()
+
+
+def test_ratings_that_are_mostly_low_are_not_taken_for_counts():
+    rng = np.random.default_rng(0)
+    ratings = rng.geometric(0.4, (60, 1)) + rng.integers(-1, 2, (60, 3))
+    assert read_annotations(pd.DataFrame(ratings, columns=["ann", "bob", "cy"])).n_votes == 180
+
+
+@pytest.mark.parametrize(
+    ("header", "question"),
+    [
+        ("ann_tone,ann_style,bob_tone,bob_style", ["ann_tone", "bob_tone"]),
+        ("Tone R1,Tone R2,Style R1,Style R2", ["Tone R1", "Tone R2"]),
+        ("Coder 1 tone,Coder 1 fit,Coder 2 tone,Coder 2 fit", ["Coder 1 tone", "Coder 2 tone"]),
+    ],
+)
+def test_two_questions_are_not_pooled(header, question, save, follow):
+    readings = follow(save(f"id,{header}\n1,x,y,x,y\n2,y,x,y,y\n"), "several questions")
+    assert (list(readings[0].workers), len(readings[-1].workers)) == (question, 4)
+
+
+@pytest.mark.parametrize(
+    ("column", "no", "yes"), [("Status", "REJECTED", "done"), ("is_rejected", "TRUE", "FALSE")]
+)
+def test_rejected_rows_are_no_votes(column, no, yes, save):
+    answers = [
+        {"worker": "a", "label": "x", column: yes},
+        {"worker": "b", "label": "y", column: no},
+    ]
+    table = pd.DataFrame(answers).assign(task=1)
+    personal = [
+        save(rows.drop(columns="worker").to_csv(index=False), f"{worker}.csv")
+        for worker, rows in table.groupby("worker")
+    ]
+    for source in (table, personal, save(lines([{"id": 1, "votes": answers}]), "a.jsonl")):
+        y = read_annotations(source)
+        assert (list(y.workers), y.report.left_out) == (["a"], {"rejected": 1})
+
+
+def test_an_items_own_status_rejects_no_vote(save):
+    text = "task,worker,label,status\n1,a,x,rejected\n1,b,y,rejected\n2,a,y,accepted\n"
+    assert read_annotations(save(text)).n_votes == 3
+
+
+def test_a_column_that_neither_is_named_nor_filled_like_votes_is_passed_over(save):
+    y = read_annotations(save("id,ann,bob,split,SD\n1,1,2,test,0.7\n2,2,2,train,0\n"))
+    assert list(y.workers) == ["ann", "bob"]
+    assert "not read as votes: 'split', 'SD'" in str(y.report)
+
+
+def test_joined_lists_beside_their_summaries(save):
+    item = {"annotators": "a,b", "annotations": "0,1", "soft_label": {"0": 0.5, "1": 0.5}}
+    assert read_annotations(save(json.dumps({"1": item, "2": item}), "a.json")).n_votes == 4

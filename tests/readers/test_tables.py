@@ -91,6 +91,7 @@ def test_every_row_is_accounted_for(save):
         (LONG, "a.zip", "not a zip"),
         (LONG + ",ann,yes\n", "a.csv", "Row 6 has a label but no task"),
         (LONG, "a.xlsx", "not an Excel workbook"),
+        ("task,worker,label\n1.23E+17,a,x\n1.23E+17,a,y\n", "a.csv", "rounded by a spreadsheet"),
         ("{oops", "a.jsonl", "neither JSON nor JSON Lines"),
         ('[{"data": {}, "annotations": [3]}]', "a.json", "not its structure"),
     ],
@@ -110,6 +111,16 @@ def test_another_encoding_is_named(encoding, save, follow):
 def test_lists_as_python_prints_them(cell, save):
     y = read_annotations(save(f'id,labels\n1,"{cell}"\n'), columns="labels")
     assert y.classes.tolist() == ["a", "b"]
+
+
+def test_classes_in_scientific_notation(save):
+    y = read_annotations(save("task,worker,label\n1,a,2E+00\n1,b,1.0E+01\n"))
+    assert y.classes.tolist() == ["2", "10"]
+
+
+def test_a_box_for_comments_is_no_second_question(save):
+    y = read_annotations(save("HITId,WorkerId,Answer.pet,Answer.comments\nH,a,cat,Thanks\n"))
+    assert y.classes.tolist() == ["cat"]
 
 
 def test_a_chosen_separator(save, votes):

@@ -15,10 +15,11 @@ from crowdgp.votes.ids import preview
 
 METADATA = "batch|split|fold|round|wave|group|condition|index|row|order|age|gender|length"
 ITEM = (
-    r"(q|i|item|task|question|clip|image|img|pic|photo|video|doc|text|sentence|case|stim(ulus)?)\d+"
-    "|.+(jpe?g|png|wav|mp3|mp4)"
+    r"(q|i|item|task|question|clip|image|img|pic|picture|photo|video|audio|doc|document|text|essay"
+    r"|sentence|statement|tweet|sample|example|case|patient|stim|stimulus)\d+|.+(jpe?g|png|wav|mp[34])"
 )
 RATER = rf"({columns.PERSON}|ann|expert|participant|respondent)(\d+|[a-z])"
+VOTER = rf"({columns.ANSWER}|model|system|rule|person|student|reader|observer)s?\d+"
 CLASS = "yes|no|true|false|pos|neg|positive|negative|neutral|other|none|agree|disagree"
 ROLES = ("task", "worker", "label")
 WIDE = advice(layout="wide")
@@ -50,6 +51,7 @@ def annotators(
             f"The column {preview(strangers)} does not hold the other columns' labels. Pass "
             f"{only_these(names, strangers)} to leave it out, or {WIDE} if it is an annotator."
         )
+    _refuse_crossed(names)
     if not task:
         raise ValueError(
             f"No task column was found among {preview(cells.columns, 12)}. Pass {WIDE} "
@@ -109,11 +111,16 @@ def only_these(names: list[str], unwanted: Sequence[str] = ()) -> str:
 def _without_remarks(
     cells: pd.DataFrame, names: list[str], options: Options
 ) -> tuple[list[str], list[str]]:
-    """The columns that are not someone's notes, and those of them that hold no votes either."""
+    """The columns that may be votes, and those of them that are in doubt.
+
+    A column is passed over if both its values and its heading say that it holds no votes.
+    """
     strangers = Grid(cells[names], options).strangers()
-    strangers += called(names, METADATA) + mentioning(names, "time|date|seconds|duration")
-    remarks = mentioning(strangers, columns.REMARK)
-    return without(names, remarks) or names, without(dict.fromkeys(strangers), remarks)
+    suspects = called(names, METADATA) + mentioning(names, "time|date|seconds|duration")
+    others = mentioning(strangers, columns.REMARK)
+    if len(without(names, strangers)) > 1:
+        others += [name for name in suspects if name in strangers]
+    return without(names, others) or names, without(dict.fromkeys(strangers + suspects), others)
 
 
 def _refuse_counts(grid: Grid) -> None:
@@ -124,7 +131,10 @@ def _refuse_counts(grid: Grid) -> None:
             f"of votes instead, or pass {WIDE} if they are annotators."
         )
     says_so = called(names, CLASS) or mentioning(names, "n|num|counts?|votes") == names
-    if grid.holds_counts() and (says_so or grid.compete(bool(_alike(names)))):
+    alike = bool(_alike(names))
+    if grid.holds_counts() and (
+        says_so or grid.compete(alike) or (not alike and grid.is_lopsided())
+    ):
         raise ValueError(
             f"The columns {preview(names)} could be classes, with a count of votes in each cell, "
             f"or annotators. Pass {advice(layout='counts')} for counts, or {WIDE} for annotators."
@@ -136,6 +146,23 @@ def _refuse_counts(grid: Grid) -> None:
         )
 
 
+def _refuse_crossed(names: list[str]) -> None:
+    """Headings such as ann_tone, ann_style, bob_tone and bob_style pair people with questions."""
+    words = [re.findall(r"[^\W\d_]+\d*|\d+", name) for name in names]
+    for cut in (1, -1, 2, -2):
+        starts, ends = ["".join(w[:cut]) for w in words], ["".join(w[cut:]) for w in words]
+        if 1 < len(set(starts)) < len(names) == len(set(starts)) * len(set(ends)):
+            halves = [starts, ends] if called(ends, rf"{RATER}|[arw]?\d+") else [ends, starts]
+            ways = [
+                advice(columns=[n for n, part in zip(names, half, strict=True) if part == half[0]])
+                for half in halves
+            ]
+            raise ValueError(
+                f"The columns {preview(names)} could be several questions for each annotator. Name "
+                f"one question's, as in {' or '.join(ways)}; or pass {WIDE} if all are annotators."
+            )
+
+
 def _lies_across(cells: pd.DataFrame, task: list[str], names: list[str]) -> bool:
     """Whether the headings are like items or far outnumber the rows, or the ids are like raters."""
     if 2 * len(called(names, rf"{RATER}|[wr]\d+")) > len(names):
@@ -144,6 +171,8 @@ def _lies_across(cells: pd.DataFrame, task: list[str], names: list[str]) -> bool
     if not called(task, "|".join(columns.HEADINGS["task"][:-1])):  # nothing says they are items
         many = len(names) > 10 + 2 * len(cells)
         like_items |= {name for name in names if many or name.count(" ") > 1}
+        if len(names) > len(cells):
+            like_items |= set(without(called(_alike(names), r"[a-z]{4,}\d+"), called(names, VOTER)))
     ids = cells[task[0]].head(50).tolist() if task else [""]
     return 2 * len(like_items) > len(names) or called(ids, RATER) == ids
 

@@ -3,7 +3,9 @@
 import pandas as pd
 
 from crowdgp.readers import columns
+from crowdgp.readers.cells import recoded
 from crowdgp.readers.columns import called, find, find_task, mentioning, unclaimed, without
+from crowdgp.readers.labels import class_key
 from crowdgp.readers.layouts import long_doubts
 from crowdgp.readers.layouts.grid import ROW, numbered
 from crowdgp.readers.layouts.long_doubts import OCCASION, distinct
@@ -11,6 +13,8 @@ from crowdgp.readers.layouts.shapes import Grid
 from crowdgp.readers.parts import Answers, Options, Table
 
 OWNER = "(file or sheet)"
+STATUS = "(assignment|annotation|review|submission|approval|vote)?(status|state)|(is)?rejected"
+NO_VOTE = {"rejected", "expired", "discarded", "draft", "cancelled", "canceled", "deleted"}
 
 
 def read_long(table: Table, options: Options) -> Answers:
@@ -20,7 +24,10 @@ def read_long(table: Table, options: Options) -> Answers:
     if not task or not label or not (worker or options.columns or _is_bare(cells, task, rest)):
         long_doubts.refuse_unnamed(table, rest, task, worker, label)
     notes = long_doubts.check(cells, task, worker, label, rest, options) if worker else []
-    return Answers("long table", cells, task, worker, label, gold, notes=notes)
+    # A status that never differs among an item's rows is the item's own, as a paper's is.
+    statuses = [name for name in called(rest, STATUS) if not _describes_items(cells, task, name)]
+    left_out = rejections(cells, statuses)
+    return Answers("long table", cells, task, worker, label, gold, left_out, notes=notes)
 
 
 def read_personal(table: Table, options: Options) -> Answers:
@@ -33,7 +40,8 @@ def read_personal(table: Table, options: Options) -> Answers:
         cells, task = numbered(cells), [ROW]
     cells = cells.assign(**{OWNER: table.owner})
     notes = long_doubts.check(cells, task, OWNER, label, rest, options)
-    return Answers("one annotator's table", cells, task, OWNER, label, gold, notes=notes)
+    left_out = rejections(cells, rest)
+    return Answers("one annotator's table", cells, task, OWNER, label, gold, left_out, notes=notes)
 
 
 def is_personal(table: Table, options: Options) -> bool:
@@ -46,6 +54,22 @@ def is_personal(table: Table, options: Options) -> bool:
         return len(without(found, Grid(cells[found], options).strangers())) < 2
     rest = without(unclaimed(cells, options), [*task, *found, ""])
     return len(long_doubts.sharing_labels(cells, found[0], rest)) < 2
+
+
+def rejections(cells: pd.DataFrame, names: list[str]) -> pd.Series | str:
+    """Why each row is no vote, if one of these columns gives the rows' status."""
+    for name in called(names, STATUS):
+        reasons = {status: status for status in NO_VOTE}
+        if "rejected" in columns.plain(name):
+            reasons |= dict.fromkeys(["1", "yes", "y", "x"], "rejected")
+        left_out = recoded(cells[name], class_key).map(reasons).fillna("")
+        if (left_out != "").any():
+            return left_out
+    return ""
+
+
+def _describes_items(cells: pd.DataFrame, task: list[str], name: str) -> bool:
+    return len(cells) > distinct(cells, *task) == distinct(cells, *task, name)
 
 
 def _task(cells: pd.DataFrame, options: Options) -> list[str]:

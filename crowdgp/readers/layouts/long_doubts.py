@@ -18,7 +18,7 @@ PART_OF_KEY = "system|model|variant|turn|criterion|aspect|dimension"
 # Words for columns that describe the act of answering, rather than the item or the answer.
 OCCASION = (
     f"{columns.TIME}|{columns.REMARK}|created|at|day|duration|seconds|confidence|round|attempt"
-    "|trial|repeat|repetition|run|seed|session|batch|status"
+    "|trial|repeat|repetition|run|seed|session|batch|status|rejected"
 )
 
 

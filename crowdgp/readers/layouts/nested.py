@@ -8,7 +8,7 @@ import pandas as pd
 from crowdgp.readers import columns, labels
 from crowdgp.readers.cells import spread, structure, structures, text_table
 from crowdgp.readers.columns import called, candidates, find, find_task, mentioning, without
-from crowdgp.readers.layouts import grid
+from crowdgp.readers.layouts import grid, long
 from crowdgp.readers.parts import Answers, Options, Table, advice
 
 PEOPLE = f"({columns.PERSON})s?(ids?)?"
@@ -30,6 +30,7 @@ def holder(table: Table, options: Options) -> str | None:
     with_people = [name for name in packed if _names_workers(cells[name])]
     found = (
         with_people
+        or called(packed, f"({columns.ANSWER})s")
         or mentioning(packed, f"({columns.ANSWER})s?")
         or called(packed, f"({columns.PERSON})s")
     )
@@ -66,11 +67,13 @@ def read_lists(table: Table, name: str, options: Options) -> Answers:
         packed, PEOPLE
     )
     labels.refuse_region(first)
+    left_out: pd.Series | str = ""
     if isinstance(first, dict):
         inner = spread(lists)
         inside = Options(worker_column=options.worker_column, label_column=options.label_column)
         worker = find(inner, "worker", inside)
         label = find(inner, "label", inside) or columns.only(without(inner, [worker]), "label")
+        left_out = long.rejections(inner, without(inner, [label]))
         inner, label = inner.add_prefix(f"{name}."), f"{name}.{label}"
         worker = worker and f"{name}.{worker}"
     elif people or options.columns:
@@ -88,10 +91,9 @@ def read_lists(table: Table, name: str, options: Options) -> Answers:
     task = find_task(cells, outer) or grid.first_as_id(cells, [name], outer)
     if not task:
         cells, task = grid.numbered(cells, table), [grid.ROW]
-    long = cells.loc[inner.index].assign(
-        **{c: columns.optional(inner, c) for c in (label, worker) if c}
-    )
-    return Answers("lists of votes", long, task, worker, label, find(cells, "gold", outer))
+    given = {column: columns.optional(inner, column) for column in (label, worker) if column}
+    rows, gold = cells.loc[inner.index].assign(**given), find(cells, "gold", outer)
+    return Answers("lists of votes", rows, task, worker, label, gold, left_out)
 
 
 def paired(lists: dict[str, pd.Series]) -> pd.Series:

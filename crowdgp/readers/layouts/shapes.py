@@ -73,6 +73,15 @@ class Grid:
         centred = x - x.mean(axis=0) if blanks_are_zeros else among_filled
         return bool(x.max() > 1 and x.min() == 0 and _variance_ratio(centred) < limit)
 
+    def is_lopsided(self) -> bool:
+        """Counts with unequal totals are mostly small, and no more alike in a row than apart."""
+        rows, columns = np.nonzero(self.codes >= 0)
+        x, in_row = self.numbers[rows, columns], rows[1:] == rows[:-1]
+        if in_row.sum() < 3 or x.max() < 4 or x.min() > 1 or x.mean() > 0.45 * x.max():
+            return False
+        shuffled = np.random.default_rng(0).choice(x, (2, 1000))
+        return _ratio_distance(x[1:][in_row], x[:-1][in_row]) > 0.8 * _ratio_distance(*shuffled)
+
     def is_derived(self, at: int) -> bool:
         """Whether a column is always the others' majority, sum or mark of agreement."""
         others, column = np.delete(self.codes, at, axis=1), self.codes[:, at]
@@ -98,6 +107,11 @@ def number(label: str) -> float:
     """A cell as a count, where a tick is 1."""
     key = "1" if label.lower() in ("x", "\u2713") else class_key(label)
     return float(key) if NUMBER.fullmatch(key) and len(key) < 20 else np.nan
+
+
+def _ratio_distance(a: np.ndarray, b: np.ndarray) -> float:
+    """The mean of |a - b| / (a + b), for whole numbers."""
+    return float(np.mean(abs(a - b) / np.maximum(a + b, 1)))
 
 
 def _variance_ratio(centred: np.ndarray) -> float:

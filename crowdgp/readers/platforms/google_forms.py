@@ -13,7 +13,7 @@ TIMESTAMP = (
     "timestamp|zeitstempel|horodateur|marcatemporal|carimbodedatahora|tijdstempel"
     "|informazionicronologiche|отметкавремени|タイムスタンプ|时间戳记"
 )
-RESPONDENT = "email(address)?|username|(whatis)?(your)?(full)?name"
+RESPONDENT = "(adresse)?email(add?resse?)?|username|(whatis)?(your)?(full)?name"
 
 
 def recognises(table: Table, options: Options) -> bool:
