@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
 
 from crowdgp.compute.linalg import inverse_root, triangular_product
-from crowdgp.compute.rows import chunks
+from crowdgp.compute.rows import Matrix, chunks
 from crowdgp.crowd.evidence import Sizes
 from crowdgp.crowd.trees import Trees
 from crowdgp.crowd.views import FEW_COLUMNS, View, candidate_views, dense_columns
@@ -35,7 +34,7 @@ class Basis:
     trees: Trees
 
     @classmethod
-    def learn(cls, sample: Any, targets: np.ndarray, n_inducing: int) -> "Basis":
+    def learn(cls, sample: Matrix, targets: np.ndarray, n_inducing: int) -> "Basis":
         """All but the trees, from a random sample and its items x classes targets.
 
         The view and the length-scale are those that best predict the first rows, each left out.
@@ -88,7 +87,7 @@ class Basis:
             trees=Trees.none() if "trees" in parts else self.trees,
         )
 
-    def raw(self, X: Any) -> np.ndarray:
+    def raw(self, X: Matrix) -> np.ndarray:
         """The features, with the smooth part not yet whitened."""
         values, size = self.view(X), self.inducing.shape[1]
         raw = np.empty((len(self), values.shape[1]), dtype=np.float32)

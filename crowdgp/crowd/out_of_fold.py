@@ -1,26 +1,25 @@
 """Out-of-fold probabilities from any scikit-learn classifier."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
 
-from crowdgp.compute.rows import Blocks, Rows
+from crowdgp.compute.rows import Blocks, Matrix, Rows
 
 
 @dataclass(frozen=True)
 class Committee:
     """The mean of the folds' classifiers."""
 
-    members: list[Any]
+    members: list[BaseEstimator]
     n_classes: int
 
     def scores(self, rows: Rows) -> Blocks:
         return rows.place(self.probas(rows.source))
 
-    def probas(self, X: Any) -> np.ndarray:
+    def probas(self, X: Matrix) -> np.ndarray:
         total = np.zeros((X.shape[0], self.n_classes))
         for member in self.members:
             total[:, member.classes_] += member.predict_proba(X)
@@ -29,7 +28,7 @@ class Committee:
 
 @dataclass(frozen=True)
 class Folds:
-    estimator: Any
+    estimator: BaseEstimator
     rows: Rows
     order: np.ndarray
     used: np.ndarray

@@ -5,21 +5,22 @@ All classes share one factorisation, and leave-one-out predictions come in close
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
-from scipy import linalg, optimize, sparse
+from scipy import linalg, optimize
 from scipy.linalg import lapack
 
 from crowdgp.compute.linalg import squared_lengths
-from crowdgp.compute.rows import Blocks, Rows, chunks, padded
+from crowdgp.compute.rows import Blocks, Matrix, Rows, chunks, padded
 from crowdgp.compute.sums import Sums
 from crowdgp.crowd.basis import Basis
 from crowdgp.crowd.evidence import Moments, maximise_evidence, needless_parts
 from crowdgp.crowd.trees import Trees
+from crowdgp.crowd.views import dense_columns
 from crowdgp.crowd.wide import WideRidge, product
 
 MIN_GAIN = 1e-3  # nats an item, for a part of the kernel to stay
+MIN_OF_CLASS = 50
 SAMPLE_ROWS = 5000
 TREE_CELLS = 2_000_000  # rows x columns of the sample that the trees are grown on
 TRIAL_INDUCING = 300
@@ -36,7 +37,7 @@ class Regression:
     def scores(self, rows: Rows) -> Blocks:
         return rows.map(self._chunk_scores)
 
-    def _chunk_scores(self, X: Any) -> np.ndarray:
+    def _chunk_scores(self, X: Matrix) -> np.ndarray:
         scores = (self.basis.raw(padded(X)).T @ self.weights)[: X.shape[0]]
         return scores if self.wide_weights is None else scores + product(X, self.wide_weights)
 
@@ -99,11 +100,14 @@ def _learn_basis(rows: Rows, order: np.ndarray, targets: Blocks, n_inducing: int
     sample, aims = rows.take(chosen), rows.pick(targets, chosen)
     basis = Basis.learn(sample[:head], aims[:head], n_inducing)
     n_trial = min(SAMPLE_ROWS, -(-len(chosen) // 2))
-    fees = dict.fromkeys(["smooth", "additive"] * (len(order) > SAMPLE_ROWS), MIN_GAIN * n_trial)
+    # The sample speaks for the rest only if it has enough of each class.
+    rarest = np.bincount(aims[:n_trial].argmax(axis=1), minlength=aims.shape[1]).min()
+    costly = ["smooth", "additive"] if len(order) > SAMPLE_ROWS and rarest >= MIN_OF_CLASS else []
+    fees = dict.fromkeys(costly, MIN_GAIN * n_trial)
     if basis.n_linear and len(chosen) > n_trial:
         # Trees flatter the items that chose their splits, and so would those items' left-out
         # scores. They are tried on other items, where they must gain more than they flatter.
-        sample = sample.toarray() if sparse.issparse(sample) else sample
+        sample = dense_columns(sample, basis.view.columns)
         basis = replace(basis, trees=Trees.grow(sample[n_trial:], aims[n_trial:]))
         alone = basis.without("smooth", "linear", "additive")
         unseen, seen = (
@@ -119,7 +123,7 @@ def _learn_basis(rows: Rows, order: np.ndarray, targets: Blocks, n_inducing: int
     return basis
 
 
-def _moments(basis: Basis, X: Any, targets: np.ndarray) -> Moments:
+def _moments(basis: Basis, X: Matrix, targets: np.ndarray) -> Moments:
     everyone = np.ones(len(targets), dtype=bool)
     return Moments(*_gram(basis, targets.mean(axis=0), X, everyone, targets))
 
@@ -132,7 +136,9 @@ def _centred(means: np.ndarray, used: np.ndarray, targets: np.ndarray) -> np.nda
     return ((targets - means) * used[:, None]).astype(np.float32, order="C")
 
 
-def _gram(basis: Basis, means: np.ndarray, X: Any, used: np.ndarray, targets: np.ndarray) -> Sums:
+def _gram(
+    basis: Basis, means: np.ndarray, X: Matrix, used: np.ndarray, targets: np.ndarray
+) -> Sums:
     """The fields of `Moments`."""
     size, centred = len(basis), _centred(means, used, targets)
     gram, linear = np.zeros(size * (size + 1) // 2), np.zeros((size, len(means)))
@@ -146,7 +152,7 @@ def _gram(basis: Basis, means: np.ndarray, X: Any, used: np.ndarray, targets: np
 
 
 def _products(
-    basis: Basis, means: np.ndarray, X: Any, used: np.ndarray, targets: np.ndarray
+    basis: Basis, means: np.ndarray, X: Matrix, used: np.ndarray, targets: np.ndarray
 ) -> Sums:
     total, centred = np.zeros((len(basis), len(means))), _centred(means, used, targets)
     for rows in chunks(X.shape[0]):
@@ -154,7 +160,7 @@ def _products(
     return (total,)
 
 
-def _scores_and_leverage(regression: Regression, root: np.ndarray, X: Any) -> np.ndarray:
+def _scores_and_leverage(regression: Regression, root: np.ndarray, X: Matrix) -> np.ndarray:
     raw = regression.basis.raw(X)
     return np.column_stack([raw.T @ regression.weights, squared_lengths(root, raw)])
 

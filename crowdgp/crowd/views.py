@@ -1,12 +1,12 @@
 """Ways to measure the distance between items."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from crowdgp.compute.inputs import column_moments
+from crowdgp.compute.rows import Matrix
 
 FEW_COLUMNS = 128  # up to this many, each column may get a curve of its own
 WIDE = 1024  # up to this many, a view holds all the columns
@@ -25,19 +25,19 @@ class View:
     unit_rows: bool = False
     curves: np.ndarray | None = None  # for each column, some quantiles and their normal scores
 
-    def fitted(self, sample: Any, standardise: bool) -> "View":
+    def fitted(self, sample: Matrix, standardise: bool) -> "View":
         """Centred, and scaled so that the mean square distance between rows is one."""
         centre, variance = column_moments(self._unscaled(sample))
         own = standardise & (variance > 1e-24 * centre**2)  # a constant has no scale of its own
         scale = np.sqrt(2 * len(variance) * np.where(own, variance, variance.mean() or 1))
         return replace(self, centre=centre, scale=scale)
 
-    def __call__(self, X: Any) -> np.ndarray:
+    def __call__(self, X: Matrix) -> np.ndarray:
         """Columns x items. The clip keeps one wild value from swamping a fit."""
         values = (self._unscaled(X) - self.centre) / self.scale
         return values.T.clip(-5, 5).astype(np.float32, order="C")
 
-    def _unscaled(self, X: Any) -> np.ndarray:
+    def _unscaled(self, X: Matrix) -> np.ndarray:
         values = dense_columns(X, self.columns)
         if self.curves is not None:
             pairs = zip(values.T, self.curves, strict=True)
@@ -48,7 +48,7 @@ class View:
         return values
 
 
-def candidate_views(sample: Any) -> list[View]:
+def candidate_views(sample: Matrix) -> list[View]:
     """Standardised columns, and each other view that would differ from them."""
     columns = _filled_columns(sample)
     plain = View(columns, np.zeros(len(columns)), np.ones(len(columns)))
@@ -65,11 +65,12 @@ def candidate_views(sample: Any) -> list[View]:
     return views
 
 
-def dense_columns(X: Any, columns: np.ndarray) -> np.ndarray:
-    return X[:, columns].toarray() if sparse.issparse(X) else X[:, columns]
+def dense_columns(X: Matrix, columns: np.ndarray) -> np.ndarray:
+    values = X[:, columns]
+    return values if isinstance(values, np.ndarray) else values.toarray()
 
 
-def _filled_columns(sample: Any) -> np.ndarray:
+def _filled_columns(sample: Matrix) -> np.ndarray:
     """Those that are worth making dense."""
     if sample.shape[1] <= WIDE:
         return np.arange(sample.shape[1])

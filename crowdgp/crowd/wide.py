@@ -6,12 +6,11 @@ items are left out by folds, which are solved side by side.
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from crowdgp.compute.rows import Blocks, Rows, chunks
+from crowdgp.compute.rows import Blocks, Matrix, Rows, chunks
 from crowdgp.compute.sums import Sums
 
 N_FOLDS = 5
@@ -141,21 +140,21 @@ def _dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->j", left, right)
 
 
-def product(X: Any, weights: np.ndarray) -> np.ndarray:
+def product(X: Matrix, weights: np.ndarray) -> np.ndarray:
     """X @ weights. A dense X is widened to float64 a chunk at a time."""
     if sparse.issparse(X):
         return X @ weights
     return np.concatenate([X[rows] @ weights for rows in chunks(len(X))])
 
 
-def _transposed_product(X: Any, values: np.ndarray) -> Sums:
+def _transposed_product(X: Matrix, values: np.ndarray) -> Sums:
     """Xᵀv, and the sum of v."""
     if sparse.issparse(X):
         return X.T @ values, values.sum(axis=0)
     return sum(X[rows].T @ values[rows] for rows in chunks(len(X))), values.sum(axis=0)
 
 
-def _column_totals(X: Any, folds: np.ndarray) -> Sums:
+def _column_totals(X: Matrix, folds: np.ndarray) -> Sums:
     """Each column's number of non-zeros, sum and sum of squares, over the items that are used."""
     totals = np.zeros((3, X.shape[1]))
     for rows in chunks(X.shape[0]):
@@ -170,16 +169,16 @@ def _taught(left_out: np.ndarray, folds: np.ndarray, values: np.ndarray) -> np.n
     return (values * learnt[:, :, None]).reshape(len(folds), -1)
 
 
-def _fitted(n_fits: int, weights: np.ndarray, intercepts: np.ndarray, X: Any) -> np.ndarray:
+def _fitted(n_fits: int, weights: np.ndarray, intercepts: np.ndarray, X: Matrix) -> np.ndarray:
     return (product(X, weights) + intercepts).reshape(X.shape[0], n_fits, -1)
 
 
-def _right_side(left_out: np.ndarray, X: Any, folds: np.ndarray, centred: np.ndarray) -> Sums:
+def _right_side(left_out: np.ndarray, X: Matrix, folds: np.ndarray, centred: np.ndarray) -> Sums:
     return _transposed_product(X, _taught(left_out, folds, centred[:, None]))
 
 
 def _gram_times(
-    left_out: np.ndarray, weights: np.ndarray, intercepts: np.ndarray, X: Any, folds: np.ndarray
+    left_out: np.ndarray, weights: np.ndarray, intercepts: np.ndarray, X: Matrix, folds: np.ndarray
 ) -> Sums:
     fitted = _fitted(len(left_out), weights, intercepts, X)
     return _transposed_product(X, _taught(left_out, folds, fitted))
@@ -189,7 +188,7 @@ def _held_out(
     left_out: np.ndarray,
     weights: np.ndarray,
     intercepts: np.ndarray,
-    X: Any,
+    X: Matrix,
     folds: np.ndarray,
     centred: np.ndarray,
 ) -> tuple[Sums, np.ndarray]:

@@ -73,6 +73,12 @@ def test_cubes_needs_the_trees_and_not_the_smooth_part():
     assert auc(regression, X_test, truth_test) > 0.995
 
 
+def test_a_class_too_rare_for_the_sample_keeps_the_smooth_part():
+    X = np.random.default_rng(0).normal(size=(6000, 2))
+    learner, *_ = learn(X, np.eye(2)[(np.arange(6000) % 500 == 0).astype(int)])
+    assert learner.basis.sizes["smooth"] == [50]
+
+
 def test_thresholds_combine_and_long_tails_do_no_harm():
     X, truth = skewed_rules(3000, 0)
     assert auc(learn(X, noisy(truth))[1], *skewed_rules(3000, 1)) > 0.99
