@@ -8,6 +8,7 @@
 """
 
 import sys
+import time
 from functools import cache, partial
 from pathlib import Path
 
@@ -187,6 +188,7 @@ rule redraw_one:
         OUT / "notebooks/{job}.ipynb",
     params:
         arguments=lambda w: experiment_arguments(w.job, w, redraw=True),
+        asked_at=time.time(),  # so that a stamp left by an earlier run never counts
     resources:
         mem_mb=2000,
         runtime=10,
