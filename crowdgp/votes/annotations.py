@@ -259,7 +259,7 @@ class Annotations:
         if len(repeated) == 0:
             return np.broadcast_to(1.0, self.n_votes)
         unsorted = self.task_codes.astype(np.int64) * len(self.workers) + self.worker_codes
-        return 1 / (pairs.searchsorted(unsorted, "right") - pairs.searchsorted(unsorted, "left"))
+        return 1 / (1 + repeated.searchsorted(unsorted, "right") - repeated.searchsorted(unsorted))
 
     @cached_property
     def matrix(self) -> sparse.csr_array:
