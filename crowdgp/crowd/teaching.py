@@ -17,7 +17,7 @@ from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.copies import find_followers
 
 SAMPLE_CELLS = 400_000  # items x classes on which the link is fitted
-LEAST_GAIN = 3.0  # nats in all: what the link's own parameters could gain from noise
+LEAST_GAIN = 5.0  # nats in all: what the link and the choice of kernel could gain from noise
 FURTHER_GAIN = 0.01  # nats an item that a further round must bring
 MANY_ITEMS = 20_000  # from here on the labels' noise averages out, and one round is enough
 NEW_ITEM_TAIL = 1 / 12  # of `heavy_tailed`, at dependence 1
