@@ -67,7 +67,8 @@ class Panel:
         if opinion is not None:  # opinions within half a nat teach the same of the workers
             patterns = Patterns.of(self.votes, self.n_classes, (2 * opinion).round())
         counts, sizes = vote.counts[self.patterns.of_item[patterns.example]], patterns.sizes
-        caution = max(vote.dependence**constants.caution_power, vote.one_sided, vote.weakness)
+        # Cubed, so that slight dependence softens the probabilities before it moves any label.
+        caution = max(vote.dependence**3, vote.one_sided, vote.weakness)
         anchor, pooling = vote.anchor(constants.full_lean), caution * constants.vote_weight
         pooling += (1 - pooling) * vote.weakness / 2
 
@@ -95,13 +96,13 @@ class Panel:
         return Posterior(logits, shares, n_voices, n_iter, moved <= TOL)
 
     def probas(self, posterior: Posterior, guarded: bool = True) -> np.ndarray:
-        """n votes with correlation ρ overstate their evidence by 1 + (n - 1) ρ.
+        """n votes that share their errors overstate their evidence by 1 + (√n - 1) softening.
 
-        Unless `guarded`, ρ allows only for dependence that is plain to see.
+        Unless `guarded`, the softening allows only for dependence that is plain to see.
         """
-        least, added = self.constants.least_correlation, self.constants.added_correlation
-        correlation = least + added * self.dependence if guarded else added * self.dependence**2
-        effect = 1 + (posterior.n_voices - 1).clip(0) * correlation
+        least, added = self.constants.least_softening, self.constants.added_softening
+        softening = least + added * self.dependence if guarded else added * self.dependence**2
+        effect = 1 + (posterior.n_voices.clip(1) ** 0.5 - 1) * softening
         probas = softened(posterior.logits, posterior.shares ** (1 - self.dependence), effect)
         if self.ordered:
             rated = self.vote.near_mean_rating()[self.patterns.of_item]
