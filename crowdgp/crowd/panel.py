@@ -101,7 +101,7 @@ class Panel:
         Unless `guarded`, the softening allows only for dependence that is plain to see.
         """
         least, added = self.constants.least_softening, self.constants.added_softening
-        softening = least + added * self.dependence if guarded else added * self.dependence**2
+        softening = least * guarded + added * self.dependence**2
         effect = 1 + (posterior.n_voices.clip(1) ** 0.5 - 1) * softening
         probas = softened(posterior.logits, posterior.shares ** (1 - self.dependence), effect)
         if self.ordered:

@@ -84,7 +84,7 @@ def test_dask_matches_the_local_fit(name, kill, large, client, monkeypatch):
     def counted(self, *arguments):
         result = sweep(self, *arguments)
         sweeps.append(result[0])
-        if kill and len(sweeps) == 20:
+        if kill and len(sweeps) == 5:
             os.kill(min(before), signal.SIGKILL)  # one of this test's own two workers
         return result
 
