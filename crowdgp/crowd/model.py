@@ -104,15 +104,14 @@ class BaseCrowdModel(CrowdEstimator):
             self.classifier_agreement_ = float(alike[voted].mean())
 
         probas, shares, sample = panel.probas(posterior), posterior.shares, None
-        random = is_random_sample(probas[voted], known[voted])
-        self.notes_ = assumptions(y, probas, np.where(voted, known, -1), random)
-        held_out = probas[answered]
+        tested = np.where(voted, known, -1)  # only these answers say anything of the crowd
+        random, held_out = is_random_sample(probas[voted], known[voted]), probas[answered]
+        self.notes_ = assumptions(y, probas, tested, random)
         if random:
             opinion = lesson.opinion if lesson and self.n_rounds_ else None
-            recalibration = Recalibration(panel, probas, opinion)
-            tested = np.where(voted, known, -1)
-            held_out[voted[answered]] = sample = recalibration.held_out(tested)
-            probas = recalibration.everywhere(tested)
+            recalibration = Recalibration(panel, probas, tested, opinion)
+            held_out[voted[answered]] = sample = recalibration.held_out
+            probas = recalibration.everywhere()
             shares = normalised(_pinned(probas, known)[voted].sum(axis=0) + 0.1)
             probas[~voted] = shares
         if answered.any():
@@ -175,8 +174,8 @@ def _with_answers(
     """A last lesson, so that new items gain from the known answers too."""
     evidence = teacher.evidence
     if random:
-        alone = Recalibration(teacher.panel, teacher.panel.probas(teacher.votes_alone))
-        evidence = np.log(alone.everywhere(known).clip(1e-12) / shares)
+        alone = Recalibration(teacher.panel, teacher.panel.probas(teacher.votes_alone), known)
+        evidence = np.log(alone.everywhere().clip(1e-12) / shares)
     evidence = np.where(known[:, None] >= 0, np.log(targets.clip(1e-12)), evidence)
     return teacher.teach(targets, evidence, shares)
 

@@ -74,9 +74,8 @@ class PlainVote:
         winners = (self.counts >= self.counts.max(axis=1, keepdims=True) - 1e-9) * 1.0
         of_winners = normalised(self.sizes @ normalised(winners) + 0.1)
         of_votes = normalised(self.sizes @ self.counts + 0.1)
-        observed = of_winners + np.clip(self.lean / full_lean, self.weakness, 1) * (
-            of_votes - of_winners
-        )
+        toward_votes = max(min(self.lean / full_lean, 1) * (1 - self.one_sided), self.weakness)
+        observed = of_winners + toward_votes * (of_votes - of_winners)
         return self.shares + max(self.dependence, self.weakness) * (observed - self.shares)
 
 

@@ -12,7 +12,7 @@ has a prior about zero, at which nothing changes.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import optimize, sparse, special
 
 from crowdgp.compute.softmax import softmax
 from crowdgp.crowd.panel import Panel
@@ -32,7 +32,14 @@ class _Terms:
 
 
 class Recalibration:
-    def __init__(self, panel: Panel, probas: np.ndarray, opinion: np.ndarray | None = None) -> None:
+    """`known` has each item's class code or -1.
+
+    `held_out` has, for the items with answers, what the answers in the other folds make of them.
+    """
+
+    def __init__(
+        self, panel: Panel, probas: np.ndarray, known: np.ndarray, opinion: np.ndarray | None = None
+    ) -> None:
         self.patterns, self.probas, self.opinion = panel.patterns, probas, opinion
         self.counts = panel.patterns.counts(np.ones(panel.patterns.n_workers))
         n_classes = panel.n_classes
@@ -40,15 +47,22 @@ class Recalibration:
         self.prior_sd = np.repeat([SLOPE_SD, OFFSET_SD, MAP_SD, WORKER_SD], sizes)
         self.prior_sd *= panel.constants.answer_freedom
         self.cuts = np.cumsum(sizes)[:-1]
+        self.rows, self.known = np.flatnonzero(known >= 0), known
+        # Where the crowd was right already, a fit to a few answers would only add noise. So it is
+        # averaged with the crowd, by how well each predicts the answers that it did not see.
+        before, after = probas[self.rows], self._cross_fitted()
+        gains = np.log(after.clip(1e-12) / before)[np.arange(len(after)), known[self.rows]]
+        self.weight = special.expit(gains.sum())
+        self.held_out = before + self.weight * (after - before)
 
-    def everywhere(self, known: np.ndarray) -> np.ndarray:
-        """Items x classes probabilities. `known` has each item's class code or -1."""
-        rows = np.flatnonzero(known >= 0)
-        return softmax(self._logits(self._terms(slice(None)), self._fit(rows, known[rows])))
+    def everywhere(self) -> np.ndarray:
+        """Items x classes probabilities."""
+        coefficients = self._fit(self.rows, self.known[self.rows])
+        after = softmax(self._logits(self._terms(slice(None)), coefficients))
+        return self.probas + self.weight * (after - self.probas)
 
-    def held_out(self, known: np.ndarray) -> np.ndarray:
-        """For the items with answers, what the answers in the other folds make of them."""
-        rows = np.flatnonzero(known >= 0)
+    def _cross_fitted(self) -> np.ndarray:
+        rows, known = self.rows, self.known
         # Dealt out by content, so that the folds do not follow the order of the items.
         dealt = np.lexsort((*self.probas[rows].round(6).T, known[rows]))
         probas = np.empty((len(rows), self.probas.shape[1]))
