@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from crowdgp.votes.ids import as_list, as_text
 
@@ -35,6 +36,11 @@ def text_column(column: pd.Series) -> pd.Series:
     if column.dtype == object:  # which may hold lists, and lists cannot be hashed
         return pd.Series([text(value) for value in column], column.index, dtype=str)
     return recoded(column, text)
+
+
+def blank(index: pd.Index) -> pd.Series:
+    """A column of empty cells, which pandas would build a cell at a time."""
+    return pd.Series(pa.repeat("", len(index)), index, dtype=str)
 
 
 def text_table(records: Iterable[dict], index: pd.Index | None = None) -> pd.DataFrame:
@@ -81,6 +87,11 @@ def structures(column: pd.Series) -> pd.Series:
         if isinstance(value, str):
             raise ValueError(f"Row {row} of {column.name!r} is not valid JSON: {value[:40]!r}.")
     return pd.Series(values, column.index, dtype=object)
+
+
+def fields(column: pd.Series) -> pd.DataFrame:
+    """A column of objects, as a column for each of their keys."""
+    return text_table((found or {} for found in structures(column)), column.index)
 
 
 def spread(lists: pd.Series) -> pd.DataFrame:

@@ -24,9 +24,8 @@ def check_classes(y: Annotations, label: str, options: Options) -> None:
         )
     once = (np.bincount(y.label_codes) == 1).sum()
     wordy = np.mean([name.count(" ") for name in y.classes]) > 3
-    if once > max(y.n_votes / 2, 4 if wordy else 20) and not (
-        options.label_column or options.columns or options.order
-    ):
+    chosen = options.label_column or options.columns or options.order
+    if once > max(y.n_votes / 2, 4 if wordy else 20) and not chosen:
         insist = "`columns=`" if label.startswith("(") else advice(label_column=label)
         raise ValueError(
             f"Most answers occur only once, as free text, ids and measurements do: "
@@ -49,10 +48,8 @@ def check_known(y: Annotations, gold: pd.Series, column: str | None, options: Op
     """Refuse a column that only marks the control items, or is spelt unlike the votes."""
     if len(gold) == 0:
         return
-    strange, ignore = (
-        strange_answers(gold, options.order or y.classes.tolist()),
-        advice(gold_column="none"),
-    )
+    strange = strange_answers(gold, options.order or y.classes.tolist())
+    ignore = advice(gold_column="none")
     is_flag = set(map(labels.class_key, gold.unique())) <= FLAGS and not options.gold_column
     if is_flag and (strange or _is_unrelated(y, gold)):
         raise ValueError(
@@ -91,12 +88,14 @@ def doubts(y: Annotations, options: Options) -> list[str]:
     lower = y.tasks.str.lower()
     if (lower != y.tasks).any() and len(alike := y.tasks[lower.duplicated(keep=False)]):
         notes.append(f"Kept apart, though they differ only in case: {preview(alike)}.")
-    lowest, highest = np.full(len(y.classes), len(y.workers)), np.full(len(y.classes), -1)
-    np.minimum.at(lowest, y.label_codes, y.worker_codes.astype(lowest.dtype))
-    np.maximum.at(highest, y.label_codes, y.worker_codes.astype(lowest.dtype))
-    if len(y.workers) > 1 and not y.anonymous and len(own := np.flatnonzero(lowest == highest)):
-        users = ", ".join(f"{y.classes[c]!r} ({y.workers[lowest[c]]})" for c in own[:10])
-        notes.append(f"Classes that one worker alone uses: {users}{', ...' * (len(own) > 10)}.")
+    if len(y.workers) > 1 and not y.anonymous:
+        user = np.full(len(y.classes), -1)
+        user[y.label_codes] = y.worker_codes  # any one of each class's users
+        shared = np.bincount(y.label_codes[y.worker_codes != user[y.label_codes]], None, len(user))
+        alone = np.flatnonzero((user >= 0) & (shared == 0))
+        if own := [f"{y.classes[code]!r} ({y.workers[user[code]]})" for code in alone]:
+            shown = ", ".join([*own[:10], "..."] if len(own) > 10 else own)
+            notes.append(f"Classes that one worker alone uses: {shown}.")
     return notes
 
 
@@ -114,4 +113,5 @@ def _is_unrelated(y: Annotations, gold: pd.Series) -> bool:
     counts = y.counts()
     pairs = (counts.sum(axis=1) * (counts.sum(axis=1) - 1)).sum()
     agreement = (counts * (counts - 1)).sum() / pairs if pairs else 0.7
-    return bool(0.25 * (len(y.classes) == 2) < right < min(0.7, agreement - 0.1))
+    opposed = 0.25 if len(y.classes) == 2 else 0
+    return bool(opposed < right < min(0.7, agreement - 0.1))

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 import pandas as pd
 
+from crowdgp.readers.cells import blank
 from crowdgp.readers.parts import Options, advice
 from crowdgp.votes.ids import preview
 
@@ -18,7 +19,11 @@ HEADINGS = {
     "task": [
         f"task|item|(task|item|image|hit|{_ITEM})id",
         _ITEM,
-        *("id", "image", "file", "filename", "name"),
+        "id",
+        "image",
+        "file",
+        "filename",
+        "name",
     ],
     "worker": [f"({PERSON})(id)?|username", f"({PERSON})name|(participant|respondent)(id)?"],
     "label": [ANSWER, "verdict|score|grade|decision|winner"],
@@ -75,12 +80,14 @@ def named(names: Iterable[str], chosen: str) -> str:
     names = list(names)
     if chosen in names:
         return chosen
-    for forms in (
-        lambda parts: ["".join(parts)],
-        lambda parts: ["".join(parts[1:]), "".join(parts[:-1]), "".join(parts[1:-1])],
-        lambda parts: parts,
-    ):
-        found = [n for n in names if plain(chosen) in forms(list(map(plain, re.split("[.:]", n))))]
+    parts = {name: [plain(part) for part in re.split("[.:]", name)] for name in names}
+    # "pet" is the whole heading, else Answer.pet.label without an end, else any part of one.
+    whole = {name: ["".join(p)] for name, p in parts.items()}
+    trimmed = {
+        name: ["".join(p[1:]), "".join(p[:-1]), "".join(p[1:-1])] for name, p in parts.items()
+    }
+    for forms in (whole, trimmed, parts):
+        found = [name for name in names if plain(chosen) in forms[name]]
         if len(found) == 1 and plain(chosen):
             return found[0]
     raise NoSuchColumn(f"There is no column {chosen!r} among {preview(names, 30)}.")
@@ -102,20 +109,24 @@ def optional(cells: pd.DataFrame, name: str) -> pd.Series:
     """A platform's column, which is empty if the export lacks it."""
     found = [column for column in cells if column.casefold() == name.casefold()]
     found = found or called(cells, plain(name))
-    return cells[found[0]] if found else pd.Series("", cells.index, dtype=str)
+    return cells[found[0]] if found else blank(cells.index)
 
 
-def only(candidates: Iterable[str], role: str, chosen: str | None = None) -> str:
-    """The candidate that the user chose, or the only one."""
-    found = list(candidates)
-    if chosen is not None:
-        return named(found, chosen)
-    if not found:
-        raise ValueError("It holds no answers.")
-    found = without(found, mentioning(found, REMARK)) or found
+def only(found: Sequence[str], role: str) -> str:
+    """The one candidate for a role."""
     if len(found) > 1:
         raise ValueError(f"The {role} could be {preview(found, 10)}. Pass {either(role, found)}.")
     return found[0]
+
+
+def question(asked: Iterable[str], options: Options) -> str:
+    """The question that the user chose, or the only one that is no box for comments."""
+    names = list(asked)
+    if options.label_column:
+        return named(names, options.label_column)
+    if not names:
+        raise ValueError("It holds no answers.")
+    return only(without(names, mentioning(names, REMARK)) or names, "label")
 
 
 def either(role: str, candidates: Sequence[str]) -> str:
@@ -155,6 +166,11 @@ def find_task(cells: pd.DataFrame, options: Options) -> list[str]:
     ids = [name for name in id_columns(names) if not mentioning([name], f"{PERSON}|{ANSWER}")]
     ids = [name for name in ids if name not in candidates(names, "worker")]
     return ids if len(ids) == 1 else []
+
+
+def index_column(cells: pd.DataFrame) -> list[str]:
+    """The column without a heading that pandas and R write first, if there is one."""
+    return [""] if "" in cells else []
 
 
 def id_columns(names: Iterable[str]) -> list[str]:

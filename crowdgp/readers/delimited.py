@@ -43,7 +43,7 @@ def _parse(text: str, separator: str, width: int, quoting: int) -> pd.DataFrame:
             io.BytesIO(text.encode()),
             sep=separator,
             names=range(width),
-            dtype=pd.ArrowDtype(pa.string()),
+            dtype=pd.ArrowDtype(pa.large_string()),
             quoting=quoting,
             na_filter=False,
             skip_blank_lines=False,
@@ -82,7 +82,7 @@ def _refuse_swallowed_rows(cells: pd.DataFrame, separator: str) -> None:
                 parts = dict(enumerate(line.split(separator), 0 if number else at))
                 fits = sum(part in known.get(i, ()) for i, part in parts.items() if i != at)
                 is_prose = len(parts) != cells.shape[1] or separator + " " in line
-                if fits > is_prose:
+                if fits >= (2 if is_prose else 1):
                     raise ValueError(
                         f"Row {row + 1} has a stray quote, which swallows the rows after it: "
                         f"{cell[:60]!r}. Remove it, or quote that cell and double the quote."

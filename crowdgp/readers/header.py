@@ -80,14 +80,12 @@ def _names(header: pd.Series | list[str]) -> int:
 
 
 def _is_data(header: list[str], body: pd.DataFrame) -> bool:
-    last = header[-2:]
-    counting = (
-        all(map(str.isdecimal, last)) and int(last[-1]) - int(last[0]) == 1 and len(header) > 2
-    )
+    """Whether a supposed header is mostly made of the values below it."""
     if header[0] == "" or _names(header) or id_columns(header):
         return False
-    if counting and not header[0][-1].isdigit():  # annotators or stars, by number
-        return False
+    numbered = len(header) > 2 and all(map(str.isdecimal, header[-2:]))
+    if numbered and int(header[-1]) == int(header[-2]) + 1 and not header[0][-1].isdigit():
+        return False  # annotators or stars, by number
     below = body.head(10 * PREVIEW_ROWS).to_numpy()
     seen = set(below.ravel()) - {""}
     return 2 * sum(name in seen for name in header) >= len(header)
@@ -124,7 +122,8 @@ def _without_more_headers(header: list[str], body: pd.DataFrame) -> pd.DataFrame
 def _filled(cells: pd.DataFrame, at: int) -> list[str]:
     """A row's filled cells, without pandas' row number."""
     row = [text(cell) for cell in cells.iloc[at]]
-    return list(filter(None, row[cells.columns[0] == "" and row[0].isdigit() :]))
+    has_number = cells.columns[0] == "" and row[0].isdigit()
+    return list(filter(None, row[1:] if has_number else row))
 
 
 def _is_total(row: list[str]) -> bool:

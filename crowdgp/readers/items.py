@@ -226,7 +226,7 @@ def _read_matrix(
         ids = lines if len(lines) == len(matrix) and not called(lines[:1], "task|id|item") else ids
     if isinstance(ids, str | Path | pd.DataFrame):
         table = _one_table(ids, options)
-        lone = table.cells.columns[-1:].tolist() * (table.cells.shape[1] == 1)
+        lone = list(table.cells) if table.cells.shape[1] == 1 else []
         tasks = _by_id(table, replace(options, task_column=lone or options.task_column))[0].index
     else:
         tasks = pd.Index(texts_of(ids), name="task")

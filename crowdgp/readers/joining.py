@@ -3,7 +3,7 @@
 import pandas as pd
 
 from crowdgp.readers import columns
-from crowdgp.readers.cells import joined, recoded
+from crowdgp.readers.cells import blank, joined, recoded
 from crowdgp.readers.labels import common_names
 from crowdgp.readers.layouts.long import OWNER
 from crowdgp.readers.parts import Answers, Options, Table, advice
@@ -12,18 +12,18 @@ from crowdgp.votes.ids import preview
 
 def long_rows(answers: Answers, options: Options) -> pd.DataFrame:
     """The common form: `gold` is a known answer, and `left_out` the reason a row is no vote."""
-    cells = answers.cells
+    cells, empty = answers.cells, blank(answers.cells.index)
     parts = {
         "task": joined(cells[list(answers.task)]),
-        "worker": "" if answers.worker is None else cells[answers.worker],
+        "worker": empty if answers.worker is None else cells[answers.worker],
         "label": cells[answers.label],
-        "gold": cells[answers.gold] if answers.gold else "",
-        "left_out": answers.left_out,
+        "gold": cells[answers.gold] if answers.gold else empty,
+        "left_out": empty if answers.left_out is None else answers.left_out,
     }
     parts |= {part: cells[name] for part, name in columns.kept_columns(cells, options).items()}
-    rows = pd.DataFrame(parts, cells.index)
+    rows = pd.DataFrame(parts)
     answered = (rows["label"] != "") & (rows["left_out"] == "")
-    for role in ("task", "worker")[: 1 if answers.worker is None else 2]:
+    for role in ["task"] if answers.worker is None else ["task", "worker"]:
         if len(nameless := rows.index[answered & (rows[role] == "")]):
             raise ValueError(f"Row {preview(nameless.unique())} has a label but no {role}.")
     return rows
@@ -41,12 +41,11 @@ def join(
     rows = pd.concat(parts, ignore_index=True)
     if len({answers.worker is None for answers in found}) > 1:
         raise ValueError("Some of the tables name their workers and some do not. Read them apart.")
-    if len(found) > 1 and all(answers.inputs for answers in found):
-        _join_on_inputs(rows, found, notes)
     if len(found) > 1:
+        _join_on_inputs(rows, found, notes)
         _settle_owners(rows, tables, found, options, notes)
-    if len(found) > 1 and "text" in rows and not options.task_column:
-        _refuse_clashing_ids(rows, found[0], options)
+        if "text" in rows and not options.task_column:
+            _refuse_clashing_ids(rows, found[0], options)
     if found[0].worker is None:
         answered = rows["task"].where(rows["label"] != "", "")
         rows["worker"] = recoded(answered.groupby(answered).cumcount() + 1, "vote {}".format)
@@ -77,11 +76,8 @@ def _join_on_inputs(rows: pd.DataFrame, found: list[Answers], notes: list[str]) 
     clash = (content.groupby(items["task"]).nunique() > 1).any()
     if (content == "").any() or not (clash or content.duplicated().any()):
         return
-    names = (
-        content
-        if clash or found[0].local_ids
-        else items["task"].groupby(content).transform("first")
-    )
+    first_ids = items["task"].groupby(content).transform("first")
+    names = content if clash or found[0].local_ids else first_ids
     if (names != items["task"]).any():
         rows["task"] = rows.merge(items.assign(name=names), "left", ["file", "task"])["name"]
         notes.append(
@@ -98,11 +94,8 @@ def _settle_owners(
 ) -> None:
     """In place. Files that share their items and name one person each are those people."""
     overlap = rows.drop_duplicates(["file", "task"])["task"].duplicated().any()
-    if (
-        not overlap
-        and not options.layout
-        and all(a.worker == OWNER and not a.inputs for a in found)
-    ):
+    named_after_files = all(answers.worker == OWNER and not answers.inputs for answers in found)
+    if named_after_files and not overlap and not options.layout:
         raise ValueError(
             f"The tables name no workers and share no item. Pass {advice(layout='files')} if each "
             "is one annotator's, or name the workers' column with `worker_column=`."

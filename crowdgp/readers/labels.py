@@ -36,9 +36,8 @@ def settled(
                 f"{preview(ticked[first['label']])}. Pass {advice(split_multiple=True)} to give "
                 "each an equal share of that worker's vote. If it is one class, rename it."
             )
-        rows = rows.assign(label=label.astype(object).map(ticked)).explode(
-            "label", ignore_index=True
-        )
+        rows = rows.assign(label=label.astype(object).map(ticked))
+        rows = rows.explode("label", ignore_index=True)
         label = rows["label"].fillna("").astype(str)
     elif any(made != [answer] for answer, made in ticked.items() if answer):
         label = recoded(label, lambda answer: "".join(ticked[answer]))

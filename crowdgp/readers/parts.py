@@ -54,7 +54,7 @@ class Answers:
     worker: str | None  # None if the votes are anonymous
     label: str
     gold: str | None = None
-    left_out: pd.Series | str = ""  # the reason that a row is no vote
+    left_out: pd.Series | None = None  # the reason that a row is no vote
     blanks: int = 0  # empty cells that were given no row
     inputs: Sequence[str] = ()  # columns that say what an item is, whatever its id
     local_ids: bool = False  # whether each file numbers its items and workers for itself

@@ -76,7 +76,6 @@ class ReadingReport:
 
 def _columns(names: Sequence[str]) -> str:
     """Headings in quotes. The reader's own columns, such as (row), are said in words."""
-    said = [
-        f"its {n[1:-1]}" if n[:1] + n[-1:] == "()" else repr(n) if n else "its index" for n in names
-    ]
+    names = [name or "(index)" for name in names]
+    said = [f"its {name[1:-1]}" if name[0] + name[-1] == "()" else repr(name) for name in names]
     return " with ".join(said) or "none"

@@ -36,6 +36,7 @@ Source: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series
 
 MAX_BYTES = 2_000_000_000  # of a file, and of all that it unpacks to
 EXCEL, PARQUET, JSON = (".xlsx", ".xlsm"), (".parquet", ".pq"), (".json", ".jsonl", ".ndjson")
+TABLES = (".csv", ".tsv", *EXCEL, *PARQUET, *JSON)
 
 
 def as_sources(given: Source | Iterable[Source]) -> list[Source]:
@@ -226,13 +227,7 @@ def _from_zip(data: bytes, path: Path, options: Options, floats: bool) -> list[T
         inner = Path(member.filename.lstrip("/"))
         if member.is_dir() or inner.name.startswith("."):
             continue
-        if not member.file_size or inner.suffix.lower() not in (
-            ".csv",
-            ".tsv",
-            *EXCEL,
-            *PARQUET,
-            *JSON,
-        ):
+        if not member.file_size or inner.suffix.lower() not in TABLES:
             others.append(member.filename)
             continue
         with blamed_on(member.filename):

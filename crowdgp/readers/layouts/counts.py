@@ -27,8 +27,8 @@ def read_counts(table: Table, options: Options) -> Answers:
         answers = Answers("counts of votes", cells, task, None, label, gold)
         count_column = count[0]
     else:
-        names = [name for name in names if options.columns or name not in frequencies]
-        names = names if options.columns else _without_total(cells, names)
+        if not options.columns:
+            names = _without_total(cells, columns.without(names, frequencies))
         if not names:
             raise ValueError("It holds no counts.")
         answers = grid.melted("counts of votes", cells, names, options, task, None, gold)

@@ -46,8 +46,9 @@ def read_raters(table: Table, options: Options, worker: str | None = None) -> An
     worker = worker or find(cells, "worker", options)
     names = vote_columns(cells, [worker], options)
     if not worker:
-        worker = next(iter(called(cells, "name|id") or first_as_id(cells, names, options)), ROW)
-        cells, names = numbered(cells, table) if worker == ROW else cells, without(names, [worker])
+        ids = called(cells, "name|id") or first_as_id(cells, names, options)
+        cells, worker = (cells, ids[0]) if ids else (numbered(cells, table), ROW)
+        names = without(names, [worker])
     if not names:
         raise ValueError("It holds no answers.")
     if not options.columns:
@@ -94,16 +95,15 @@ def vote_columns(cells: pd.DataFrame, taken: Sequence[str | None], options: Opti
     kept = columns.kept_columns(cells, options).values()
     names = without(cells, [*taken, "", *kept, *called(cells, NOT_VOTES)])
     if options.layout == "counts":  # where "agree" and "true" can be classes
-        return without(
-            names, called(names, f"{columns.TRUTH}|(grand)?total.*|all|sum|majority.*|entropy")
-        )
+        summaries = f"{columns.TRUTH}|(grand)?total.*|all|sum|majority.*|entropy"
+        return without(names, called(names, summaries))
     derived = mentioning(names, f"{columns.DERIVED}|gold|golden") + called(names, CONCLUSIONS)
     return without(names, derived + called(names, f"(true|correct)({columns.ANSWER})")) or names
 
 
 def first_as_id(cells: pd.DataFrame, names: list[str], options: Options) -> list[str]:
     """The first column, if it has a value of its own for each row; or else pandas' index."""
-    first, index = next(filter(None, cells), ""), [""] if "" in cells else []
+    first, index = next(filter(None, cells), ""), columns.index_column(cells)
     if not first or not cells[first].is_unique or (options.columns and first in names):
         return index
     others = pd.unique(cells[without(names, [first])].to_numpy(dtype=object).ravel())

@@ -89,13 +89,15 @@ def items(cells: pd.DataFrame, names: list[str], options: Options) -> list[str]:
 def check_key(cells: pd.DataFrame, task: list[str], voters: list[str]) -> bool:
     """Whether items have several rows. Refuse that if another column tells the rows apart."""
     repeated = bool(task) and cells.duplicated(task).mean() > 0.25
-    for name in without(cells, [*task, *voters, ""])[:10] if repeated and len(voters) > 1 else []:
+    if not repeated or len(voters) < 2:
+        return bool(repeated)
+    for name in without(cells, [*task, *voters, ""])[:10]:
         if not cells.duplicated([*task, name]).any():
             raise ValueError(
                 f"Rows with the same {preview(task)} differ in {name!r}. Pass "
                 f"{advice(task_column=[*task, name])} if they are different items."
             )
-    return bool(repeated)
+    return True
 
 
 def only_these(names: list[str], unwanted: Sequence[str] = ()) -> str:

@@ -3,18 +3,15 @@
 import pandas as pd
 
 from crowdgp.readers import columns
-from crowdgp.readers.cells import recoded
 from crowdgp.readers.columns import called, find, find_task, mentioning, unclaimed, without
-from crowdgp.readers.labels import class_key
 from crowdgp.readers.layouts import long_doubts
 from crowdgp.readers.layouts.grid import ROW, numbered
 from crowdgp.readers.layouts.long_doubts import OCCASION, distinct
 from crowdgp.readers.layouts.shapes import Grid
 from crowdgp.readers.parts import Answers, Options, Table
+from crowdgp.readers.statuses import STATUS, rejections
 
 OWNER = "(file or sheet)"
-STATUS = "(assignment|annotation|review|submission|approval|vote)?(status|state)|(is)?rejected"
-NO_VOTE = {"rejected", "expired", "discarded", "draft", "cancelled", "canceled", "deleted"}
 
 
 def read_long(table: Table, options: Options) -> Answers:
@@ -32,8 +29,9 @@ def read_long(table: Table, options: Options) -> Answers:
 
 def read_personal(table: Table, options: Options) -> Answers:
     """One annotator's file or sheet."""
-    cells, task = table.cells, _task(table.cells, options) or [""] * ("" in table.cells)
-    label = columns.only(_answer_columns(cells, task, options), "label")
+    cells = table.cells
+    task = _task(cells, options) or columns.index_column(cells)
+    label = columns.question(_answer_columns(cells, task, options), options)
     gold = find(cells, "gold", options)
     rest = without(unclaimed(cells, options), [*task, label, gold, ""])
     if not task:
@@ -54,18 +52,6 @@ def is_personal(table: Table, options: Options) -> bool:
         return len(without(found, Grid(cells[found], options).strangers())) < 2
     rest = without(unclaimed(cells, options), [*task, *found, ""])
     return len(long_doubts.sharing_labels(cells, found[0], rest)) < 2
-
-
-def rejections(cells: pd.DataFrame, names: list[str]) -> pd.Series | str:
-    """Why each row is no vote, if one of these columns gives the rows' status."""
-    for name in called(names, STATUS):
-        reasons = {status: status for status in NO_VOTE}
-        if "rejected" in columns.plain(name):
-            reasons |= dict.fromkeys(["1", "yes", "y", "x"], "rejected")
-        left_out = recoded(cells[name], class_key).map(reasons).fillna("")
-        if (left_out != "").any():
-            return left_out
-    return ""
 
 
 def _describes_items(cells: pd.DataFrame, task: list[str], name: str) -> bool:

@@ -6,10 +6,11 @@ from dataclasses import replace
 import pandas as pd
 
 from crowdgp.readers import columns, labels
-from crowdgp.readers.cells import spread, structure, structures, text_table
+from crowdgp.readers.cells import fields, spread, structure
 from crowdgp.readers.columns import called, candidates, find, find_task, mentioning, without
-from crowdgp.readers.layouts import grid, long
+from crowdgp.readers.layouts import grid
 from crowdgp.readers.parts import Answers, Options, Table, advice
+from crowdgp.readers.statuses import rejections
 
 PEOPLE = f"({columns.PERSON})s?(ids?)?"
 JOINS = "[,;|]"
@@ -20,11 +21,8 @@ def holder(table: Table, options: Options) -> str | None:
     cells = table.cells
     packed = _packed(cells, options)
     if options.columns and not (packed and set(options.columns).isdisjoint(cells)):
-        return (
-            options.columns[0]
-            if len(options.columns) == 1 and options.columns[0] in packed
-            else None
-        )
+        chosen, *others = options.columns
+        return chosen if chosen in packed and not others else None
     if options.layout == "files":
         return None
     with_people = [name for name in packed if _names_workers(cells[name])]
@@ -53,7 +51,7 @@ def spread_keyed(table: Table, name: str, options: Options) -> tuple[Table, Opti
     beside = find_task(cells, outer) or grid.first_as_id(cells, [name], outer)
     others = [find(cells, "gold", outer), *columns.kept_columns(cells, options).values()]
     kept = cells[[column for column in cells if column in beside + others]]
-    inner = text_table([found or {} for found in structures(cells[name])], cells.index)
+    inner = fields(cells[name])
     cells = kept.join(inner.rename(columns={column: f"{column} (2)" for column in kept}))
     return replace(table, cells=cells), replace(options, columns=without(options.columns, [name]))
 
@@ -63,17 +61,16 @@ def read_lists(table: Table, name: str, options: Options) -> Answers:
     cells, lists = table.cells, table.cells[name].astype(object).map(_listed)
     first = next((found[0] for found in lists if found), None)
     packed = without(_packed(cells, options), [name])
-    people = [column for column in packed if column == options.worker_column] or called(
-        packed, PEOPLE
-    )
+    people = [column for column in packed if column == options.worker_column]
+    people = people or called(packed, PEOPLE)
     labels.refuse_region(first)
-    left_out: pd.Series | str = ""
+    left_out = None
     if isinstance(first, dict):
         inner = spread(lists)
         inside = Options(worker_column=options.worker_column, label_column=options.label_column)
         worker = find(inner, "worker", inside)
-        label = find(inner, "label", inside) or columns.only(without(inner, [worker]), "label")
-        left_out = long.rejections(inner, without(inner, [label]))
+        label = find(inner, "label", inside) or columns.question(without(inner, [worker]), inside)
+        left_out = rejections(inner, without(inner, [label]))
         inner, label = inner.add_prefix(f"{name}."), f"{name}.{label}"
         worker = worker and f"{name}.{worker}"
     elif people or options.columns:
@@ -113,9 +110,8 @@ def _packed(cells: pd.DataFrame, options: Options) -> list[str]:
     packed = []
     for name, top in zip(cells, cells.head(50).to_numpy(dtype=object).T, strict=True):
         filled = list(filter(None, top))
-        is_joined = name in plural and 2 * sum(bool(re.search(JOINS, c)) for c in filled) > len(
-            filled
-        )
+        n_joined = sum(bool(re.search(JOINS, cell)) for cell in filled)
+        is_joined = name in plural and 2 * n_joined > len(filled)
         if filled and (is_joined or not any(isinstance(structure(c), str) for c in filled[:3])):
             packed.append(name)
     return packed

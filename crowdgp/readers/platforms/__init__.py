@@ -21,8 +21,16 @@ from crowdgp.readers.platforms import (
 
 # Those with the surest marks come first.
 PLATFORMS = (
-    *(mturk, toloka, zooniverse, label_studio, appen, prodigy, argilla, qualtrics),
-    *(doccano, google_forms),
+    mturk,
+    toloka,
+    zooniverse,
+    label_studio,
+    appen,
+    prodigy,
+    argilla,
+    qualtrics,
+    doccano,
+    google_forms,
 )
 
 

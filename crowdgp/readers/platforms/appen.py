@@ -1,7 +1,7 @@
 """The full report of Appen, which was CrowdFlower and Figure Eight."""
 
 from crowdgp.readers.cells import recoded
-from crowdgp.readers.columns import named, only, optional
+from crowdgp.readers.columns import optional, question
 from crowdgp.readers.labels import key
 from crowdgp.readers.parts import Answers, Options, Table
 
@@ -29,11 +29,7 @@ def read(table: Table, options: Options) -> Answers:
     # A question has a column for its known answers, and data is the same in all of a unit's rows.
     questions = [name for name in fields if f"{name.lower()}_gold" in own] or fields
     answered = [name for name in questions if varies[name] and (cells[name] != "").mean() > 0.5]
-    label = (
-        named(fields, options.label_column)
-        if options.label_column
-        else only(answered or questions, "label")
-    )
+    label = question(fields if options.label_column else answered or questions, options)
     tainted = recoded(optional(cells, "_tainted"), key) == "true"
     return Answers(
         NAME,

@@ -1,10 +1,10 @@
 """Argilla's records, flattened or nested."""
 
-from crowdgp.readers.cells import spread, structures, text_table
-from crowdgp.readers.columns import has, named, only, optional
+from crowdgp.readers.cells import fields, spread, structures
+from crowdgp.readers.columns import has, named, optional, question
 from crowdgp.readers.layouts.nested import paired
 from crowdgp.readers.parts import Answers, Options, Table
-from crowdgp.readers.platforms.mturk import not_accepted
+from crowdgp.readers.statuses import not_accepted
 
 NAME = "Argilla"
 USERS = ".responses.users"
@@ -18,20 +18,15 @@ def recognises(table: Table, options: Options) -> bool:
 def read(table: Table, options: Options) -> Answers:
     cells = table.cells
     if questions := [name.removesuffix(".users") for name in cells if name.endswith(USERS)]:
-        label = only(questions, "label", options.label_column)
+        label = question(questions, options)
         parts = {"value": label, "user_id": f"{label}.users", "status": f"{label}.status"}
         lists = paired({p: structures(cells[name]) for p, name in parts.items() if name in cells})
     else:
         responses = structures(optional(cells, "responses")).map(lambda found: found or {})
-        label = only(
-            sorted({q for found in responses for q in found}), "label", options.label_column
-        )
+        label = question(sorted({name for found in responses for name in found}), options)
         lists = responses.map(lambda found: found.get(label))
         for part in ("fields", "metadata"):
-            inner = text_table(
-                (found or {} for found in structures(optional(cells, part))), cells.index
-            )
-            cells = cells.join(inner.add_prefix(f"{part}."))
+            cells = cells.join(fields(optional(cells, part)).add_prefix(f"{part}."))
     rows = spread(lists)
     long = cells.loc[rows.index].assign(**{label: rows["value"], "user_id": rows["user_id"]})
     left_out = not_accepted(optional(rows, "status"))

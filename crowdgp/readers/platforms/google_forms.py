@@ -30,22 +30,16 @@ def read(table: Table, options: Options) -> Answers:
     # A quiz adds a total, and marks beside each question.
     marks = [name for name in cells if "[Score]" in name or "[Feedback]" in name]
     cells = cells.drop(columns=[*marks, *called(cells, f"{TIMESTAMP}|(total)?score")])
-    if (
-        not options.layout
-        and not called(cells, ITEM)
-        and not any(" " in n or "?" in n for n in cells)
-    ):
+    like_questions = called(cells, ITEM) or any(" " in name or "?" in name for name in cells)
+    if not (options.layout or like_questions):
         raise ValueError(
             f"Each row could be a rater's answers to a form, or an item. Pass "
             f"{advice(layout='raters')} for a form, or {advice(layout='wide')} for items."
         )
     people = called(cells, RESPONDENT) + candidates(list(cells), "worker")
     people = [name for name in people if (cells[name] != "").all()]
-    worker = (
-        columns.named(cells, options.worker_column)
-        if options.worker_column
-        else (people or [ROW])[0]
-    )
+    worker = columns.named(cells, options.worker_column) if options.worker_column else None
+    worker = worker or next(iter(people), ROW)
     cells = cells.drop(columns=[name for name in called(cells, RESPONDENT) if name != worker])
     cells = numbered(cells, table) if worker == ROW else cells
     return replace(read_raters(replace(table, cells=cells), options, worker), layout=NAME)

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from crowdgp.readers.cells import spread, structures, text_table
-from crowdgp.readers.columns import called, has, named, only, optional
+from crowdgp.readers.cells import fields, spread, structures
+from crowdgp.readers.columns import called, has, named, optional, question
 from crowdgp.readers.labels import CHOICE_KEYS, is_region
 from crowdgp.readers.parts import Answers, Options, Table
 
@@ -30,19 +30,15 @@ def read(table: Table, options: Options) -> Answers:
 
 
 def _read_json(tasks: pd.DataFrame, options: Options) -> Answers:
-    data = text_table(structures(optional(tasks, "data")), tasks.index)
-    data = data.rename(columns={"id": "data.id"})
+    data = fields(optional(tasks, "data")).rename(columns={"id": "data.id"})
     done = structures(tasks[called(tasks, "annotations|completions")[0]]).map(lambda d: d or [])
     values = [pair for found in done for one in found for pair in _results(one)]
     whole = [(name, value) for name, value in values if not is_region(value)]
     # A rating or a note often accompanies a choice.
-    controls = (
-        {name for name, value in whole if "choices" in value}
-        or {name for name, value in whole if value.keys() & CHOICE_KEYS}
-        or {name for name, _ in values}
-    )
-    controls = {name for name, _ in values} if options.label_column else controls
-    control = only(sorted(controls), "label", options.label_column)
+    with_choices = {name for name, value in whole if "choices" in value}
+    with_classes = {name for name, value in whole if value.keys() & CHOICE_KEYS}
+    likely = None if options.label_column else with_choices or with_classes
+    control = question(sorted(likely or {name for name, _ in values}), options)
     rows = spread(done.map(lambda found: [_row(one, control) for one in found]))
     label = f"result.{control}"
     cells = data.assign(id=optional(tasks, "id")).loc[rows.index]
@@ -85,17 +81,17 @@ def _row(annotation: dict, control: str) -> dict[str, object]:
 
 def _read_flat(cells: pd.DataFrame, options: Options) -> Answers:
     task, worker = named(cells, "id"), named(cells, "annotator")
-    fields = cells.drop(columns=called(cells, OWN_FIELDS))
+    others = cells.drop(columns=called(cells, OWN_FIELDS))
     # A data field is the same on all of a task's rows, and mostly differs between tasks.
-    by_task = fields.groupby(cells[task])
+    by_task = others.groupby(cells[task])
     constant = (by_task.nunique() <= 1).all()
-    answer_like = fields.apply(lambda column: column.str.match(ANSWER_START).any())
-    is_data = constant & ~answer_like & (fields.nunique() > max(1, by_task.ngroups / 2))
-    controls = fields.columns[~is_data]
-    if options.label_column or (controls.empty and fields.shape[1] > 1):
-        controls = fields.columns
-    label = only(controls, "label", options.label_column)
-    data = [name for name in fields.columns[is_data & (fields != "").all()] if name != label]
-    data = data or [name for name in fields.columns[constant] if name != label]
+    answer_like = others.apply(lambda column: column.str.match(ANSWER_START).any())
+    is_data = constant & ~answer_like & (others.nunique() > max(1, by_task.ngroups / 2))
+    controls = others.columns[~is_data]
+    if options.label_column or (controls.empty and others.shape[1] > 1):
+        controls = others.columns
+    label = question(controls, options)
+    data = [name for name in others.columns[is_data & (others != "").all()] if name != label]
+    data = data or [name for name in others.columns[constant] if name != label]
     cells = cells.assign(**{worker: cells[worker].replace("", "unknown")})
     return Answers(NAME, cells, [task], worker, label, inputs=data)

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from crowdgp.readers.cells import recoded, structures, text, text_table
-from crowdgp.readers.columns import called, has, named, only, optional, prefixed
+from crowdgp.readers.columns import called, has, named, optional, prefixed, question
 from crowdgp.readers.labels import key
 from crowdgp.readers.parts import Answers, Options, Table
+from crowdgp.readers.statuses import not_accepted
 
 NAME = "Mechanical Turk"
 
@@ -28,7 +29,7 @@ def read(table: Table, options: Options) -> Answers:
         fields = text_table((dict(_dotted("Answer", form or {})) for form in forms), cells.index)
     fields = _with_buttons_joined(fields)
     filled = [name for name in fields if options.label_column or (fields[name] != "").any()]
-    label = only(filled, "label", options.label_column)
+    label = question(filled, options)
     status = not_accepted(optional(cells, "AssignmentStatus"))
     return Answers(
         NAME,
@@ -39,12 +40,6 @@ def read(table: Table, options: Options) -> Answers:
         left_out=status.mask(optional(cells, "Reject") != "", "rejected"),
         inputs=prefixed(cells, "input."),
     )
-
-
-def not_accepted(statuses: pd.Series) -> pd.Series:
-    """Each row's status, where that makes it no vote."""
-    status = recoded(statuses, key)
-    return status.mask(status.isin(["submitted", "approved", "accepted"]), "")
 
 
 def _dotted(name: str, value: object) -> Iterator[tuple[str, object]]:

@@ -1,6 +1,6 @@
 """Prodigy's JSON Lines, of choices or of accepted and rejected suggestions."""
 
-from crowdgp.readers.cells import recoded, structures, text_table
+from crowdgp.readers.cells import fields, recoded
 from crowdgp.readers.columns import has, named, optional
 from crowdgp.readers.labels import key
 from crowdgp.readers.parts import Answers, Options, Table
@@ -14,7 +14,7 @@ def recognises(table: Table, options: Options) -> bool:
 
 def read(table: Table, options: Options) -> Answers:
     cells = table.cells
-    meta = text_table((found or {} for found in structures(optional(cells, "meta"))), cells.index)
+    meta = fields(optional(cells, "meta"))
     person = optional(cells, "_annotator_id")
     person = person.where(person != "", optional(cells, "_session_id")).replace("", table.owner)
     cells = cells.join(meta.add_prefix("meta.")).assign(_annotator_id=person)

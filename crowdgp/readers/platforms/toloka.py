@@ -1,8 +1,8 @@
 """Toloka's TSV of assignments."""
 
-from crowdgp.readers.columns import called, has, named, only, optional, plain, prefixed
+from crowdgp.readers.columns import called, has, named, optional, plain, prefixed, question
 from crowdgp.readers.parts import Answers, Options, Table
-from crowdgp.readers.platforms.mturk import not_accepted
+from crowdgp.readers.statuses import not_accepted
 
 NAME = "Toloka"
 
@@ -13,7 +13,7 @@ def recognises(table: Table, options: Options) -> bool:
 
 def read(table: Table, options: Options) -> Answers:
     cells, inputs = table.cells, prefixed(table.cells, "input:")
-    label = only(prefixed(cells, "output:"), "label", options.label_column)
+    label = question(prefixed(cells, "output:"), options)
     # ASSIGNMENT:assignment_id is a page of items, so without a task id the inputs name the item.
     by_id = (optional(cells, "ASSIGNMENT:task_id") != "").any() or not inputs
     gold = called(cells, "golden" + plain(label.partition(":")[2]))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from crowdgp.readers.cells import recoded, spread, structures
-from crowdgp.readers.columns import has, named, only, optional
+from crowdgp.readers.columns import has, named, optional, question
 from crowdgp.readers.labels import key
 from crowdgp.readers.parts import Answers, Options, Table, advice
 
@@ -25,7 +25,7 @@ def read(table: Table, options: Options) -> Answers:
             f"The workflows are {', '.join(version.unique())}, not {options.workflow}."
         )
     tasks = sorted({task for found in steps[wanted] for task, _ in found})
-    label = only(tasks, "label", options.label_column)
+    label = question(tasks, options)
     given = steps.map(lambda found: [{label: value} for task, value in found if task == label])
     asked = given.map(bool)
     if len(workflows := workflow[asked & wanted].unique()) > 1:
