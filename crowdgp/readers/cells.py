@@ -66,7 +66,7 @@ def joined(cells: pd.DataFrame) -> pd.Series:
 
 def structure(cell: str) -> object:
     """The list or object that a cell spells, in JSON or as Python prints it; else the cell."""
-    if cell.startswith(("[", "{")):
+    if cell.startswith(("[", "{", "('")):
         with suppress(ValueError, RecursionError):
             return json.loads(cell)
         with (
@@ -76,6 +76,7 @@ def structure(cell: str) -> object:
             # NumPy prints arrays without commas, and its scalars as np.int64(1).
             bare = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", re.sub(r"'\s+'", "', '", cell))
             value = ast.literal_eval(bare)
+            value = list(value) if isinstance(value, tuple) else value
             return sorted(value) if isinstance(value, set) else value
     return cell
 

@@ -25,7 +25,10 @@ HEADINGS = {
         "filename",
         "name",
     ],
-    "worker": [f"({PERSON})(id)?|username", f"({PERSON})name|(participant|respondent)(id)?"],
+    "worker": [
+        f"({PERSON})(id)?|username",
+        f"({PERSON})name|(participant|respondent)(id)?|(annotated|labell?ed|rated)?by",
+    ],
     "label": [ANSWER, "verdict|score|grade|decision|winner"],
     "gold": ["gold|golden|goldlabel|knownanswer"],
 }
@@ -36,6 +39,7 @@ TIME = "date|time|timestamp|(start|end|completion)(date|time)|(created|updated)a
 REMARK = "comments?|notes?|remarks?|reason|reasoning|rationale|explanation|feedback"
 DERIVED = (
     "majority|consensus|final|adjudicated|resolved|aggregated?|(dis)?agree(ment|d)?|unanimous"
+    "|plurality|reconciled"
     "|total|sum|mean|average|avg|median|sd|std|stdev|variance|entropy|confidence"
 )
 FREQUENCY = "n|count|freq|frequency|votes|nvotes"

@@ -13,7 +13,10 @@ from crowdgp.readers.parts import Options, Table, advice
 from crowdgp.votes.ids import preview
 
 PREVIEW_ROWS = 200
-TOTAL = "(grand|sub)?(totals?|sum|mean|average|count|gesamt|summe)(n|votes)?|all|agreement|kappa"
+TOTAL = (
+    "(grand|sub|column)?(totals?|sum|mean|average|count|gesamt|summe)(n|votes)?"
+    "|all|agreement|kappa|median|sd|std|stdev"
+)
 FIGURE = re.compile(r"[-+\d.,% ]*|=.*")
 
 
@@ -87,6 +90,9 @@ def _is_data(header: list[str], body: pd.DataFrame) -> bool:
     if numbered and int(header[-1]) == int(header[-2]) + 1 and not header[0][-1].isdigit():
         return False  # annotators or stars, by number
     below = body.head(10 * PREVIEW_ROWS).to_numpy()
+    first, last, *ids = (re.sub(r"\d+", "0", c) for c in [header[0], header[-1], *below[:5, 0]])
+    if "0" in first and first != last and set(ids) == {first}:  # i1 above i2 and i3
+        return True
     seen = set(below.ravel()) - {""}
     return 2 * sum(name in seen for name in header) >= len(header)
 

@@ -63,6 +63,10 @@ NAMED = {
     "nested.jsonl": lambda f: lines(
         {"id": t, "label": "?", "annotations": r.to_dict("records")} for t, r in by_item(f).items()
     ),
+    "a list for each worker.jsonl": lambda f: lines(
+        {"annotator": w, "answers": r[["task", "label"]].to_dict("records")}
+        for w, r in f.groupby("worker")
+    ),
     "parallel.csv": lambda f: f.groupby("task").agg(list).add_suffix("s").to_csv(),
     "object of objects.jsonl": lambda f: lines(
         {"id": t, "judges": {w: {"verdict": c, "reason": "so"} for w, c in v.items()}}
@@ -172,6 +176,10 @@ def test_a_derived_column_is_no_annotator(derive, follow):
         ("id,cat,dog\n1,0.2,0.8\n2,0.6,0.4\n", "add up to 1", None),
         (",u1,u2\nCoder A,1,2\nCoder B,1,2\n", "could be items", ["u1", "Coder A", "1"]),
         (",Poem 1,Poem 2,Poem 3\nann,x,y,x\nbob,x,y,y\n", "could be items", ["Poem 1", "ann", "x"]),
+        ("expert,c1,c2\nann,x,y\nbob,x,y\ncy,y,y\n", "could be items", ["c1", "ann", "x"]),
+        ("name,fig,lime,plum\nann,x,y,x\nbob,x,y,y\n", "could be items", ["fig", "ann", "x"]),
+        ("i1,ann,bird\ni2,bob,dog\ni2,cy,dog\n", "no header", ["i1", "ann", "bird"]),
+        ("task,worker,label\n1,a,\"('x', 'y')\"\n", "several labels", ["1", "a", "x"]),
         ("id,user,ann1,ann2\n1,joe,x,y\n2,sue,y,y\n", "No label", ["1", "ann1", "x"]),
         ('id,labels\n1,"a,b,a"\n2,"b,b"\n', "holds lists", ["1", "vote 1", "a"]),
         ("task,worker,label\n1,a,x|y\n2,a,y|z\n", "several labels", ["1", "a", "x"]),
@@ -320,9 +328,21 @@ def test_an_items_own_status_rejects_no_vote(save):
 
 
 def test_a_column_that_neither_is_named_nor_filled_like_votes_is_passed_over(save):
-    y = read_annotations(save("id,ann,bob,split,SD\n1,1,2,test,0.7\n2,2,2,train,0\n"))
+    y = read_annotations(save("id,ann,bob,split,SD,correct\n1,1,2,test,0.7,0\n2,2,2,train,0,1\n"))
     assert list(y.workers) == ["ann", "bob"]
-    assert "not read as votes: 'split', 'SD'" in str(y.report)
+    assert "not read as votes: 'split', 'SD', 'correct'" in str(y.report)
+
+
+def test_ids_in_keyed_lists_could_be_items_or_workers(save, follow, votes):
+    lists = {key: [{"id": 1, "label": "x"}, {"id": 2, "label": "y"}] for key in "ab"}
+    readings = follow(save(json.dumps(lists), "a.json"), "an item or a worker")
+    assert [votes(y)[0] for y in readings] == [["1", "a", "x"], ["a", "1", "x"]]
+
+
+def test_an_answers_own_id_is_no_item(save):
+    lists = {"a": [{"id": 1, "label": "x"}, {"id": 2, "label": "y"}], "b": [], "c": []}
+    y = read_annotations(save(lines({"id": k, "votes": v} for k, v in lists.items()), "a.jsonl"))
+    assert (y.counts()[0].tolist(), y.anonymous) == ([1, 1], True)
 
 
 def test_joined_lists_beside_their_summaries(save):

@@ -28,6 +28,7 @@ SAVED = {
         "\n7,ann", "\n7,\uff41\uff4e\uff4e"
     ),
     "totals": lambda text: text + "Total,2,2\n",
+    "statistics": lambda text: text + "Column total,2,2\nMedian,1,1\nSD,0.5,0\n",
     "footers": lambda text: text + "TOTAL (n),2,2\n% agreement,50%\nSaved by the team\n",
     "second header": lambda text: text.replace("\n", "\nitem,label,label\n", 1),
     "pasted together": lambda text: text + text.splitlines()[0],

@@ -13,7 +13,7 @@ from crowdgp.votes.ids import preview
 
 ROW, HEADING, CELL = "(row)", "(heading)", "(cell)"
 NOT_VOTES = f"{columns.TEXT}|{columns.TIME}|{columns.REMARK}|id|image|file|filename|name|email"
-CONCLUSIONS = f"{columns.TRUTH}|knownanswer|match|same|mode|mv|result|conflict"
+CONCLUSIONS = f"{columns.TRUTH}|knownanswer|(is)?(match|correct|same)|diff|mode|mv|result|conflict"
 SLOT = rf"({columns.ANSWER})s?\d+"
 
 

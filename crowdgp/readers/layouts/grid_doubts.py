@@ -175,6 +175,9 @@ def _lies_across(cells: pd.DataFrame, task: list[str], names: list[str]) -> bool
         like_items |= {name for name in names if many or name.count(" ") > 1}
         if len(names) > len(cells):
             like_items |= set(without(called(_alike(names), r"[a-z]{4,}\d+"), called(names, VOTER)))
+    people = "expert|observer|listener|evaluator|assessor|reader"
+    if called(task, f"{people}|name|student|person" if len(names) > len(cells) else people):
+        return True
     ids = cells[task[0]].head(50).tolist() if task else [""]
     return 2 * len(like_items) > len(names) or called(ids, RATER) == ids
 

@@ -25,7 +25,7 @@ def holder(table: Table, options: Options) -> str | None:
         return chosen if chosen in packed and not others else None
     if options.layout == "files":
         return None
-    with_people = [name for name in packed if _names_workers(cells[name])]
+    with_people = [name for name in packed if _names(cells[name], "worker")]
     found = (
         with_people
         or called(packed, f"({columns.ANSWER})s")
@@ -34,7 +34,10 @@ def holder(table: Table, options: Options) -> str | None:
     )
     flat = without(cells, packed)
     has_worker = options.worker_column in flat or candidates(flat, "worker")
-    if len(found) != 1 or (has_worker and (candidates(flat, "label") or not with_people)):
+    if len(found) != 1:
+        return None
+    are_votes = with_people or _names(cells[found[0]], "task")  # rather than one worker's ticks
+    if has_worker and (candidates(flat, "label") or not are_votes):
         return None
     is_ticks = not table.alone and not called(packed, PEOPLE) and candidates(found, "label")
     return None if is_ticks and not with_people else found[0]
@@ -71,6 +74,11 @@ def read_lists(table: Table, name: str, options: Options) -> Answers:
         worker = find(inner, "worker", inside)
         label = find(inner, "label", inside) or columns.question(without(inner, [worker]), inside)
         left_out = rejections(inner, without(inner, [label]))
+        item = [] if worker else find_task(inner, inside)
+        if item and (rater := _rater(cells, name, inner[item[0]], options)):
+            rows = inner.add_prefix(f"{name}.").assign(**{rater: cells[rater].loc[inner.index]})
+            task, label = [f"{name}.{item[0]}"], f"{name}.{label}"
+            return Answers("a list for each rater", rows, task, rater, label, None, left_out)
         inner, label = inner.add_prefix(f"{name}."), f"{name}.{label}"
         worker = worker and f"{name}.{worker}"
     elif people or options.columns:
@@ -91,6 +99,20 @@ def read_lists(table: Table, name: str, options: Options) -> Answers:
     given = {column: columns.optional(inner, column) for column in (label, worker) if column}
     rows, gold = cells.loc[inner.index].assign(**given), find(cells, "gold", outer)
     return Answers("lists of votes", rows, task, worker, label, gold, left_out)
+
+
+def _rater(cells: pd.DataFrame, name: str, ids: pd.Series, options: Options) -> str | None:
+    """The column that says whose list each is, if the lists are raters' and their `ids` items."""
+    if rater := find(cells, "worker", options):
+        return rater
+    if options.layout == "raters":
+        return next(iter(without(cells, [name])), None)
+    if ids[ids != ""].reset_index().drop_duplicates()[ids.name].duplicated().any():
+        raise ValueError(
+            f"The {ids.name!r} in each answer could be an item or a worker. Pass "
+            f"{advice(layout='raters')} for items, or {advice(worker_column=ids.name)} for workers."
+        )
+    return None
 
 
 def paired(lists: dict[str, pd.Series]) -> pd.Series:
@@ -117,10 +139,11 @@ def _packed(cells: pd.DataFrame, options: Options) -> list[str]:
     return packed
 
 
-def _names_workers(column: pd.Series) -> bool:
+def _names(column: pd.Series, role: str) -> bool:
+    """Whether the lists hold objects with a key for this role."""
     lists = [found for found in map(_listed, column.head(50)) if isinstance(found, list)]
     keys = [key for found in lists for vote in found[:1] if isinstance(vote, dict) for key in vote]
-    return bool(candidates(list(map(str, keys)), "worker"))
+    return bool(candidates(list(map(str, keys)), role))
 
 
 def _listed(cell: str) -> list | dict:
