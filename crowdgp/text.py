@@ -13,11 +13,14 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
+from crowdgp.compute.rows import chunks
+
 KINDS_OF_TERM: list[dict[str, Any]] = [
     {"n_features": 2**23, "token_pattern": r"\w+", "ngram_range": (1, 2)},
     # Runs of characters also serve scripts without spaces.
     {"n_features": 2**23, "analyzer": "char_wb", "ngram_range": (1, 6)},
 ]
+BATCH_TEXTS = 20_000  # keeps the temporary arrays small
 MIN_TEXTS = 2  # a term that one text alone has says nothing of any other
 
 
@@ -63,46 +66,43 @@ class TextFeatures(TransformerMixin, BaseEstimator):
         return np.array([self.column], dtype=object)
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
-        self.fit_transform(X)
-        return self
-
-    def fit_transform(self, X: pd.DataFrame, y: object = None) -> sparse.csr_array:
-        self.encoder_ = self.embed
+        """Find the terms that the texts share, and their weights."""
+        self.encoder_, self.vocabularies_, texts = self.embed, [], self._texts(X)
         if self.embed is not None and Path(self.embed).is_dir():
             self.encoder_ = str(Path(self.embed).resolve())
-        texts = self._texts(X)
-        self.vocabularies_, parts, embedding = [], [], self._embedding(texts)
+        if self.encoder_ is not None:
+            _encoder(self.encoder_)  # fails before the slow work, and stays cached
         for settings in KINDS_OF_TERM:
-            counts = _count(texts, settings)
-            n_texts = np.bincount(counts.indices)
+            n_texts = np.zeros(settings["n_features"], dtype=np.int32)
+            for batch in chunks(len(texts), BATCH_TEXTS):
+                n_texts += np.bincount(_count(texts[batch], settings).indices, None, len(n_texts))
             if len(hashes := np.flatnonzero(n_texts >= MIN_TEXTS)):
                 idf = 1 + np.log((1 + len(texts)) / (1 + n_texts[hashes]), dtype=np.float32)
                 self.vocabularies_.append({"settings": settings, "hashes": hashes, "idf": idf})
-                parts.append(_weighted(counts[:, hashes], idf))
-        if not parts:
+        if not self.vocabularies_:
             raise ValueError(f"Column {self.column!r} has text for fewer than two items.")
-        return sparse.hstack(parts + embedding, format="csr")
+        return self
 
     def transform(self, X: pd.DataFrame) -> sparse.csr_array:
         """A sparse row for each text. Each kind of term, and the embedding, has length one."""
         check_is_fitted(self, "vocabularies_")
         texts = self._texts(X)
-        parts = [
-            _weighted(_count(texts, terms["settings"])[:, terms["hashes"]], terms["idf"])
-            for terms in self.vocabularies_
-        ]
-        return sparse.hstack(parts + self._embedding(texts), format="csr")
+        embedding, rows = self._embedding(texts), []
+        for batch in chunks(len(texts), BATCH_TEXTS):
+            parts = [_tf_idf(texts[batch], **terms) for terms in self.vocabularies_]
+            rows.append(sparse.hstack([*parts, sparse.csr_array(embedding[batch])], format="csr"))
+        return sparse.vstack(rows, format="csr")
 
     def _texts(self, X: pd.DataFrame) -> list[str]:
         return X[self.column].astype("string").fillna("").tolist()
 
-    def _embedding(self, texts: list[str]) -> list[sparse.csr_array]:
+    def _embedding(self, texts: list[str]) -> np.ndarray:
         if self.encoder_ is None:
-            return []
+            return np.empty((len(texts), 0), dtype=np.float32)
         vectors = _encoder(self.encoder_).encode(
             texts, normalize_embeddings=True, show_progress_bar=self.progress
         )
-        return [sparse.csr_array(vectors.astype(np.float32))]
+        return vectors.astype(np.float32)
 
 
 def _count(texts: list[str], settings: dict[str, Any]) -> sparse.csr_array:
@@ -119,7 +119,10 @@ def _count(texts: list[str], settings: dict[str, Any]) -> sparse.csr_array:
     return sparse.csr_array(uses @ hasher.transform([*codes, ""]))  # it refuses an empty list
 
 
-def _weighted(counts: sparse.csr_array, idf: np.ndarray) -> sparse.csr_array:
+def _tf_idf(
+    texts: list[str], settings: dict[str, Any], hashes: np.ndarray, idf: np.ndarray
+) -> sparse.csr_array:
+    counts = _count(texts, settings)[:, hashes]
     counts.data = (1 + np.log(counts.data)) * idf[counts.indices]
     return normalize(counts, copy=False)
 

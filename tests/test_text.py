@@ -27,7 +27,8 @@ def encoder():
         pytest.skip(f"{ENCODER} cannot be downloaded")
 
 
-def test_they_are_the_tf_idf_of_every_shared_term():
+def test_they_are_the_tf_idf_of_every_shared_term(monkeypatch):
+    monkeypatch.setattr("crowdgp.text.BATCH_TEXTS", 400)
     rng = np.random.default_rng(0)
     texts = [" ".join(f"w{word}" for word in rng.integers(1500, size=12)) for _ in range(600)]
     settings = {"min_df": 2, "sublinear_tf": True}

@@ -19,7 +19,7 @@ PENALTY_ROWS = 5000  # it is a ratio of variances, so a sample can choose it
 TOLERANCE = 0.03  # of the first residual
 MAX_STEPS = 20
 MAX_UNEVENNESS = 10.0  # between a column's typical entry and the median column's
-BATCH_WEIGHTS = 2**24  # the most that are solved for at once, unless one fold has more
+BATCH_WEIGHTS = 5_000_000  # the most that are solved for at once, unless one fold has more
 
 
 class WideRidge:
