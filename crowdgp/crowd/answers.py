@@ -3,12 +3,14 @@
 import numpy as np
 from scipy import special
 
+from crowdgp.votes.ratings import median_classes
+
 SIGNIFICANCE = 0.005  # of each test, so about one random sample in a hundred is taken as picked
 LEAST_RIGHT = 0.2
 OVERTURNING_ODDS = 20  # for each class that would have to change its name
 
 
-def is_random_sample(probas: np.ndarray, known: np.ndarray) -> bool:
+def is_random_sample(probas: np.ndarray, known: np.ndarray, ordered: bool = False) -> bool:
     """Whether the items with known answers look like all the others.
 
     `probas` is items x classes, from a fit without the answers, and `known` has each item's
@@ -16,7 +18,8 @@ def is_random_sample(probas: np.ndarray, known: np.ndarray) -> bool:
     wrong. Each leaves a trace.
     """
     chosen = known >= 0
-    answers, labels = known[chosen], probas.round(9).argmax(axis=1)
+    answers = known[chosen]
+    labels = median_classes(probas) if ordered else probas.round(9).argmax(axis=1)
     if chosen.all() or not chosen.any():
         return bool(chosen.any())
     doubt = (1 - probas.max(axis=1)).round(9)

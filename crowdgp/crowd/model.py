@@ -105,7 +105,10 @@ class BaseCrowdModel(CrowdEstimator):
 
         probas, shares, sample = panel.probas(posterior), posterior.shares, None
         tested = np.where(voted, known, -1)  # only these answers say anything of the crowd
-        random, held_out = is_random_sample(probas[voted], known[voted]), probas[answered]
+        random, held_out = (
+            is_random_sample(probas[voted], known[voted], y.ordered),
+            probas[answered],
+        )
         self.notes_ = assumptions(y, probas, tested, random)
         if random:
             opinion = lesson.opinion if lesson and self.n_rounds_ else None
