@@ -114,7 +114,9 @@ def _learn_basis(rows: Rows, order: np.ndarray, targets: Blocks, n_inducing: int
             maximise_evidence(_moments(alone, sample[part], aims[part]), alone.sizes).log_evidence
             for part in (slice(n_trial), slice(n_trial, 2 * n_trial))
         )
-        fees["trees"] = MIN_GAIN * n_trial + max(seen - unseen, 0)
+        # That gap is noisy, so it counts as at least the nats that name the splits.
+        named = basis.trees.description_length(rows.n_features) * n_trial / len(sample[n_trial:])
+        fees["trees"] = MIN_GAIN * n_trial + max(seen - unseen, named)
     trial = replace(basis, inducing=basis.inducing[:, :TRIAL_INDUCING])
     moments = _moments(trial, sample[:n_trial], aims[:n_trial])
     basis = basis.without(*needless_parts(moments, trial.sizes, fees))
