@@ -4,6 +4,7 @@
 
 1. `sources` turns each file, sheet, zip member or frame into a table of text.
 2. `platforms` or else `layouts` finds the answers in it, and returns them with a row for each.
+   They share `columns`, which knows the headings, and `statuses`.
 3. `joining` makes one long table of them all.
 4. `labels` gives each class one spelling, and says which answers are no vote.
 5. `checks` refuses a result that looks misread, and `report` shows what was chosen.

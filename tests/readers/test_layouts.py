@@ -285,6 +285,11 @@ def test_counts_whose_totals_vary_widely_are_not_taken_for_annotators(seed, zero
     assert follow(table, "could be classes")[0].n_votes == counts.sum()
 
 
+def test_counts_without_a_zero_are_not_taken_for_annotators(follow):
+    table = pd.DataFrame({"low": range(3, 18), "high": [*range(17, 3, -1), 2]})
+    assert follow(table, "could be classes")[0].n_votes == 299
+
+
 def test_ratings_that_are_mostly_low_are_not_taken_for_counts():
     rng = np.random.default_rng(0)
     ratings = rng.geometric(0.4, (60, 1)) + rng.integers(-1, 2, (60, 3))

@@ -71,7 +71,8 @@ class Grid:
             x[filled].min() > 0 and not named_alike and _variance_ratio(among_filled) < 1
         )
         centred = x - x.mean(axis=0) if blanks_are_zeros else among_filled
-        return bool(x.max() > 1 and x.min() == 0 and _variance_ratio(centred) < limit)
+        like_counts = x.max() > 1 and (x.min() == 0 or self.n_classes > 10)  # unlike a 1-5 scale
+        return bool(like_counts and _variance_ratio(centred) < limit)
 
     def is_lopsided(self) -> bool:
         """Counts with unequal totals are mostly small, and no more alike in a row than apart."""
