@@ -91,8 +91,8 @@ def doubts(y: Annotations, options: Options) -> list[str]:
     if len(y.workers) > 1 and not y.anonymous:
         user = np.full(len(y.classes), -1)
         user[y.label_codes] = y.worker_codes  # any one of each class's users
-        shared = np.bincount(y.label_codes[y.worker_codes != user[y.label_codes]], None, len(user))
-        alone = np.flatnonzero((user >= 0) & (shared == 0))
+        user[y.label_codes[y.worker_codes != user[y.label_codes]]] = -1  # unless there is another
+        alone = np.flatnonzero(user >= 0)
         if own := [f"{y.classes[code]!r} ({y.workers[user[code]]})" for code in alone]:
             shown = ", ".join([*own[:10], "..."] if len(own) > 10 else own)
             notes.append(f"Classes that one worker alone uses: {shown}.")

@@ -251,6 +251,8 @@ def test_counts_without_ids(save, follow):
 
 def test_rules_that_each_name_one_class_are_annotators(save):
     assert read_annotations(save("id,a,b,c\n1,ham,ham,\n2,,,spam\n3,ham,,spam\n")).n_votes == 5
+    text = "id,ham_a,ham_b,spam_a,spam_b\n1,ham,ham,,spam\n2,,,spam,\n"
+    assert read_annotations(save(text)).n_votes == 4
 
 
 def test_a_real_repeat_is_not_a_second_item(save):

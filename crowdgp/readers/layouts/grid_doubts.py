@@ -16,7 +16,8 @@ from crowdgp.votes.ids import preview
 METADATA = "batch|split|fold|round|wave|group|condition|index|row|order|age|gender|length"
 ITEM = (
     r"(q|i|item|task|question|clip|image|img|pic|picture|photo|video|audio|doc|document|text|essay"
-    r"|sentence|statement|tweet|sample|example|case|patient|stim|stimulus)\d+|.+(jpe?g|png|wav|mp[34])"
+    r"|sentence|statement|tweet|sample|example|case|patient|stim|stimulus)\d+"
+    "|.+(jpe?g|png|wav|mp3|mp4)"
 )
 RATER = rf"({columns.PERSON}|ann|expert|participant|respondent)(\d+|[a-z])"
 VOTER = rf"({columns.ANSWER}|model|system|rule|person|student|reader|observer)s?\d+"
@@ -51,7 +52,8 @@ def annotators(
             f"The column {preview(strangers)} does not hold the other columns' labels. Pass "
             f"{only_these(names, strangers)} to leave it out, or {WIDE} if it is an annotator."
         )
-    _refuse_crossed(names)
+    if not grid.holds_rules():  # whose headings pair a class with a letter, as spam_a does
+        _refuse_crossed(names)
     if not task:
         raise ValueError(
             f"No task column was found among {preview(cells.columns, 12)}. Pass {WIDE} "
@@ -133,10 +135,8 @@ def _refuse_counts(grid: Grid) -> None:
             f"of votes instead, or pass {WIDE} if they are annotators."
         )
     says_so = called(names, CLASS) or mentioning(names, "n|num|counts?|votes") == names
-    alike = bool(_alike(names))
-    if grid.holds_counts() and (
-        says_so or grid.compete(alike) or (not alike and grid.is_lopsided())
-    ):
+    unlike = not _alike(names)
+    if grid.holds_counts() and (says_so or grid.compete(unlike) or (unlike and grid.is_lopsided())):
         raise ValueError(
             f"The columns {preview(names)} could be classes, with a count of votes in each cell, "
             f"or annotators. Pass {advice(layout='counts')} for counts, or {WIDE} for annotators."
@@ -174,7 +174,8 @@ def _lies_across(cells: pd.DataFrame, task: list[str], names: list[str]) -> bool
         many = len(names) > 10 + 2 * len(cells)
         like_items |= {name for name in names if many or name.count(" ") > 1}
         if len(names) > len(cells):
-            like_items |= set(without(called(_alike(names), r"[a-z]{4,}\d+"), called(names, VOTER)))
+            numbered = called(_alike(names), r"[a-z]{4,}\d+")
+            like_items |= set(without(numbered, called(names, VOTER)))
     people = "expert|observer|listener|evaluator|assessor|reader"
     if called(task, f"{people}|name|student|person" if len(names) > len(cells) else people):
         return True

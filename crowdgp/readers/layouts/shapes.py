@@ -37,8 +37,7 @@ class Grid:
         n_values = used.sum(axis=1)
         is_own = used.sum(axis=0) == 1
         own = (uses @ is_own > uses.sum(axis=1) / 2) & (used @ is_own > n_values / 2)
-        is_rule = (n_values == 1) & (self.codes < 0).any(axis=0)  # names one class, or is silent
-        if 2 * is_rule.sum() > (n_values > 0).sum() or n_values.max() == 1:
+        if self.holds_rules() or n_values.max() == 1:
             strange = own & (n_values > 1)
         else:
             links = sparse.block_array([[None, used], [used.T, None]])
@@ -48,6 +47,12 @@ class Grid:
             strange = own | ((group != main) & (n_values > 0))
         return [name for name, is_strange in zip(self.names, strange, strict=True) if is_strange]
 
+    def holds_rules(self) -> bool:
+        """Whether most columns either name their one class or are silent."""
+        given, highest = self.codes >= 0, self.codes.max(axis=0)
+        one_class = ((self.codes == highest) | ~given).all(axis=0) & given.any(axis=0)
+        return bool(2 * (one_class & ~given.all(axis=0)).sum() > given.any(axis=0).sum())
+
     def holds_counts(self) -> bool:
         given = self.numbers[self.codes >= 0]
         return len(given) > 0 and bool(((given >= 0) & (given == given.round())).all())
@@ -56,7 +61,7 @@ class Grid:
         totals = np.nansum(self.numbers, axis=1)
         return bool((self.numbers % 1 > 0).any() and np.allclose(totals, 1, atol=0.02))
 
-    def compete(self, named_alike: bool) -> bool:
+    def compete(self, named_unlike: bool) -> bool:
         """Counts of classes compete for an item's votes; annotators rise and fall together."""
         filled, x = self.codes >= 0, np.nan_to_num(self.numbers)
         if len(x) < 3 or (self.codes == self.codes[0]).all():
@@ -65,10 +70,10 @@ class Grid:
             return True
         # The ratio is 1 ± sqrt(2 / n) for unrelated columns. A blank may be a count of 0, but
         # annotators who share out the items leave blanks too, so the filled cells must compete.
-        limit = np.clip(1 - 3 * np.sqrt(2 / len(x)), 0.3 if named_alike else 0.6, 0.9)
+        limit = np.clip(1 - 3 * np.sqrt(2 / len(x)), 0.6 if named_unlike else 0.3, 0.9)
         among_filled = (x - x.sum(axis=0) / filled.sum(axis=0).clip(1)) * filled
         blanks_are_zeros = (
-            x[filled].min() > 0 and not named_alike and _variance_ratio(among_filled) < 1
+            x[filled].min() > 0 and named_unlike and _variance_ratio(among_filled) < 1
         )
         centred = x - x.mean(axis=0) if blanks_are_zeros else among_filled
         like_counts = x.max() > 1 and (x.min() == 0 or self.n_classes > 10)  # unlike a 1-5 scale
