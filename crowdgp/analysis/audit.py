@@ -13,6 +13,7 @@ from crowdgp.crowd.answers import is_random_sample
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions
 from crowdgp.votes.known_answers import Answers, known_answers
+from crowdgp.votes.ratings import median_classes
 from crowdgp.workers.confusions import vote_shares
 
 MIN_SAMPLE = 20  # fewer answers cannot be told from picked ones, and would only add noise
@@ -76,7 +77,10 @@ class Audit:
         if (rest := given & ~sampled).any():
             is_random = getattr(model, "answers_are_random_", None)
             if is_random is None or not np.array_equal(seen, rest):
-                is_random = is_random_sample(probas, np.where(rest, known, -1))
+                labels = median_classes(probas[rest]) if y.ordered else probas[rest].argmax(axis=1)
+                # Answers that confirm no label at all could always be corrections.
+                confirms = bool((labels == known[rest]).any())
+                is_random = confirms and is_random_sample(probas, np.where(rest, known, -1))
             sampled |= rest & is_random
         has_one_prior = not (
             getattr(model, "n_rounds_", model._needs_features) or isinstance(model, MajorityVote)

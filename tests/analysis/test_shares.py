@@ -79,6 +79,15 @@ def test_picked_answers_are_not_taken_for_a_sample(picked, refit):
     assert set(class_shares(model, y, gold)["basis"]) == {"panel's opinion"}
 
 
+def test_answers_that_all_contradict_the_labels_are_a_sample_only_from_the_audit():
+    y, _ = lenient_panel()
+    model = DawidSkene().fit(None, y)
+    opposite = 1 - model.labels_
+    assert set(class_shares(model, y, opposite[:100])["basis"]) == {"panel's opinion"}
+    audit = opposite[audit_order(y.tasks)[:100]]
+    assert set(class_shares(model, y, audit)["basis"]) == {"random sample"}
+
+
 def test_an_audit_is_told_from_the_corrections_given_with_it():
     y, truth = lenient_panel()
     model = DawidSkene().fit(None, y)
