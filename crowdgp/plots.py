@@ -28,7 +28,7 @@ COLOURS = {
     "CrowdGP": "#c1002a",
 }
 COLOURS |= {"EM-SLME": COLOURS["Raykar"], "EM-PMLA": COLOURS["Yan"]}
-SPARE_COLOURS = ("#7fb800", "#17becf", "#f781bf", "#1b4965", "#ffd92f")
+SPARE_COLOURS = ("#7fb800", "#17becf", "#f781bf", "#1b4965", "#ffd92f", "#9467bd", "#8c8c00")
 
 
 def use_style() -> None:
@@ -43,7 +43,7 @@ def use_style() -> None:
 
 
 def colours(methods: Iterable[str]) -> dict[str, str]:
-    """Each method's colour. Those that have none of their own get one that no other has."""
+    """Each method's colour. Those that have none of their own take the spare ones in turn."""
     spare = cycle(SPARE_COLOURS)
     return {method: COLOURS.get(method) or next(spare) for method in dict.fromkeys(methods)}
 
