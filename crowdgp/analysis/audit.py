@@ -80,7 +80,9 @@ class Audit:
                 labels = median_classes(probas[rest]) if y.ordered else probas[rest].argmax(axis=1)
                 # Answers that confirm no label at all could always be corrections.
                 confirms = bool((labels == known[rest]).any())
-                is_random = confirms and is_random_sample(probas, np.where(rest, known, -1))
+                is_random = confirms and is_random_sample(
+                    probas, np.where(rest, known, -1), y.ordered
+                )
             sampled |= rest & is_random
         has_one_prior = not (
             getattr(model, "n_rounds_", model._needs_features) or isinstance(model, MajorityVote)
