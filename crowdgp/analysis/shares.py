@@ -17,7 +17,7 @@ from crowdgp.workers.confusions import normalised
 AUDITED, OPINION = "random sample", "panel's opinion"
 PRIOR_SPREAD = 0.25  # the squared spread of predictions that weighs as much as a slope of 1
 PRIOR_ITEMS = 5  # items at the overall shares that each group's own prior starts with
-EM_STEPS = 5  # enough on average; more overshoot where the probabilities were softened
+EM_STEPS = 4  # fewer fall short for exact probabilities; more overshoot for softened ones
 
 
 def class_shares(

@@ -105,10 +105,8 @@ class BaseCrowdModel(CrowdEstimator):
 
         probas, shares, sample = panel.probas(posterior), posterior.shares, None
         tested = np.where(voted, known, -1)  # only these answers say anything of the crowd
-        random, held_out = (
-            is_random_sample(probas[voted], known[voted], y.ordered),
-            probas[answered],
-        )
+        random = is_random_sample(probas[voted], known[voted], y.ordered)
+        held_out = probas[answered]
         self.notes_ = assumptions(y, probas, tested, random)
         if random:
             opinion = lesson.opinion if lesson and self.n_rounds_ else None
@@ -139,12 +137,9 @@ class BaseCrowdModel(CrowdEstimator):
         sample: np.ndarray | None,
     ) -> None:
         # Softening that the votes do not call for would make clean workers look worse.
-        beliefs = (
-            probas if sample is not None else _pinned(panel.probas(posterior, guarded=False), known)
-        )
-        workers, table = describe_workers(
-            y, panel, beliefs, np.where(y.is_voted(), known, -1), sample
-        )
+        beliefs = panel.probas(posterior, guarded=False) if sample is None else probas
+        tested = np.where(y.is_voted(), known, -1)
+        workers, table = describe_workers(y, panel, _pinned(beliefs, known), tested, sample)
         self._store_results(y, probas, None, table)
         self.confusion_parts_, self.dependence_ = vars(workers), panel.dependence
         self.copy_groups_ = [y.workers[group.members].tolist() for group in panel.groups]

@@ -114,9 +114,9 @@ class Panel:
         return softmax(logits + matching_offsets(logits, sizes, shares, 0 * shares))
 
     def _read(self, y: Annotations) -> None:
-        self.votes = (
-            sparse.csr_array(y.counts()) if y.anonymous else discounted_votes(y, self.groups)
-        )
+        self.votes = discounted_votes(y, self.groups)
+        if y.anonymous:  # the slots are pooled into one worker
+            self.votes = sparse.csr_array(y.counts())
         self.patterns = Patterns.of(self.votes, self.n_classes)
         voices = np.ones(len(self.records))
         for group in self.groups:  # in the plain vote, a whole group has one voice
@@ -138,10 +138,8 @@ def batch_log_odds(patterns: Patterns, probas: np.ndarray) -> np.ndarray:
     Teams get different batches, and without this a team would be blamed for its batch. It is
     taken once, from the plain vote: a batch of one class cannot tell its mix from its workers.
     """
-    shares, met = (
-        normalised(patterns.sizes @ probas + 1),
-        patterns.by_worker(patterns.by_cell(probas)),
-    )
+    shares = normalised(patterns.sizes @ probas + 1)
+    met = patterns.by_worker(patterns.by_cell(probas))
     weights = 1 / (met.sum(axis=1) - 1 + BATCH_ITEMS)[patterns.worker]
     mixes = patterns.votes @ ((met + BATCH_ITEMS * shares)[patterns.worker] * weights[:, None])
     mixes -= (patterns.votes.power(2) @ weights)[:, None] * probas
