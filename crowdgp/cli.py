@@ -44,8 +44,13 @@ def main(arguments: list[str] | None = None) -> int:
 def _import_libraries() -> None:
     """Their objects live until the end, and searching them for garbage takes a fifth of a run."""
     gc.disable()
-    for name in ("crowdgp.project.commands", "skops.io"):
-        import_module(name)
+    import_module("crowdgp.project.commands")
+    # skops visits every module of scikit-learn, and two of them import these if they are installed.
+    hidden: dict = dict.fromkeys({"torch", "dask"} - set(sys.modules))
+    sys.modules.update(hidden)
+    import_module("skops.io")
+    for name in hidden:
+        del sys.modules[name]
     gc.freeze()
     gc.enable()
 
