@@ -19,7 +19,7 @@ from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions, preview
 from crowdgp.votes.limits import check_confusions_fit, check_size
 from crowdgp.votes.matching import count_rows, match_items
-from crowdgp.votes.ratings import class_values, leans, median_classes
+from crowdgp.votes.ratings import best_classes, class_values, leans, median_classes
 from crowdgp.workers.confusions import annotator_table
 from crowdgp.workers.flags import flag_workers
 
@@ -183,8 +183,7 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         annotators: pd.DataFrame | None = None,
     ) -> None:
         """Name the results that every model has. Without `confusions`, the model sets its own."""
-        # Rounded, so that a tie goes to the first class whatever order the votes were summed in.
-        best = probas.round(9).argmax(axis=1)
+        best = best_classes(probas)
         self.probas_ = pd.DataFrame(probas, index=y.tasks, columns=y.classes, copy=False)
         self.class_prior_ = probas.mean(axis=0)
         if confusions is not None:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from crowdgp.votes.ratings import median_classes
+from crowdgp.votes.ratings import best_classes
 
 SIGNIFICANCE = 0.005  # of each test, so about one random sample in a hundred is taken as picked
 LEAST_RIGHT = 0.2
@@ -19,7 +19,7 @@ def is_random_sample(probas: np.ndarray, known: np.ndarray, ordered: bool = Fals
     """
     chosen = known >= 0
     answers = known[chosen]
-    labels = median_classes(probas) if ordered else probas.round(9).argmax(axis=1)
+    labels = best_classes(probas, ordered)
     if chosen.all() or not chosen.any():
         return bool(chosen.any())
     doubt = (1 - probas.max(axis=1)).round(9)

@@ -99,9 +99,9 @@ class BaseCrowdModel(CrowdEstimator):
             seed = check_random_state(self.random_state).randint(2**31)
             teacher = Teacher(rows, self._learner, panel, posterior, voted | answered, seed)
             lesson, posterior, self.n_rounds_ = teacher.improve(y, self.max_rounds, self.progress)
-            guesses = (lesson.opinion + lesson.predictor.log_shares).argmax(axis=1)
-            alike = guesses == teacher.votes_alone.logits.argmax(axis=1)
-            self.classifier_agreement_ = float(alike[voted].mean())
+            guesses = lesson.logits(voted).argmax(axis=1)
+            alike = guesses == teacher.votes_alone.logits[voted].argmax(axis=1)
+            self.classifier_agreement_ = float(alike.mean())
 
         probas, shares, sample = panel.probas(posterior), posterior.shares, None
         tested = np.where(voted, known, -1)  # only these answers say anything of the crowd
@@ -122,8 +122,7 @@ class BaseCrowdModel(CrowdEstimator):
                 lesson = _with_answers(teacher, _pinned(probas, known), shares, known, random)
         if lesson:
             self.predictor_ = lesson.predictor
-            logits = lesson.opinion[~voted] + lesson.predictor.log_shares
-            probas[~voted] = heavy_tailed(logits.T, lesson.predictor.tail).T
+            probas[~voted] = heavy_tailed(lesson.logits(~voted).T, lesson.predictor.tail).T
         self._store(y, panel, posterior, _pinned(probas, known), known, sample)
         self.class_prior_ = shares
 

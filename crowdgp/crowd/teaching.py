@@ -36,6 +36,10 @@ class Lesson:
     predictor: Predictor
     opinion: np.ndarray  # items x classes: what the features add to the log class shares
 
+    def logits(self, items: np.ndarray) -> np.ndarray:
+        """What the features alone say of these items."""
+        return self.opinion[items] + self.predictor.log_shares
+
 
 class Teacher:
     """`used` marks the items to learn from, and `votes_alone` is the fit without features."""
@@ -91,20 +95,21 @@ class Teacher:
             voted = replace(posterior, logits=posterior.logits - lesson.opinion * heard)
             evidence = voted.logits - np.log(voted.shares)
             tried = self.teach(self.panel.probas(voted), evidence, voted.shares)
-            if self._gain(tried) < gain + FURTHER_GAIN * len(self.sample):
+            tried_gain = self._gain(tried)
+            if tried_gain < gain + FURTHER_GAIN * len(self.sample):
                 break
-            lesson, gain = tried, self._gain(tried)
+            lesson, gain = tried, tried_gain
         return lesson, posterior, n_rounds
 
     def _gain(self, lesson: Lesson) -> float:
         """How much likelier the sample's votes are with the opinion than with the shares alone."""
         likelihood, shares = softmax(self.evidence[self.sample]), self.votes_alone.shares
-        prior = softmax(lesson.opinion[self.sample] + lesson.predictor.log_shares)
+        prior = softmax(lesson.logits(self.sample))
         return float(np.log((prior * likelihood).sum(axis=1) / (likelihood @ shares)).sum())
 
     def _followed(self, y: Annotations, lesson: Lesson) -> np.ndarray:
         """The items of workers who copy what the features say. There it would count twice."""
-        guesses = (lesson.opinion[self.sample] + lesson.predictor.log_shares).argmax(axis=1)
+        guesses = lesson.logits(self.sample).argmax(axis=1)
         followed = np.zeros(len(y), dtype=bool)
         if not y.anonymous and len(followers := find_followers(y, self.sample, guesses)):
             followed[y.task_codes[np.isin(y.worker_codes, followers)]] = True

@@ -23,7 +23,8 @@ def describe_workers(
         patterns, patterns.means(probas), panel.records, PRIOR_VOTES, PRIOR_VOTES
     )
     table = pd.DataFrame({"n_labels": y.labels_per_worker()}, index=y.workers)
-    bias, model_variance = _model_error(y, panel, known, sample)
+    answered = y.select_votes(known[y.task_codes] >= 0)
+    bias, model_variance = _model_error(answered, panel, known, sample)
     rates = {"accuracy": (workers.accuracy + bias).clip(1e-3, 1 - 1e-3)}
     doubts = _doubts(patterns, probas)
     totals = {"accuracy": (workers.total - PRIOR_VOTES, doubts)}
@@ -43,7 +44,6 @@ def describe_workers(
     number, weight = np.zeros(len(table), dtype=int), np.ones(len(table))
     for at, group in enumerate(panel.groups, 1):
         number[group.members], weight[group.members] = at, group.worth(len(group.members))
-    answered = y.select_votes(known[y.task_codes] >= 0)
     n_known = _by_worker(answered, 1.0)
     right = _by_worker(answered, answered.label_codes == known[answered.task_codes])
     return workers, table.assign(
@@ -56,7 +56,7 @@ def describe_workers(
 
 
 def _model_error(
-    y: Annotations, panel: Panel, known: np.ndarray, sample: np.ndarray | None
+    answered: Annotations, panel: Panel, known: np.ndarray, sample: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance of the error in each worker's accuracy that no more votes would mend.
 
@@ -66,9 +66,8 @@ def _model_error(
     variance = np.full(
         1, (panel.constants.accuracy_error * panel.dependence) ** 2 + (LAPSE / 2) ** 2
     )
-    if sample is None or y.anonymous:
+    if sample is None or answered.anonymous:
         return np.zeros(1), variance
-    answered = y.select_votes(known[y.task_codes] >= 0)
     items, labels = answered.task_codes, answered.label_codes
     residuals = (labels == known[items]) - sample[(known >= 0).cumsum()[items] - 1, labels]
     noise = (residuals @ residuals + 0.25) / (len(residuals) + 1)

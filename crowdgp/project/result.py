@@ -21,7 +21,7 @@ from crowdgp.base import CrowdEstimator
 from crowdgp.project.inputs import Project
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions
-from crowdgp.votes.ratings import class_values, median_classes
+from crowdgp.votes.ratings import best_classes, class_values, median_classes
 
 AUDIT_ITEMS = 300
 CELLS = 1_000_000  # of confusion matrices held at a time
@@ -160,7 +160,7 @@ def probability_table(model: CrowdEstimator, probas: pd.DataFrame) -> pd.DataFra
     """By task: the label, its probability, and that of each class."""
     values = probas.to_numpy()
     is_rated = hasattr(model, "ratings_") and not model._probas_are_scores
-    best = median_classes(values) if is_rated else values.round(9).argmax(axis=1)
+    best = best_classes(values, is_rated)
     head = {"label": probas.columns[best], "confidence": values[np.arange(len(best)), best]}
     if is_rated:
         head["expected_rating"] = values @ class_values(model.classes_)

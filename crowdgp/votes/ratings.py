@@ -14,6 +14,12 @@ def class_values(classes: np.ndarray) -> np.ndarray:
     return np.arange(1.0, len(classes) + 1)
 
 
+def best_classes(probas: np.ndarray, ordered: bool = False) -> np.ndarray:
+    """Each item's label: the most probable class or, of ordered classes, the median."""
+    # Rounded, so that a tie goes to the first class whatever order the votes were summed in.
+    return median_classes(probas) if ordered else probas.round(9).argmax(axis=1)
+
+
 def median_classes(probas: np.ndarray) -> np.ndarray:
     """Each item's class of least expected absolute error. Of several, the nearest to the mean."""
     below = probas.cumsum(axis=1).round(9)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.ratings import best_classes
 
 USEFUL_MARGIN = 0.15  # of accuracy over chance: no worker this good should be called a spammer
 CERTAINTY = 2.75  # standard errors
@@ -19,7 +20,7 @@ def flag_workers(y: Annotations, probas: np.ndarray) -> np.ndarray:
     n_workers, n_classes = len(y.workers), probas.shape[1]
     if n_classes == 1:
         return np.full(n_workers, "")
-    labels = probas.round(9).argmax(axis=1).astype(np.int16)[y.task_codes]
+    labels = best_classes(probas).astype(np.int16)[y.task_codes]
     cells = y.worker_codes * np.int32(n_classes) + labels
     met = np.bincount(cells, y.weights, n_workers * n_classes).reshape(n_workers, n_classes)
     n_votes = met.sum(axis=1, keepdims=True).clip(1e-9)
