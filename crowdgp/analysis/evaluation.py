@@ -7,6 +7,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from crowdgp.base import CrowdEstimator
+from crowdgp.compute.softmax import leaders
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions, preview
 
@@ -39,12 +40,6 @@ def accuracy(probas: np.ndarray, truth: np.ndarray) -> float:
 def credit(probas: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Each item's part in `accuracy`."""
     return leaders(probas)[np.arange(len(truth)), truth] * (truth >= 0)
-
-
-def leaders(probas: np.ndarray) -> np.ndarray:
-    """Items x classes: 1 for the most probable class, shared equally in a tie."""
-    leading = probas >= probas.max(axis=1, keepdims=True) - 1e-12
-    return leading / leading.sum(axis=1, keepdims=True)
 
 
 def wilson_interval(share: ArrayLike, n: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""The softmax of items x classes arrays."""
+"""The softmax of items x classes arrays, and its hard limit."""
 
 from functools import reduce
 
@@ -14,3 +14,9 @@ def row_max(values: np.ndarray) -> np.ndarray:
     """As a column. NumPy reduces a short last axis ten times slower than this."""
     few = values.shape[1] <= 8
     return (reduce(np.maximum, values.T) if few else values.max(axis=1))[:, None]
+
+
+def leaders(probas: np.ndarray) -> np.ndarray:
+    """Items x classes: 1 for the most probable class, shared equally in a tie."""
+    leading = probas >= probas.max(axis=1, keepdims=True) - 1e-12
+    return leading / leading.sum(axis=1, keepdims=True)

@@ -7,7 +7,8 @@ from crowdgp.votes.ratings import best_classes
 
 SIGNIFICANCE = 0.005  # of each test, so about one random sample in a hundred is taken as picked
 LEAST_RIGHT = 0.2
-OVERTURNING_ODDS = 20  # for each class that would have to change its name
+OVERTURNING_NATS = 6  # for each class that would have to change its name
+UNCONFIRMED_NATS = 9  # more, where no answer confirms a label: that is how corrections look
 
 
 def is_random_sample(probas: np.ndarray, known: np.ndarray, ordered: bool = False) -> bool:
@@ -32,7 +33,8 @@ def is_random_sample(probas: np.ndarray, known: np.ndarray, ordered: bool = Fals
         return True
     # Only clear evidence that these are not corrections may overturn the crowd.
     log_odds = _log_odds_of_inversion(doubt, chosen, right, probas.shape[1])
-    return bool(log_odds > (probas.shape[1] - 1) * np.log(OVERTURNING_ODDS))
+    needed = (probas.shape[1] - 1) * OVERTURNING_NATS + UNCONFIRMED_NATS * (not right.any())
+    return bool(log_odds > needed)
 
 
 def _one_class_by_chance(labels: np.ndarray, chosen: np.ndarray, answer: int) -> bool:

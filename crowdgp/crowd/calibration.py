@@ -13,12 +13,25 @@ def softened(logits: np.ndarray, shares: np.ndarray, design_effect: np.ndarray) 
     """Probabilities from votes that overstate their evidence. No label changes.
 
     A class's gap to the leading one is divided by the design effect, except for the part that the
-    class shares alone account for: a rare class stays rare.
+    class shares alone account for: a rare class stays rare. It counts as no rarer than the mean of
+    the leader's rivals, since a crowd may overlook one class among many.
     """
-    gaps, log_shares = row_max(logits) - logits, np.log(shares)
-    leading = log_shares[logits.argmax(axis=1), None]
-    by_shares = np.minimum(gaps, (leading - log_shares).clip(0))
-    return with_lapses(softmax((by_shares - gaps) / design_effect[:, None] - by_shares))
+    gaps, own = row_max(logits) - logits, shares[:, None]
+    rivals = np.maximum(shares, (1 - own) / (len(shares) - 1))
+    by_shares = np.minimum(gaps, np.log(own / rivals).clip(0)[logits.argmax(axis=1)])
+    return with_lapses(softmax((by_shares - gaps) / design_effect - by_shares))
+
+
+def likeness(counts: np.ndarray) -> np.ndarray:
+    """Classes x classes, from the votes by label and class: near 1 for a pair that the crowd mixes
+    up far more than noise would. An item that looks like the other class does so to everyone.
+
+    It is 1 once half of the pair's errors are beyond noise and its sampling error.
+    """
+    met, observed = counts.sum(axis=0), counts + counts.T
+    expected = (met + met[:, None]) * (1 - np.trace(counts) / met.sum()) / (len(met) - 1)
+    excess = observed - expected - 2.5 * np.sqrt(expected.clip(1))
+    return (2 * excess / observed.clip(1)).clip(0, 1)
 
 
 def with_lapses(probas: np.ndarray) -> np.ndarray:

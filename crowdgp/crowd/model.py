@@ -16,7 +16,7 @@ from crowdgp.compute.settings import COUNT, check_settings
 from crowdgp.crowd.answers import is_random_sample
 from crowdgp.crowd.constants import FITTED
 from crowdgp.crowd.knowledge import ClassPrior, assumptions, caveats, class_prior_array
-from crowdgp.crowd.panel import Panel, Posterior
+from crowdgp.crowd.panel import Panel
 from crowdgp.crowd.predictor import Predictor, heavy_tailed
 from crowdgp.crowd.recalibration import Recalibration
 from crowdgp.crowd.teaching import Learner, Lesson, Teacher
@@ -105,7 +105,10 @@ class BaseCrowdModel(CrowdEstimator):
 
         probas, shares, sample = panel.probas(posterior), posterior.shares, None
         tested = np.where(voted, known, -1)  # only these answers say anything of the crowd
-        random = is_random_sample(probas[voted], known[voted], y.ordered)
+        # Softening that the votes do not call for would blur which items are the doubtful ones, and
+        # make clean workers look worse.
+        beliefs = panel.probas(posterior, guarded=False)
+        random = is_random_sample(beliefs[voted], known[voted], y.ordered)
         held_out = probas[answered]
         self.notes_ = assumptions(y, probas, tested, random)
         if random:
@@ -115,6 +118,7 @@ class BaseCrowdModel(CrowdEstimator):
             probas = recalibration.everywhere()
             shares = normalised(_pinned(probas, known)[voted].sum(axis=0) + 0.1)
             probas[~voted] = shares
+            beliefs = probas
         if answered.any():
             self.answers_are_random_ = random
             self.held_out_probas_ = pd.DataFrame(held_out, y.tasks[answered], y.classes)
@@ -123,24 +127,10 @@ class BaseCrowdModel(CrowdEstimator):
         if lesson:
             self.predictor_ = lesson.predictor
             probas[~voted] = heavy_tailed(lesson.logits(~voted).T, lesson.predictor.tail).T
-        self._store(y, panel, posterior, _pinned(probas, known), known, sample)
-        self.class_prior_ = shares
-
-    def _store(
-        self,
-        y: Annotations,
-        panel: Panel,
-        posterior: Posterior,
-        probas: np.ndarray,
-        known: np.ndarray,
-        sample: np.ndarray | None,
-    ) -> None:
-        # Softening that the votes do not call for would make clean workers look worse.
-        beliefs = panel.probas(posterior, guarded=False) if sample is None else probas
-        tested = np.where(y.is_voted(), known, -1)
         workers, table = describe_workers(y, panel, _pinned(beliefs, known), tested, sample)
-        self._store_results(y, probas, None, table)
+        self._store_results(y, _pinned(probas, known), None, table)
         self.confusion_parts_, self.dependence_ = vars(workers), panel.dependence
+        self.class_prior_ = shares
         self.copy_groups_ = [y.workers[group.members].tolist() for group in panel.groups]
         self.effective_workers_ = float(table["weight"][table["n_labels"] > 0].sum())
         self._record_convergence(posterior.converged, posterior.n_iter)

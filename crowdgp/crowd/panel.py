@@ -6,14 +6,16 @@ import numpy as np
 from scipy import sparse
 
 from crowdgp.compute.softmax import softmax
-from crowdgp.crowd.calibration import matching_offsets, softened, with_lapses
+from crowdgp.crowd.anchor import anchor_shares
+from crowdgp.crowd.calibration import likeness, matching_offsets, softened, with_lapses
 from crowdgp.crowd.constants import FITTED, Constants
-from crowdgp.crowd.plain_vote import PlainVote, find_voices, is_constant
+from crowdgp.crowd.plain_vote import PlainVote
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.patterns import Patterns
 from crowdgp.workers.confusions import normalised
 from crowdgp.workers.copies import discounted_votes, find_groups
 from crowdgp.workers.hierarchy import HierarchicalWorkers
+from crowdgp.workers.voices import find_voices, is_constant
 
 # s₁ and s₂. With less, noise in the workers' weights loses to the vote on thin simulated crowds.
 ACCURACY_VOTES, ROW_VOTES = 15, 20
@@ -27,6 +29,7 @@ class Posterior:
     logits: np.ndarray  # items x classes, before softening
     shares: np.ndarray
     n_voices: np.ndarray  # on each item; the features count as one
+    likeness: np.ndarray  # of each two classes
     n_iter: int
     converged: bool
 
@@ -68,8 +71,10 @@ class Panel:
             patterns = Patterns.of(self.votes, self.n_classes, (2 * opinion).round())
         counts, sizes = vote.counts[self.patterns.of_item[patterns.example]], patterns.sizes
         # Cubed, so that slight dependence softens the probabilities before it moves any label.
-        caution = max(vote.dependence**3, vote.one_sided, vote.weakness)
-        anchor, pooling = vote.anchor(constants.full_lean), caution * constants.vote_weight
+        # Where none could show, it is as likely as not.
+        seen = vote.dependence**3
+        caution = max(seen + (1 - seen) * vote.thinness / 2, vote.one_sided, vote.weakness)
+        pooling = caution * constants.vote_weight
         pooling += (1 - pooling) * vote.weakness / 2
 
         probas = softmax(vote.weight * counts + np.log(vote.shares))
@@ -83,7 +88,7 @@ class Panel:
             )
             logits = (1 - pooling) * workers.log_evidence(patterns, probas, self.heard) + fixed
             logits += np.log(normalised(sizes @ probas + 1))
-            shares = caution * anchor + (1 - caution) * normalised(sizes @ softmax(logits))
+            shares = caution * self.anchor + (1 - caution) * normalised(sizes @ softmax(logits))
             offsets = matching_offsets(logits, sizes, self._with_prior(shares), offsets)
             last, probas = probas, softmax(logits + offsets)
             moved, n_iter = (sizes @ np.abs(probas - last)).sum() / sizes.sum(), n_iter + 1
@@ -93,17 +98,25 @@ class Panel:
         logits, n_voices = logits[patterns.of_item], counts.sum(axis=1)[patterns.of_item]
         if opinion is not None:
             logits, n_voices = logits + opinion, n_voices + (opinion[:, 0] != 0)
-        return Posterior(logits, shares, n_voices, n_iter, moved <= TOL)
+        alike = likeness(patterns.tally(self.heard * 1.0).T @ patterns.by_cell(probas))
+        return Posterior(logits, shares, n_voices, alike, n_iter, moved <= TOL)
 
     def probas(self, posterior: Posterior, guarded: bool = True) -> np.ndarray:
         """n votes that share their errors overstate their evidence by 1 + (√n - 1) softening.
 
-        Unless `guarded`, the softening allows only for dependence that is plain to see.
+        Unless `guarded`, the softening allows only for the dependence that was measured, and not
+        for what thin votes or classes that look alike may hide.
         """
         least, added = self.constants.least_softening, self.constants.added_softening
-        softening = least * guarded + added * self.dependence**2
-        effect = 1 + (posterior.n_voices.clip(1) ** 0.5 - 1) * softening
-        probas = softened(posterior.logits, posterior.shares ** (1 - self.dependence), effect)
+        vote, n_voices = self.vote, posterior.n_voices[:, None]
+        spare_voices = n_voices.clip(1) ** 0.5 - 1
+        effect = 1 + spare_voices * added * vote.dependence**2
+        if guarded:
+            shared = 1 - (1 - vote.suspicion) * (1 - posterior.likeness)
+            effect = 1 + spare_voices * (least + added * shared)[posterior.logits.argmax(axis=1)]
+            if not self.records.any():  # then nothing vouches for a vote that meets no other
+                effect = np.maximum(effect, 1 + vote.vagueness * (n_voices > 0))
+        probas = softened(posterior.logits, posterior.shares, effect)
         if self.ordered:
             rated = self.vote.near_mean_rating()[self.patterns.of_item]
             probas = with_lapses(softmax(np.log(probas) / 2 + rated))
@@ -124,6 +137,7 @@ class Panel:
         voices = find_voices(self.patterns, voices, self.records)
         self.heard = (voices > 0) | ~is_constant(self.patterns)  # an adversary still informs
         self.vote = PlainVote.fit(self.patterns, voices)
+        self.anchor = anchor_shares(self.vote, self.patterns, voices, self.constants.full_lean)
 
     def _with_prior(self, shares: np.ndarray) -> np.ndarray:
         """The classes that the user said nothing of divide what is left."""

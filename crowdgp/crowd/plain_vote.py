@@ -7,16 +7,16 @@ model of single workers would take for the classes themselves. So it is measured
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from crowdgp.compute.softmax import softmax
 from crowdgp.votes.patterns import Patterns, distinct_rows
 from crowdgp.workers.confusions import normalised
-from crowdgp.workers.hierarchy import PRIOR_ACCURACY, crowd_accuracy
+from crowdgp.workers.hierarchy import PRIOR_ACCURACY, crowd_accuracy, vote_log_odds
+from crowdgp.workers.voices import one_label_votes
 
-CONSTANT_VOTES = 30  # a run of one label that is too long for chance
 HALF_DEPENDENCE = 0.025  # the overdispersion at which d = 1/2
 FULL_SKILL = 0.5  # halfway from chance to perfect
+SUSPECT_SKILL = 0.4  # at which a thin crowd is taken as fully dependent
 
 
 @dataclass(frozen=True)
@@ -26,31 +26,42 @@ class PlainVote:
     weight: float  # the log odds that one vote brings
     shares: np.ndarray  # of the classes, were all disagreement independent noise
     dependence: float  # d: 0 where it is, and 1 where it is clearly not
-    lean: float  # the share of the disagreement that the workers' own leanings explain
+    vagueness: float  # what d² would be from sampling error alone: 1 if no two votes meet
+    thinness: float  # 1 where items have too few votes for dependence to show, and 0 with many
     one_sided: float  # the share of the votes whose source only ever gives one label
-    weakness: float  # 0 for a skilled crowd, rising to 1 as it nears chance
+    skill: float  # 0 at chance, and 1 if every vote is right
 
     @classmethod
     def fit(cls, patterns: Patterns, voices: np.ndarray) -> "PlainVote":
         counts = patterns.counts(voices)
         heard = patterns.sizes * counts.any(axis=1)
-        codes, example = distinct_rows(counts)
-        distinct, sizes = counts[example], np.bincount(codes, heard)
+        distinct, sizes = merged(counts, heard)
         accuracy, shares, probas = _one_coin(distinct, sizes)
         excess, error = overdispersion(distinct, sizes, probas, accuracy)
-        skill = (accuracy * patterns.n_classes - 1) / (patterns.n_classes - 1)
         square = max(excess, 0) ** 2 + error**2  # too few votes to tell is no reason for trust
-        one_label, n_votes = _one_label_votes(patterns)
+        one_label, n_votes = one_label_votes(patterns)
         return cls(
             counts,
             heard,
-            float(_log_odds(accuracy, patterns.n_classes)),
+            float(vote_log_odds(accuracy, patterns.n_classes)),
             shares,
             1 - 1 / (1 + square / HALF_DEPENDENCE**2),
-            _lean(patterns, voices, counts),
+            (1 - 1 / (1 + error**2 / HALF_DEPENDENCE**2)) ** 2,
+            _thinness(distinct, sizes),
             voices @ one_label / (voices @ n_votes),
-            1 - min(skill / FULL_SKILL, 1) ** 4,
+            (accuracy * patterns.n_classes - 1) / (patterns.n_classes - 1),
         )
+
+    @property
+    def weakness(self) -> float:
+        """0 for a skilled crowd, rising to 1 as it nears chance."""
+        return 1 - min(self.skill / FULL_SKILL, 1) ** 4
+
+    @property
+    def suspicion(self) -> float:
+        """d², and what thin votes may hide: the more a crowd errs, the more errors it can share."""
+        hidden = self.thinness * min((1 - self.skill) / (1 - SUSPECT_SKILL), 1) ** 2
+        return 1 - (1 - self.dependence**2) * (1 - hidden)
 
     def near_mean_rating(self) -> np.ndarray:
         """Patterns x ordered classes: a Gaussian log likelihood about each item's mean rating.
@@ -63,57 +74,6 @@ class PlainVote:
         scatter = self.sizes @ (self.counts * squares).sum(axis=1)
         variance = (scatter + 1) / (self.sizes @ (n_votes[:, 0] - 1).clip(0) + 1)
         return -squares * n_votes / (2 * variance * (n_votes + 2))
-
-    def anchor(self, full_lean: float) -> np.ndarray:
-        """The class shares that a dependent crowd is held to.
-
-        Where workers differ only by noise, the winning labels' shares are the better guess. Where
-        each draws the line between the classes elsewhere, it is their mean line: the votes' shares.
-        Those suit a weak crowd too, whose winners would magnify any slight lean.
-        """
-        winners = (self.counts >= self.counts.max(axis=1, keepdims=True) - 1e-9) * 1.0
-        of_winners = normalised(self.sizes @ normalised(winners) + 0.1)
-        of_votes = normalised(self.sizes @ self.counts + 0.1)
-        toward_votes = max(min(self.lean / full_lean, 1) * (1 - self.one_sided), self.weakness)
-        observed = of_winners + toward_votes * (of_votes - of_winners)
-        return self.shares + max(self.dependence, self.weakness) * (observed - self.shares)
-
-
-def find_voices(patterns: Patterns, voices: np.ndarray, records: np.ndarray) -> np.ndarray:
-    """`voices` without the workers who oppose the rest, or give one answer whatever the item.
-
-    A labelling rule also gives one answer, but only where the others agree with it. Workers whose
-    earlier record is better than chance keep their voice, and it sets which side is right.
-    """
-    n_classes, constant = patterns.n_classes, is_constant(patterns)
-    reputation = _log_odds(crowd_accuracy(records[:, 0], records.sum(axis=1)), n_classes)
-    say = reputation.clip(0) / _log_odds(PRIOR_ACCURACY, n_classes)
-    vouched = records.any(axis=1) & (reputation > 0)
-    item = np.repeat(np.arange(len(patterns.sizes)), np.diff(patterns.votes.indptr))
-    worker, label = (
-        of_cell[patterns.votes.indices] for of_cell in (patterns.worker, patterns.label)
-    )
-    kept = voices * (say > 0)
-    for _ in range(2):  # the second time, against those who passed the first
-        counts, own = patterns.counts(kept * say), (kept * say)[worker] * patterns.votes.data
-        others = counts.sum(axis=1)[item] - own
-        times = patterns.sizes[item] * patterns.votes.data * (others > 1e-6)
-        chance = normalised(patterns.sizes @ counts + 1)[label]
-        support = (counts[item, label] - own) / others.clip(1e-6) - chance
-        gain, square, room = (
-            np.bincount(worker, times * part, len(voices))
-            for part in (support, support**2, 1 - chance)
-        )
-        silent = (gain < -3 * np.sqrt(square + 1)) | (constant & (gain < 0.4 * room))
-        passed = voices * (say > 0) * (vouched | ~silent)
-        if (passed == kept).all() or not passed[patterns.worker].any():
-            break
-        kept = passed
-    return kept if kept[patterns.worker].any() else voices
-
-
-def is_constant(patterns: Patterns) -> np.ndarray:
-    return _one_label_votes(patterns)[0] >= CONSTANT_VOTES
 
 
 def overdispersion(
@@ -140,7 +100,7 @@ def _one_coin(counts: np.ndarray, sizes: np.ndarray) -> tuple[float, np.ndarray,
     n_classes, n_votes = counts.shape[1], sizes @ counts.sum(axis=1)
     accuracy, shares = PRIOR_ACCURACY, np.full(n_classes, 1 / n_classes)
     for _ in range(200):
-        probas = softmax(_log_odds(accuracy, n_classes) * counts + np.log(shares))
+        probas = softmax(vote_log_odds(accuracy, n_classes) * counts + np.log(shares))
         right = sizes @ np.einsum("ik,ik->i", probas, counts)
         last = np.append(shares, accuracy)
         accuracy = max(crowd_accuracy(right, n_votes), 1.1 / n_classes)
@@ -150,23 +110,15 @@ def _one_coin(counts: np.ndarray, sizes: np.ndarray) -> tuple[float, np.ndarray,
     return accuracy, shares, probas
 
 
-def _lean(patterns: Patterns, voices: np.ndarray, counts: np.ndarray) -> float:
-    """With r = a vote minus its item's shares: the part of Σ |r|² that lies between workers."""
-    shares = counts / counts.sum(axis=1, keepdims=True).clip(1e-9)
-    n_given, expected = patterns.by_cell(np.ones(len(shares))), patterns.by_cell(shares)
-    squares = n_given - 2 * patterns.at_label(expected) + patterns.by_cell((shares**2).sum(axis=1))
-    sums = -patterns.by_worker(expected)
-    sums[patterns.worker, patterns.label] += n_given
-    squares, n_votes = patterns.by_worker(squares), patterns.by_worker(n_given)
-    between = ((sums**2).sum(axis=1) - squares) / (n_votes - 1).clip(1)
-    return max(voices @ between / (voices @ squares + 1e-9), 0.0)
+def merged(counts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows of counts, and how many items have each."""
+    codes, example = distinct_rows(counts)
+    return counts[example], np.bincount(codes, sizes)
 
 
-def _log_odds(accuracy: float | np.ndarray, n_classes: int) -> np.ndarray:
-    return special.logit(accuracy) + np.log(n_classes - 1)
-
-
-def _one_label_votes(patterns: Patterns) -> tuple[np.ndarray, np.ndarray]:
-    """For each worker, their votes if all were for one label, and all their votes."""
-    n_votes = patterns.by_worker(patterns.by_cell(np.ones(len(patterns.sizes))))
-    return n_votes * (np.bincount(patterns.worker, minlength=len(n_votes)) == 1), n_votes
+def _thinness(counts: np.ndarray, sizes: np.ndarray) -> float:
+    """The share of the pairs of votes that lie on items with three at most. Among so few, a shared
+    error passes for the class."""
+    n_votes = counts.sum(axis=1)
+    pairs = sizes * (n_votes * (n_votes - 1)).clip(0)
+    return 1 - pairs @ (n_votes - 3).clip(0, 1) / (pairs.sum() + 1e-9)

@@ -17,7 +17,7 @@ from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.copies import find_followers
 
 SAMPLE_CELLS = 400_000  # items x classes on which the link is fitted
-LEAST_GAIN = 5.0  # nats in all: what the link and the choice of kernel could gain from noise
+LUCKY_GAIN = 7.0  # nats in all, which features of pure noise reach about once in a hundred fits
 FURTHER_GAIN = 0.01  # nats an item that a further round must bring
 MANY_ITEMS = 20_000  # from here on the labels' noise averages out, and one round is enough
 NEW_ITEM_TAIL = 1 / 12  # of `heavy_tailed`, at dependence 1
@@ -56,7 +56,7 @@ class Teacher:
         self.rows, self.panel, self.votes_alone, self.used = rows, panel, votes_alone, used
         order = shuffled(rows, seed)
         self.sample = order[used[order]][: SAMPLE_CELLS // max(panel.n_classes, 20)]
-        self._first_targets = rows.place(panel.probas(votes_alone))
+        self._first_targets = rows.place(panel.probas(votes_alone, guarded=False))
         self._learner = make_learner(rows, order, used, self._first_targets)
         self.evidence = votes_alone.logits - np.log(votes_alone.shares)
 
@@ -80,9 +80,10 @@ class Teacher:
         posterior, shares = self.votes_alone, self.votes_alone.shares
         lesson = self.teach(None, self.evidence, shares)
         gain = self._gain(lesson)
-        if gain < LEAST_GAIN:
+        if gain <= LUCKY_GAIN:
             return lesson, posterior, 0
-        heard = ~self._followed(y, lesson)[:, None]
+        # The link is too steep by whatever part of the gain was luck, so a narrow pass says little.
+        heard = (1 - (LUCKY_GAIN / gain) ** 2) * ~self._followed(y, lesson)[:, None]
         last_round = 1 if self.used.sum() >= MANY_ITEMS else max_rounds
         for n_rounds in tqdm(
             range(1, last_round + 1), "Classifier", disable=not progress, delay=5, leave=False
@@ -94,7 +95,7 @@ class Teacher:
             # it would confirm its own errors.
             voted = replace(posterior, logits=posterior.logits - lesson.opinion * heard)
             evidence = voted.logits - np.log(voted.shares)
-            tried = self.teach(self.panel.probas(voted), evidence, voted.shares)
+            tried = self.teach(self.panel.probas(voted, guarded=False), evidence, voted.shares)
             tried_gain = self._gain(tried)
             if tried_gain < gain + FURTHER_GAIN * len(self.sample):
                 break

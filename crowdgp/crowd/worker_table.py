@@ -60,11 +60,11 @@ def _model_error(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance of the error in each worker's accuracy that no more votes would mend.
 
-    Its prior grows with the dependence. A random sample measures it: each vote on a known answer
+    Its prior grows with the suspicion. A random sample measures it: each vote on a known answer
     gives a residual, whether it is right minus the held-out probability of that.
     """
     variance = np.full(
-        1, (panel.constants.accuracy_error * panel.dependence) ** 2 + (LAPSE / 2) ** 2
+        1, panel.constants.accuracy_error**2 * panel.vote.suspicion + (LAPSE / 2) ** 2
     )
     if sample is None or answered.anonymous:
         return np.zeros(1), variance

@@ -15,9 +15,10 @@ from crowdgp.analysis.active import (
 )
 from crowdgp.analysis.agreement import Agreement, agreement
 from crowdgp.analysis.audit import Audit, audit_order
-from crowdgp.analysis.evaluation import accuracy, leaders, wilson_interval
+from crowdgp.analysis.evaluation import accuracy, wilson_interval
 from crowdgp.analysis.shares import rating_table, share_table
 from crowdgp.base import CrowdEstimator
+from crowdgp.compute.softmax import leaders
 from crowdgp.project.inputs import Project
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions

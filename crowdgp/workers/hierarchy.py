@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from crowdgp.compute.rows import chunks
 from crowdgp.votes.patterns import Patterns
@@ -112,3 +112,8 @@ class HierarchicalWorkers:
 
 def crowd_accuracy(right: Count, total: Count) -> Count:
     return (right + 2 * PRIOR_ACCURACY) / (total + 2)
+
+
+def vote_log_odds(accuracy: float | np.ndarray, n_classes: int) -> np.ndarray:
+    """What a vote brings to its class over each other one, if errors fall evenly."""
+    return special.logit(accuracy) + np.log(n_classes - 1)

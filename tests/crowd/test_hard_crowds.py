@@ -9,8 +9,16 @@ import pytest
 
 from crowdgp import Annotations, CrowdGP
 from crowdgp.analysis.evaluation import accuracy
-from crowdgp.datasets import binary_confusions, load_votes, one_coin_confusions, simulate_votes
+from crowdgp.datasets import (
+    binary_confusions,
+    load_music,
+    load_votes,
+    one_coin_confusions,
+    simulate_votes,
+)
 from crowdgp.workers.confusions import vote_shares
+from support.metrics import calibration_error
+from support.resampling import thinned, uneven
 
 SEEDS = range(5)
 seeded = pytest.mark.parametrize("seed", SEEDS)
@@ -75,6 +83,27 @@ def test_thirty_random_answers_turn_an_adversarial_crowd_round(accuracies, seed)
     assert model.annotators_["flag"].iloc[-3:].tolist() == ["adversary"] * 3
 
 
+def test_of_two_opposed_camps_one_keeps_its_voice():
+    for seed in range(30):
+        rng, truth = draw(seed, 500)
+        model, ours, _ = fit(answers(truth, [0.9, 0.85, 0.8, 0.2, 0.25], rng), truth)
+        assert ours > 0.92
+        assert model.annotators_["flag"].tolist() == [""] * 3 + ["adversary"] * 2
+
+
+def test_corrections_seldom_overturn_three_real_votes(mirror):
+    """Where a crowd is often wrong with one voice, they can pass for a sample of its opposite."""
+    overturned = []
+    for name in ["dog", "face", "framing", "cebab_stars", "summeval_coherence", "income94"]:
+        data = thinned(load_votes(name), 3, seed=1)
+        y = replace(data.y, ordered=False)
+        truth = pd.Series(y.classes[data.truth], y.tasks)[data.truth >= 0]
+        wrong = truth[CrowdGP().fit(None, y).labels_[truth.index] != truth]
+        samples = (wrong.sample(30, random_state=seed) for seed in SEEDS)
+        overturned += [CrowdGP().fit(None, y, gold).answers_are_random_ for gold in samples]
+    assert sum(overturned) <= 2
+
+
 def test_few_random_samples_are_taken_as_picked():
     rng, truth = draw(0, 1000, 0.3)
     y = Annotations.from_matrix(answers(truth, [0.8] * 5, rng))
@@ -108,13 +137,78 @@ def test_teams_with_different_batches(shares):
         assert not flagged(model)
 
 
+def test_a_rare_class_with_hard_items():
+    accuracies = []
+    for seed in SEEDS:
+        rng, truth = draw(seed, 1000, 0.05)
+        Y = answers(truth, np.where(rng.random((1000, 1)) < 0.3, 0.65, np.full(15, 0.97)), rng)
+        models, ours, vote = zip(*(fit(Y[:, :n], truth) for n in (5, 9, 15)), strict=True)
+        assert (np.array(ours) > vote).all()
+        assert ours[2] > ours[0]
+        for model in models:
+            assert model.probas_[1].mean() < truth.mean() + 0.06
+        accuracies.append(ours)
+    assert (np.diff(np.mean(accuracies, axis=0)) > 0).all()
+
+
 @seeded
-def test_a_rare_class_with_hard_items(seed):
+def test_a_weak_crowd_does_not_even_out_its_classes(seed):
     rng, truth = draw(seed, 1000, 0.05)
-    Y = answers(truth, np.where(rng.random((1000, 1)) < 0.3, 0.65, np.full(15, 0.97)), rng)
-    ours, vote = np.transpose([fit(Y[:, :n], truth)[1:] for n in (5, 9, 15)])
-    assert (ours >= vote).all()
-    assert (np.diff(ours) > 0).all()
+    _, ours, vote = fit(answers(truth, np.linspace(0.55, 0.8, 9), rng), truth)
+    assert ours > vote + 0.04
+
+
+@pytest.mark.parametrize("name", ["dog", "sentiment", "rte", "sp_amt", "zencrowd_us", "framing"])
+def test_real_crowds_with_uneven_classes_keep_up_with_the_vote(name, mirror):
+    for rank in (0, 1):
+        data = uneven(load_votes(name), rank, seed=1)
+        ours = accuracy(CrowdGP().fit(None, data.y).probas_.to_numpy(), data.truth)
+        assert ours > accuracy(vote_shares(data.y), data.truth) - 0.015
+
+
+def test_three_real_votes_are_not_taken_as_independent(mirror):
+    excess = []
+    for name in ["bluebird", "dog", "rte", "income94", "zencrowd", "leaves6", "framing"]:
+        data = thinned(load_votes(name), 3, seed=1)
+        probas = CrowdGP().fit(None, data.y).probas_.to_numpy()
+        excess.append(probas.max(axis=1).mean() - accuracy(probas, data.truth))
+    assert np.mean(excess) < 0.05
+
+
+@seeded
+def test_classes_that_look_alike_are_doubted_and_the_others_are_not(seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(8, size=1600)
+    seen = np.where((truth < 2) & (rng.random(1600) < 0.25), 1 - truth, truth)
+    confusions = one_coin_confusions([0.75] * 20, 8)
+    confusions[:, :2, :2] += [[-0.12, 0.12], [0.12, -0.12]]
+    model = CrowdGP().fit(None, simulate_votes(seen, confusions, 4, rng))
+    claims, right, alike = model.probas_.max(axis=1), model.labels_ == truth, model.labels_ < 2
+    assert claims[alike].mean() < right[alike].mean() + 0.1
+    assert claims[~alike].mean() > right[~alike].mean() - 0.12
+
+
+@pytest.mark.parametrize("positive", [0.5, 0.2, 0.05])
+def test_a_lone_vote_keeps_its_label_and_claims_little(positive):
+    rng, truth = draw(0, 1000, positive)
+    y = simulate_votes(truth, one_coin_confusions([0.9] * 10, 2), 1, rng)
+    model = CrowdGP().fit(None, y)
+    np.testing.assert_array_equal(model.labels_, y.counts().argmax(axis=1))
+    assert 0.6 < model.probas_[1][model.labels_ == 1].mean() < 0.8
+
+
+def test_music_claims_what_it_achieves(mirror):
+    data = load_music()
+    probas = CrowdGP(random_state=0).fit(data.X, data.y).probas_.to_numpy()
+    assert accuracy(probas, data.truth) >= 0.8
+    assert calibration_error(probas, data.truth) < 0.08
+
+
+def test_features_of_pure_noise_cost_nothing():
+    for seed in range(60):
+        rng, truth = draw(seed, 150)
+        Y = answers(truth, [0.7] * 3, rng)
+        assert fit(Y, truth, rng.normal(size=(150, 5)))[1] >= fit(Y, truth)[1] - 0.01
 
 
 @seeded

@@ -115,7 +115,8 @@ def test_the_forecast_margin_is_near_the_audits(truth):
     fit("--order bad fair good --gold out/audit.csv")
     (mean,) = read("mean-ratings").itertuples()
     assert mean.high - mean.low < 2 * worst
-    assert mean.high - mean.low == pytest.approx(2 * likely, rel=0.3)
+    # These simulated votes are independent, which the model cannot know from three an item.
+    assert 0.6 * 2 * likely < mean.high - mean.low < 2 * likely
 
 
 def test_undeclared_numbers_show_both_alphas():
