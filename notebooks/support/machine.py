@@ -12,6 +12,7 @@ from pathlib import Path
 import joblib
 import pandas as pd
 import psutil
+from threadpoolctl import threadpool_info
 
 LIBRARIES = (
     "numpy",
@@ -43,10 +44,12 @@ def job_cores() -> int:
 def describe_machine() -> pd.DataFrame:
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    kernels = {library.get("architecture") for library in threadpool_info()}
     facts = {
         "processor": f"{model[1] if model else platform.processor()}, {joblib.cpu_count()} cores",
         "memory": f"{psutil.virtual_memory().total / 2**30:.0f} GiB",
         "system": f"{platform.system()} {platform.machine()}",
+        "BLAS kernel": ", ".join(sorted(filter(None, kernels))),  # it can double the speed
         "python": platform.python_version(),
         "commit": subprocess.getoutput("git rev-parse --short HEAD 2>/dev/null || echo unknown"),
     }
