@@ -33,6 +33,7 @@ def describe_workers(
         rates[name] = workers.chances(everyone, np.full_like(everyone, k))[:, k]
         surprise = (patterns.label == k) - rates[name][patterns.worker]
         totals[name] = workers.met[:, k], doubts * surprise**2
+    hidden = _hidden_error_rate(panel) if sample is None else 0.0
     for name in sorted(rates):
         # Only votes whose rightness is known count (Louis's missing information), so a worker
         # who overlaps with nobody stays as uncertain as the prior.
@@ -40,6 +41,8 @@ def describe_workers(
         judged = (total - patterns.by_worker(doubt) / spread).clip(0)
         table[name] = np.broadcast_to(rates[name], len(table))
         add_interval(table, name, spread / (judged + PRIOR_VOTES) + model_variance)
+        reach = np.hypot(table[name] - table[f"{name}_low"], hidden)
+        table[f"{name}_low"] = (table[name] - reach).clip(0)
 
     number, weight = np.zeros(len(table), dtype=int), np.ones(len(table))
     for at, group in enumerate(panel.groups, 1):
@@ -74,6 +77,12 @@ def _model_error(
     shared = noise / len(sample)  # the recalibration's own error
     precision = 1 / (variance + shared) + _by_worker(answered, 1.0) / noise
     return _by_worker(answered, residuals) / noise / precision, 1 / precision
+
+
+def _hidden_error_rate(panel: Panel) -> float:
+    """Among thin votes a shared error passes for the class, which can only flatter the workers."""
+    error_rate = (1 - panel.vote.skill) * (1 - 1 / panel.n_classes)
+    return panel.constants.hidden_errors * panel.vote.thinness * error_rate
 
 
 def _doubts(patterns: Patterns, probas: np.ndarray) -> np.ndarray:

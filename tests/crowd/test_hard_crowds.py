@@ -176,6 +176,17 @@ def test_three_real_votes_are_not_taken_as_independent(mirror):
 
 
 @seeded
+def test_intervals_reach_down_to_the_errors_that_three_votes_hide(seed):
+    rng, truth = draw(seed, 4000)
+    misleading = rng.random(len(truth)) < 0.15
+    Y = answers(truth ^ misleading, [0.85] * 3, rng)
+    table, real = fit(Y, truth)[0].annotators_, (truth[:, None] == Y).mean(axis=0)
+    assert (table["accuracy"] > real + 0.07).all()
+    assert (table["accuracy_low"] < real).all()
+    assert (table["accuracy_high"] < 0.96).all()
+
+
+@seeded
 def test_classes_that_look_alike_are_doubted_and_the_others_are_not(seed):
     rng = np.random.default_rng(seed)
     truth = rng.integers(8, size=1600)
