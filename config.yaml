@@ -302,8 +302,7 @@ grids:
         method_sizes: {}
         frequencies: {RFF: [100, 250, 500, 1000, 2000, 3500], VFF: [10, 50, 100, 250, 500, 1000]}
         without: [Raykar, Yan]
-    cuts:  # only cells that take over five CPU minutes, to judge by the next smaller cell
+    cuts:  # only cells whose five runs take over five CPU minutes
       - {methods: [VGPCR, GP-MV], n: 10000, runs: 0}
-      - {dataset: polarity, methods: [Rodrigues], runs: 3}
       - {dataset: polarity, methods: [RFF], frequencies: 3500, runs: 3}
     leaderboard: {vote_sets: *vote-sets, max_items: 15000, max_test_items: 20000, resamples: 200}
