@@ -136,7 +136,7 @@ rule default:
 rule all:
     """Every experiment, and the pages of results."""
     input:
-        map(stamp, EXPERIMENTS),
+        [stamp(name) for name in EXPERIMENTS],
 
 
 rule redraw:

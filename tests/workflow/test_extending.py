@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import yaml
 
 ROOT = Path(__file__).parents[2]
 
@@ -46,3 +47,10 @@ def test_a_new_method_and_a_new_dataset_reach_a_figure(tmp_path):
     planned = snakemake(tmp_path, "--dry-run", "curves_moons", "leaderboard")
     assert set(re.findall(r"output: \S+/runs/moons/(\w+)", planned)) == {"Nearer"}
     assert re.search(r"input: .*moons.pickle.*\n\s+output: \S+/leaderboard/Nearest.csv", planned)
+
+
+def test_all_runs_every_experiment():
+    planned = snakemake(ROOT, "--dry-run", "--forceall", "--nolock", "all")
+    experiments = yaml.safe_load((ROOT / "config.yaml").read_text())["experiments"]
+    wanted = {name for name, entry in experiments.items() if "grids" not in (entry or {})}
+    assert wanted - set(re.findall(r"output: \S+/done/([\w-]+)", planned)) == set()
