@@ -304,4 +304,5 @@ grids:
         without: [Raykar, Yan]
     cuts:  # only cells whose five runs take over five CPU minutes
       - {methods: [VGPCR, GP-MV], n: 10000, runs: 0}
+      - {dataset: polarity, methods: [RFF], frequencies: 3500, runs: 3}
     leaderboard: {vote_sets: *vote-sets, max_items: 15000, max_test_items: 20000, resamples: 200}

@@ -12,7 +12,7 @@ class Constants:
     least_softening: float = 0.5  # of the evidence of many votes, at dependence 0
     added_softening: float = 3.5  # and what dependence 1 adds
     accuracy_error: float = 0.09  # the standard deviation of the model's error, at dependence 1
-    hidden_errors: float = 1.25  # that thin votes may hide, for each error that they show
+    hidden_errors: float = 2.25  # that thin votes may hide, for each of the better workers' errors
     answer_freedom: float = 1.4  # scales the priors of the recalibration
 
 

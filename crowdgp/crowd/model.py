@@ -127,7 +127,8 @@ class BaseCrowdModel(CrowdEstimator):
         if lesson:
             self.predictor_ = lesson.predictor
             probas[~voted] = heavy_tailed(lesson.logits(~voted).T, lesson.predictor.tail).T
-        workers, table = describe_workers(y, panel, _pinned(beliefs, known), tested, sample)
+        beliefs = _pinned(beliefs, known)
+        workers, table = describe_workers(y, panel, posterior, beliefs, tested, sample)
         self._store_results(y, _pinned(probas, known), None, table)
         self.confusion_parts_, self.dependence_ = vars(workers), panel.dependence
         self.class_prior_ = shares

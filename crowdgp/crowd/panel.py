@@ -20,6 +20,7 @@ from crowdgp.workers.voices import find_voices, is_constant
 # s₁ and s₂. With less, noise in the workers' weights loses to the vote on thin simulated crowds.
 ACCURACY_VOTES, ROW_VOTES = 15, 20
 BATCH_ITEMS = 20  # what the project's shares count for in one worker's mix
+BETTER = 0.9  # the quantile of accuracy, by votes, at which the better workers begin
 MAX_ITER = 200
 TOL = 1e-3  # the mean movement of an item's probabilities
 
@@ -30,6 +31,7 @@ class Posterior:
     shares: np.ndarray
     n_voices: np.ndarray  # on each item; the features count as one
     likeness: np.ndarray  # of each two classes
+    error_rate: float  # of the better workers, which bounds the errors that all can share
     n_iter: int
     converged: bool
 
@@ -99,7 +101,11 @@ class Panel:
         if opinion is not None:
             logits, n_voices = logits + opinion, n_voices + (opinion[:, 0] != 0)
         alike = likeness(patterns.tally(self.heard * 1.0).T @ patterns.by_cell(probas))
-        return Posterior(logits, shares, n_voices, alike, n_iter, moved <= TOL)
+        n_votes = patterns.by_worker(patterns.by_cell(np.ones(len(sizes))))
+        ranked = np.argsort(workers.accuracy)
+        better = ranked[np.searchsorted(n_votes[ranked].cumsum(), BETTER * n_votes.sum())]
+        error_rate = 1 - workers.accuracy[better]
+        return Posterior(logits, shares, n_voices, alike, error_rate, n_iter, moved <= TOL)
 
     def probas(self, posterior: Posterior, guarded: bool = True) -> np.ndarray:
         """n votes that share their errors overstate their evidence by 1 + (√n - 1) softening.
@@ -112,7 +118,7 @@ class Panel:
         spare_voices = n_voices.clip(1) ** 0.5 - 1
         effect = 1 + spare_voices * added * vote.dependence**2
         if guarded:
-            shared = 1 - (1 - vote.suspicion) * (1 - posterior.likeness)
+            shared = 1 - (1 - vote.suspicion(posterior.error_rate)) * (1 - posterior.likeness)
             effect = 1 + spare_voices * (least + added * shared)[posterior.logits.argmax(axis=1)]
             if not self.records.any():  # then nothing vouches for a vote that meets no other
                 effect = np.maximum(effect, 1 + vote.vagueness * (n_voices > 0))

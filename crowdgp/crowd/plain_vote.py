@@ -57,10 +57,10 @@ class PlainVote:
         """0 for a skilled crowd, rising to 1 as it nears chance."""
         return 1 - min(self.skill / FULL_SKILL, 1) ** 4
 
-    @property
-    def suspicion(self) -> float:
-        """d², and what thin votes may hide: the more a crowd errs, the more errors it can share."""
-        hidden = self.thinness * min((1 - self.skill) / (1 - SUSPECT_SKILL), 1) ** 2
+    def suspicion(self, error_rate: float) -> float:
+        """d², and what thin votes may hide, given how often even the better workers err."""
+        shortfall = error_rate / (1 - 1 / len(self.shares))  # 1 - their skill
+        hidden = self.thinness * min(shortfall / (1 - SUSPECT_SKILL), 1) ** 2
         return 1 - (1 - self.dependence**2) * (1 - hidden)
 
     def near_mean_rating(self) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from crowdgp.crowd.calibration import LAPSE
-from crowdgp.crowd.panel import Panel
+from crowdgp.crowd.panel import Panel, Posterior
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.patterns import Patterns
 from crowdgp.workers.confusions import add_interval
@@ -15,7 +15,12 @@ PRIOR_VOTES = 4  # less than the labels use: a worker is described by their own 
 
 
 def describe_workers(
-    y: Annotations, panel: Panel, probas: np.ndarray, known: np.ndarray, sample: np.ndarray | None
+    y: Annotations,
+    panel: Panel,
+    posterior: Posterior,
+    probas: np.ndarray,
+    known: np.ndarray,
+    sample: np.ndarray | None,
 ) -> tuple[HierarchicalWorkers, pd.DataFrame]:
     """`sample` has the held-out probabilities of the known answers, if those are random."""
     patterns = panel.patterns
@@ -24,7 +29,8 @@ def describe_workers(
     )
     table = pd.DataFrame({"n_labels": y.labels_per_worker()}, index=y.workers)
     answered = y.select_votes(known[y.task_codes] >= 0)
-    bias, model_variance = _model_error(answered, panel, known, sample)
+    error = panel.constants.accuracy_error**2 * panel.vote.suspicion(posterior.error_rate)
+    bias, model_variance = _model_error(answered, error, known, sample)
     rates = {"accuracy": (workers.accuracy + bias).clip(1e-3, 1 - 1e-3)}
     doubts = _doubts(patterns, probas)
     totals = {"accuracy": (workers.total - PRIOR_VOTES, doubts)}
@@ -33,7 +39,8 @@ def describe_workers(
         rates[name] = workers.chances(everyone, np.full_like(everyone, k))[:, k]
         surprise = (patterns.label == k) - rates[name][patterns.worker]
         totals[name] = workers.met[:, k], doubts * surprise**2
-    hidden = _hidden_error_rate(panel) if sample is None else 0.0
+    # Among thin votes a shared error passes for the class, which can only flatter the workers.
+    hidden = panel.constants.hidden_errors * panel.vote.thinness * posterior.error_rate
     for name in sorted(rates):
         # Only votes whose rightness is known count (Louis's missing information), so a worker
         # who overlaps with nobody stays as uncertain as the prior.
@@ -41,7 +48,7 @@ def describe_workers(
         judged = (total - patterns.by_worker(doubt) / spread).clip(0)
         table[name] = np.broadcast_to(rates[name], len(table))
         add_interval(table, name, spread / (judged + PRIOR_VOTES) + model_variance)
-        reach = np.hypot(table[name] - table[f"{name}_low"], hidden)
+        reach = np.hypot(table[name] - table[f"{name}_low"], hidden if sample is None else 0)
         table[f"{name}_low"] = (table[name] - reach).clip(0)
 
     number, weight = np.zeros(len(table), dtype=int), np.ones(len(table))
@@ -59,16 +66,14 @@ def describe_workers(
 
 
 def _model_error(
-    answered: Annotations, panel: Panel, known: np.ndarray, sample: np.ndarray | None
+    answered: Annotations, prior_variance: float, known: np.ndarray, sample: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance of the error in each worker's accuracy that no more votes would mend.
 
-    Its prior grows with the suspicion. A random sample measures it: each vote on a known answer
-    gives a residual, whether it is right minus the held-out probability of that.
+    A random sample measures it: each vote on a known answer gives a residual, whether it is right
+    minus the held-out probability of that.
     """
-    variance = np.full(
-        1, panel.constants.accuracy_error**2 * panel.vote.suspicion + (LAPSE / 2) ** 2
-    )
+    variance = np.full(1, prior_variance + (LAPSE / 2) ** 2)
     if sample is None or answered.anonymous:
         return np.zeros(1), variance
     items, labels = answered.task_codes, answered.label_codes
@@ -77,12 +82,6 @@ def _model_error(
     shared = noise / len(sample)  # the recalibration's own error
     precision = 1 / (variance + shared) + _by_worker(answered, 1.0) / noise
     return _by_worker(answered, residuals) / noise / precision, 1 / precision
-
-
-def _hidden_error_rate(panel: Panel) -> float:
-    """Among thin votes a shared error passes for the class, which can only flatter the workers."""
-    error_rate = (1 - panel.vote.skill) * (1 - 1 / panel.n_classes)
-    return panel.constants.hidden_errors * panel.vote.thinness * error_rate
 
 
 def _doubts(patterns: Patterns, probas: np.ndarray) -> np.ndarray:

@@ -176,6 +176,14 @@ def test_three_real_votes_are_not_taken_as_independent(mirror):
 
 
 @seeded
+def test_poor_workers_beside_good_ones_are_not_taken_for_shared_errors(seed):
+    rng, truth = draw(seed, 2000)
+    y = simulate_votes(truth, one_coin_confusions([0.95, 0.9, 0.85, 0.7, 0.6, 0.55], 2), 3, rng)
+    probas = CrowdGP().fit(None, y).probas_.to_numpy()
+    assert probas.max(axis=1).mean() > accuracy(probas, truth) - 0.13
+
+
+@seeded
 def test_intervals_reach_down_to_the_errors_that_three_votes_hide(seed):
     rng, truth = draw(seed, 4000)
     misleading = rng.random(len(truth)) < 0.15
