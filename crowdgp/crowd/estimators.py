@@ -8,12 +8,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_scalar, get_tags
 
 from crowdgp.base import Features
+from crowdgp.classifier.out_of_fold import Folds
+from crowdgp.classifier.regression import LeaveOneOutGP
 from crowdgp.compute.rows import Blocks, Rows, open_rows
 from crowdgp.compute.settings import COUNT, check_settings
 from crowdgp.crowd.knowledge import ClassPrior
 from crowdgp.crowd.model import BaseCrowdModel, WorkerPriors
-from crowdgp.crowd.out_of_fold import Folds
-from crowdgp.crowd.regression import LeaveOneOutGP
 from crowdgp.crowd.teaching import Learner
 
 

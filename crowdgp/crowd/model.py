@@ -11,13 +11,13 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from crowdgp.base import CrowdEstimator, Features, Votes
+from crowdgp.classifier.predictor import Predictor, heavy_tailed
 from crowdgp.compute.rows import Blocks, Rows
 from crowdgp.compute.settings import COUNT, check_settings
 from crowdgp.crowd.answers import is_random_sample
 from crowdgp.crowd.constants import FITTED
 from crowdgp.crowd.knowledge import ClassPrior, assumptions, caveats, class_prior_array
 from crowdgp.crowd.panel import Panel
-from crowdgp.crowd.predictor import Predictor, heavy_tailed
 from crowdgp.crowd.recalibration import Recalibration
 from crowdgp.crowd.teaching import Learner, Lesson, Teacher
 from crowdgp.crowd.worker_table import describe_workers

@@ -7,12 +7,12 @@ from typing import Protocol
 import numpy as np
 from tqdm import tqdm
 
+from crowdgp.classifier.link import Link
+from crowdgp.classifier.predictor import Predictor, Scorer
 from crowdgp.compute.ordering import shuffled
 from crowdgp.compute.rows import Blocks, Rows
 from crowdgp.compute.softmax import softmax
-from crowdgp.crowd.link import Link
 from crowdgp.crowd.panel import Panel, Posterior
-from crowdgp.crowd.predictor import Predictor, Scorer
 from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.copies import find_followers
 

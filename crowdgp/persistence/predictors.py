@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from crowdgp.baselines.exact import ExactPosterior
+from crowdgp.classifier.link import Link
+from crowdgp.classifier.predictor import Predictor, Scorer
 from crowdgp.compute.inputs import Inputs
-from crowdgp.crowd.link import Link
-from crowdgp.crowd.predictor import Predictor, Scorer
 from crowdgp.fourier.latent import FourierPosterior
 from crowdgp.persistence.records import Fields, Kind
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from crowdgp.crowd.basis import Basis
-from crowdgp.crowd.link import Link
-from crowdgp.crowd.out_of_fold import Committee
-from crowdgp.crowd.regression import Regression
-from crowdgp.crowd.trees import Trees
-from crowdgp.crowd.views import View
+from crowdgp.classifier.basis import Basis
+from crowdgp.classifier.link import Link
+from crowdgp.classifier.out_of_fold import Committee
+from crowdgp.classifier.regression import Regression
+from crowdgp.classifier.trees import Trees
+from crowdgp.classifier.views import View
 from crowdgp.persistence.records import Fields, Kind
 from crowdgp.text import TextFeatures
 

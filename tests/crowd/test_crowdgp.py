@@ -10,8 +10,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from crowdgp import Annotations, CrowdClassifier, CrowdGP
 from crowdgp.analysis.evaluation import accuracy
+from crowdgp.classifier.regression import LeaveOneOutGP
 from crowdgp.compute.rows import Rows
-from crowdgp.crowd.regression import LeaveOneOutGP
 from crowdgp.datasets import (
     VOTE_SETS,
     load_music,

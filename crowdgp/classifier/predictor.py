@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 from scipy import special
 
+from crowdgp.classifier.link import Link
 from crowdgp.compute.rows import Blocks, Rows
-from crowdgp.crowd.link import Link
 
 
 class Scorer(Protocol):
