@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crowdgp.compute.bad_rows import first_bad_row
 from crowdgp.compute.rows import is_dask
+from crowdgp.results import FitResults
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions, preview
 from crowdgp.votes.limits import check_confusions_fit, check_size
@@ -65,6 +66,23 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         if hasattr(self, "ratings_") and not self._probas_are_scores:
             return self.classes_[median_classes(probas)]
         return self.classes_[probas.argmax(axis=1)]
+
+    def results(self) -> FitResults:
+        """The fit's results as one record, in the same form for every model."""
+        check_is_fitted(self)
+        return FitResults(
+            classes=self.classes_,
+            class_shares=self.class_prior_,
+            labels=self.labels_,
+            probas=self.probas_,
+            panel_probas=self.probas_,
+            workers=self.annotators_,
+            vote_chances=self._vote_chances,
+            ordered=hasattr(self, "ratings_"),
+            probas_only_rank=self._probas_are_scores,
+            has_classifier=hasattr(self, "n_features_in_") and not self._ignores_features,
+            held_out_probas=self.probas_.iloc[:0],
+        )
 
     def score(self, X: Features, y: Votes, sample_weight: ArrayLike | None = None) -> float:
         """The mean log probability of held-out votes, which needs no truth.

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import lapack
 
+from crowdgp.classifier.evidence import Sizes
 from crowdgp.classifier.trees import Trees
 from crowdgp.classifier.views import FEW_COLUMNS, View, candidate_views, dense_columns
 from crowdgp.compute.linalg import inverse_root, triangular_product
 from crowdgp.compute.rows import Matrix, chunks
-from crowdgp.crowd.evidence import Sizes
 
 MAX_LINEAR = 2048  # beyond this, or if the view lacks columns, `WideRidge` is the linear part
 MAX_ADDITIVE = 512

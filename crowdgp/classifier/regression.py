@@ -11,13 +11,13 @@ from scipy import linalg, optimize
 from scipy.linalg import lapack
 
 from crowdgp.classifier.basis import Basis
+from crowdgp.classifier.evidence import Moments, maximise_evidence, needless_parts
 from crowdgp.classifier.trees import Trees
 from crowdgp.classifier.views import dense_columns
 from crowdgp.classifier.wide import WideRidge, product
 from crowdgp.compute.linalg import squared_lengths
 from crowdgp.compute.rows import Blocks, Matrix, Rows, chunks, padded
 from crowdgp.compute.sums import Sums
-from crowdgp.crowd.evidence import Moments, maximise_evidence, needless_parts
 
 MIN_GAIN = 1e-3  # nats an item, for a part of the kernel to stay
 MIN_OF_CLASS = 50

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -14,13 +15,13 @@ from crowdgp.base import CrowdEstimator, Features, Votes
 from crowdgp.classifier.predictor import Predictor, heavy_tailed
 from crowdgp.compute.rows import Blocks, Rows
 from crowdgp.compute.settings import COUNT, check_settings
-from crowdgp.crowd.answers import is_random_sample
 from crowdgp.crowd.constants import FITTED
 from crowdgp.crowd.knowledge import ClassPrior, assumptions, caveats, class_prior_array
 from crowdgp.crowd.panel import Panel
 from crowdgp.crowd.recalibration import Recalibration
 from crowdgp.crowd.teaching import Learner, Lesson, Teacher
 from crowdgp.crowd.worker_table import describe_workers
+from crowdgp.results import FitResults
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.known_answers import Answers, known_answers
 from crowdgp.votes.limits import check_size
@@ -42,7 +43,7 @@ class BaseCrowdModel(CrowdEstimator):
     progress: bool
     random_state: int | np.random.RandomState | None
 
-    def fit(self, X: Features, y: Votes, gold: Answers = None) -> Self:
+    def fit(self, X: Features, y: Votes, gold: Answers = None, audit: Answers = None) -> Self:
         """Infer the labels, judge the workers and, with features, train a classifier.
 
         Parameters
@@ -57,7 +58,11 @@ class BaseCrowdModel(CrowdEstimator):
         check_settings(self, max_rounds=COUNT)
         from_crowd = isinstance(y, Annotations)
         X, y = self._check_fit_inputs(X, y)
-        y, known = known_answers(y, gold)
+        y, chosen = known_answers(y, gold)
+        y, sampled = known_answers(y, audit)
+        known = np.where(sampled >= 0, sampled, chosen)
+        self.audit_ = pd.Series(y.classes[sampled], y.tasks)[sampled >= 0]
+        self.gold_ = pd.Series(y.classes[chosen], y.tasks)[(chosen >= 0) & (sampled < 0)]
         check_size(y)
         self.classes_, self.n_rounds_ = y.classes, 0
         self.predictor_: Predictor | None = None
@@ -69,7 +74,7 @@ class BaseCrowdModel(CrowdEstimator):
             self._store_one_class(y)
         else:
             with nullcontext() if X is None else self._rows(X) as rows:
-                self._fit(rows, y, known)
+                self._fit(rows, y, known, sampled)
         unidentified = caveats(y, X is not None, bool(self.answers_are_random_))
         self.notes_ = unidentified + self.notes_
         for note in unidentified if from_crowd else ():
@@ -84,12 +89,31 @@ class BaseCrowdModel(CrowdEstimator):
         with self._rows(X) as rows:
             return self.predictor_.probas(rows)
 
+    def results(self) -> FitResults:
+        common = super().results()
+        return replace(
+            common,
+            panel_probas=getattr(self, "panel_probas_", self.probas_),
+            held_out_probas=common.held_out_probas
+            if self.held_out_probas_ is None
+            else self.held_out_probas_,
+            gold=getattr(self, "gold_", common.gold),
+            audit=getattr(self, "audit_", common.audit),
+            features_helped=self.n_rounds_ > 0 if common.has_classifier else None,
+            classifier_agreement=self.classifier_agreement_,
+            copy_groups=self.copy_groups_,
+            effective_workers=self.effective_workers_,
+            notes=self.notes_,
+        )
+
     @cached_property
     def confusions_(self) -> np.ndarray:  # type: ignore[override]
         """Made on first use, since workers x classes² can be far more than the votes."""
         return HierarchicalWorkers(**self.confusion_parts_).confusions()
 
-    def _fit(self, rows: Rows | None, y: Annotations, known: np.ndarray) -> None:
+    def _fit(
+        self, rows: Rows | None, y: Annotations, known: np.ndarray, sampled: np.ndarray
+    ) -> None:
         records = beta_priors(self.worker_priors or {}, y.workers, "worker_priors", default=0.0)
         class_prior = class_prior_array(self.class_prior, y.classes)
         panel = Panel(y, records, class_prior, known, self.constants)
@@ -104,17 +128,18 @@ class BaseCrowdModel(CrowdEstimator):
             self.classifier_agreement_ = float(alike.mean())
 
         probas, shares, sample = panel.probas(posterior), posterior.shares, None
-        tested = np.where(voted, known, -1)  # only these answers say anything of the crowd
+        tested = np.where(voted, sampled, -1)  # only these answers say anything of the crowd
         # Softening that the votes do not call for would blur which items are the doubtful ones, and
         # make clean workers look worse.
         beliefs = panel.probas(posterior, guarded=False)
-        random = is_random_sample(beliefs[voted], known[voted], y.ordered)
+        random = bool((tested >= 0).any())
+        self.panel_probas_ = pd.DataFrame(_pinned(beliefs.copy(), known), y.tasks, y.classes)
         held_out = probas[answered]
         self.notes_ = assumptions(y, probas, tested, random)
         if random:
             opinion = lesson.opinion if lesson and self.n_rounds_ else None
             recalibration = Recalibration(panel, probas, tested, opinion)
-            held_out[voted[answered]] = sample = recalibration.held_out
+            held_out[tested[answered] >= 0] = sample = recalibration.held_out
             probas = recalibration.everywhere()
             shares = normalised(_pinned(probas, known)[voted].sum(axis=0) + 0.1)
             probas[~voted] = shares
