@@ -36,7 +36,6 @@ LAYERS = [
     "readers",
     "votes",
     "compute",
-    "plots",
     "files",
 ]
 
