@@ -1,0 +1,1 @@
+"""Models of other kinds of answer: several questions, scores and comparisons."""

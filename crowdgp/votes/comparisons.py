@@ -1,0 +1,129 @@
+"""Verdicts on which of two items is the better."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from crowdgp.votes.ids import encode, positions, preview
+
+OUTCOMES = {"left": 1.0, "right": 0.0, "tie": 0.5}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparisons:
+    """Who preferred which item of which pair: the `y` of `CrowdRanking`.
+
+    Build it with `from_frame` or `crowdgp.read_comparisons`.
+
+    Attributes
+    ----------
+    items, workers : Index
+        The user's own ids.
+    left_codes, right_codes, worker_codes : ndarray of shape (n_comparisons,)
+        Comparison c showed `items[left_codes[c]]` first and `items[right_codes[c]]` second.
+    outcomes : ndarray of shape (n_comparisons,)
+        1 if the left item won, 0 if the right one did, and 0.5 for a tie.
+    prompts, prompt_codes : Index and ndarray, or None
+        The prompt or question on which each pair was compared.
+    anonymous : bool
+        Whether the judges are unknown. They then count as one worker.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"worker": "ann", "left": "a", "right": ["b", "c", "d"]})
+    >>> y = Comparisons.from_frame(table.assign(label=["left", "c", "tie"]))
+    >>> y, y.outcomes
+    (Comparisons(3 comparisons; 4 items, 1 workers), array([1. , 0. , 0.5]))
+    """
+
+    items: pd.Index
+    workers: pd.Index
+    left_codes: np.ndarray
+    right_codes: np.ndarray
+    worker_codes: np.ndarray
+    outcomes: np.ndarray
+    prompts: pd.Index | None = None
+    prompt_codes: np.ndarray | None = None
+    anonymous: bool = False
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, missing: object = ()) -> "Comparisons":
+        """Read a long table, with a row for each comparison.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            With columns left, right and label, and usually worker. A label is the winner's name,
+            "left", "right" or "tie"; a row with an empty label is passed over. A column named
+            prompt, or else task, says what each pair was compared on.
+        missing : label or list
+            Labels, such as "skip", that are no verdict.
+        """
+        absent = [name for name in ("left", "right", "label") if name not in frame.columns]
+        if absent:
+            raise ValueError(
+                f"Comparisons need columns left, right and label; {preview(absent)} is not among "
+                f"{preview(frame.columns, 10)}."
+            )
+        label_codes, labels = encode(frame["label"], missing=missing)
+        frame = frame[label_codes >= 0]
+        item_codes, items = encode(pd.concat([frame["left"], frame["right"]]))
+        left, right = np.split(item_codes, 2)
+        _refuse(frame, (left < 0) | (right < 0), "has a label but lacks an item of its pair")
+        _refuse(frame, left == right, "compares an item with itself")
+        outcomes = _outcomes(labels, label_codes[label_codes >= 0], items, left, right)
+        problem = 'names a winner who is not in the pair, nor "left", "right" or "tie"'
+        _refuse(frame, np.isnan(outcomes), problem)
+
+        anonymous = "worker" not in frame.columns
+        worker_codes, workers = encode(pd.Series(0, frame.index) if anonymous else frame["worker"])
+        _refuse(frame, worker_codes < 0, "has a label but no worker")
+        prompt_codes = prompts = None
+        prompt = "prompt" if "prompt" in frame.columns else "task"
+        if prompt in frame.columns:
+            prompt_codes, prompts = encode(frame[prompt])
+            _refuse(frame, prompt_codes < 0, f"has a label but no {prompt}")
+        ids = items.rename("item"), workers.rename("worker")
+        return cls(*ids, left, right, worker_codes, outcomes, prompts, prompt_codes, anonymous)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The long table, a row for each comparison."""
+        frame = pd.DataFrame(
+            {
+                "worker": self.workers[self.worker_codes],
+                "left": self.items[self.left_codes],
+                "right": self.items[self.right_codes],
+                "label": pd.Series(self.outcomes).map({v: k for k, v in OUTCOMES.items()}),
+            }
+        )
+        if self.prompts is not None:
+            frame["prompt"] = self.prompts[self.prompt_codes]
+        return frame.drop(columns="worker") if self.anonymous else frame
+
+    def __len__(self) -> int:
+        return len(self.outcomes)
+
+    def __repr__(self) -> str:
+        return (
+            f"Comparisons({len(self):,} comparisons; {len(self.items):,} items, "
+            f"{len(self.workers):,} workers)"
+        )
+
+
+def _outcomes(
+    labels: pd.Index, codes: np.ndarray, items: pd.Index, left: np.ndarray, right: np.ndarray
+) -> np.ndarray:
+    """NaN where a label means nothing. The name of an item in the pair comes before a side."""
+    winner = positions(labels, items)[codes]
+    side = labels.astype(str).str.lower().map(OUTCOMES).to_numpy(dtype=float)[codes]
+    return np.select([winner == left, winner == right], [1.0, 0.0], side)
+
+
+def _refuse(frame: pd.DataFrame, wrong: np.ndarray, problem: str) -> None:
+    if wrong.any():
+        left, right, label = frame[wrong][["left", "right", "label"]].astype(object).iloc[0]
+        raise ValueError(
+            f"Row {preview(frame.index[wrong])} {problem}: left is {left!r}, right is {right!r} "
+            f"and the label is {label!r}."
+        )

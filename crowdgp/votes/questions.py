@@ -1,0 +1,194 @@
+"""The votes on several questions about the same items."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdgp.votes.annotations import COLUMNS, Annotations
+from crowdgp.votes.ids import Ids, encode, positions, preview
+
+TICKS = np.array(["no", "yes"], dtype=object)
+
+
+class Questions(Mapping[Hashable, Annotations]):
+    """A mapping from each question's name to its votes: the `y` of `EachQuestion`.
+
+    Build it with `from_frame`, `from_ticks` or `crowdgp.read_questions`. Each question keeps its
+    own classes, order and known answers. All of them get the same items and the same workers.
+
+    Parameters
+    ----------
+    votes : mapping
+        `{name: Annotations}`.
+
+    Attributes
+    ----------
+    tasks, workers : Index
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"task": "a", "worker": "ann", "question": ["tone", "topic"]})
+    >>> y = Questions.from_frame(table.assign(label=["rude", "sport"]))
+    >>> y, y["tone"].classes.tolist()
+    (Questions(2 questions, 2 votes; 1 items, 1 workers), ['rude'])
+    """
+
+    def __init__(self, votes: Mapping[Any, Annotations]) -> None:
+        if not votes:
+            raise ValueError("There are no questions.")
+        self.tasks = _union([y.tasks for y in votes.values()]).rename("task")
+        self.workers = _union([y.workers for y in votes.values()]).rename("worker")
+        self._votes = {name: self._with_all_ids(y) for name, y in votes.items()}
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: pd.DataFrame,
+        tasks: Ids | None = None,
+        missing: object = (),
+        *,
+        order: Ids | Mapping[Any, Ids] | None = None,
+    ) -> "Questions":
+        """Read a long table, with a row for each answer to a question.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            With columns task, worker, question and label.
+        tasks, missing
+            As in `Annotations.from_frame`.
+        order : list or mapping, optional
+            The scale of every question, from lowest to highest, or `{name: scale}` for some.
+        """
+        _check_columns(frame, [*COLUMNS, "question"])
+        codes, names = encode(frame["question"])
+        nameless = frame.index[(codes < 0) & frame["label"].notna()]
+        if len(nameless):
+            raise ValueError(f"Row {preview(nameless)} has a label but no question.")
+        orders = by_question(order if isinstance(order, Mapping) else {}, names, "order")
+        if not isinstance(order, Mapping):
+            orders = dict.fromkeys(names, order)
+        votes = {}
+        for code, name in enumerate(names):
+            with naming(name):
+                rows = frame[codes == code]
+                votes[name] = Annotations.from_frame(
+                    rows, tasks, missing=missing, order=orders.get(name)
+                )
+        return cls(votes)
+
+    @classmethod
+    def from_ticks(
+        cls, frame: pd.DataFrame, tasks: Ids | None = None, tags: Ids | None = None
+    ) -> "Questions":
+        """Turn ticked lists into a question for each tag, with the classes "no" and "yes".
+
+        A worker who saw an item and left a tag blank said no.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            With columns task, worker and label. A label is a list of tags, or one tag with a row
+            for each. An empty label says that the worker saw the item and ticked nothing.
+        tasks : list, optional
+            As in `Annotations.from_frame`.
+        tags : list, optional
+            All the tags on offer, in order. By default, those that somebody ticked.
+
+        Examples
+        --------
+        >>> table = pd.DataFrame({"task": "a", "worker": ["ann", "bob"]})
+        >>> y = Questions.from_ticks(table.assign(label=[["cat", "dog"], ["cat"]]))
+        >>> y["dog"].to_frame()["label"].tolist()
+        ['yes', 'no']
+        """
+        _check_columns(frame, COLUMNS)
+        rows = frame[COLUMNS].explode("label")
+        ticks = Annotations.from_frame(rows, tasks, tags)
+        seen = Annotations.from_frame(rows.assign(label=0), tasks)
+        if len(ticks.classes) == 0:
+            raise ValueError("Nobody ticked any tag.")
+        views, first = np.unique(_views(seen), return_index=True)
+        ticked = np.zeros((len(ticks.classes), len(views)), dtype=np.int32)
+        ticked[ticks.label_codes, views.searchsorted(_views(ticks))] = 1
+        blank = replace(seen.select_votes(first), classes=TICKS)
+        answers = zip(ticks.classes.tolist(), ticked, strict=True)
+        return cls({tag: replace(blank, label_codes=codes) for tag, codes in answers})
+
+    def to_frame(self) -> pd.DataFrame:
+        """The long table, a row for each answer to a question."""
+        tables = [y.to_frame().assign(question=name) for name, y in self.items()]
+        return pd.concat(tables, ignore_index=True)[["task", "worker", "question", "label"]]
+
+    def reindex(self, tasks: Ids) -> "Questions":
+        """The same votes with the items in this order, which is that of your rows of features."""
+        return Questions({name: y.reindex(tasks) for name, y in self.items()})
+
+    def _with_all_ids(self, y: Annotations) -> Annotations:
+        if not y.tasks.equals(self.tasks):
+            y = replace(y.reindex(self.tasks), tasks_were_sorted=True)
+        codes = positions(y.workers, self.workers).astype(np.int32)
+        return replace(y, workers=self.workers, worker_codes=codes[y.worker_codes])
+
+    def __getitem__(self, name: Hashable) -> Annotations:
+        return self._votes[name]
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._votes)
+
+    def __len__(self) -> int:
+        return len(self._votes)
+
+    def __repr__(self) -> str:
+        return (
+            f"Questions({len(self):,} questions, {sum(y.n_votes for y in self.values()):,} votes; "
+            f"{len(self.tasks):,} items, {len(self.workers):,} workers)"
+        )
+
+
+def by_question(given: Any, names: Ids, argument: str) -> dict[Hashable, Any]:
+    """The entries of a mapping, or the columns of a table, whose keys must be questions."""
+    if not isinstance(given, Mapping | pd.DataFrame):
+        raise ValueError(f"`{argument}=` must be a mapping or a table, with a key for a question.")
+    keys = pd.Index(list(given.keys()))
+    found = positions(keys, names)
+    if (found < 0).any():
+        raise ValueError(
+            f"`{argument}=` names {preview(keys[found < 0])}, not among the questions "
+            f"{preview(names, 10)}."
+        )
+    return {name: given[key] for name, key in zip(pd.Index(names)[found], keys, strict=True)}
+
+
+@contextmanager
+def naming(question: Hashable) -> Iterator[None]:
+    """Say in any ValueError which question it is about."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"Question {question!r}: {error}") from error
+
+
+def _check_columns(frame: pd.DataFrame, needed: list[str]) -> None:
+    absent = [name for name in needed if name not in frame.columns]
+    if absent:
+        raise ValueError(
+            f"The answers need columns {', '.join(needed)}; {preview(absent)} is not among "
+            f"{preview(frame.columns, 10)}."
+        )
+
+
+def _union(ids: list[pd.Index]) -> pd.Index:
+    """The shared ids as they stand or, if the questions differ, all of them sorted."""
+    if all(other.equals(ids[0]) for other in ids):
+        return ids[0]
+    return encode(ids[0].append(ids[1:]).to_series())[1]
+
+
+def _views(y: Annotations) -> np.ndarray:
+    """A number for each vote's pair of item and worker."""
+    return y.task_codes.astype(np.int64) * len(y.workers) + y.worker_codes
