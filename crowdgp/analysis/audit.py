@@ -1,100 +1,68 @@
-"""Known answers as a check on a fit: which to ask for, and which may be used."""
+"""Known answers beside a fit, and the items that an audit should ask about."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import has_fit_parameter
+from numpy.typing import ArrayLike
 
 from crowdgp.analysis.evaluation import by_item
 from crowdgp.base import CrowdEstimator
-from crowdgp.baselines.voting import MajorityVote
-from crowdgp.crowd.answers import is_random_sample
 from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ids import positions
+from crowdgp.votes.ids import as_text, positions
 from crowdgp.votes.known_answers import Answers, known_answers
-from crowdgp.votes.ratings import median_classes
-from crowdgp.workers.confusions import vote_shares
 
-MIN_SAMPLE = 20  # fewer answers cannot be told from picked ones, and would only add noise
-ANSWERED = 0.9  # the share of an audit's first rows that must be filled in
+MIN_SAMPLE = 20
 
 
-def audit_order(tasks: pd.Index) -> np.ndarray:
-    """The items in a fixed random order, which depends only on their ids."""
-    return pd.util.hash_array(tasks.astype(str).to_numpy(object), categorize=False).argsort()
+def audit_order(tasks: pd.Index, paired_by: ArrayLike | None = None) -> np.ndarray:
+    """The items' positions in a fixed random order, which depends only on their ids.
+
+    With `paired_by`, which follows `tasks`, the prompts are shuffled and each keeps its items.
+    """
+    keys = [tasks.astype(str).to_numpy(object)]
+    if paired_by is not None:
+        prompts = pd.Series(np.asarray(paired_by, dtype=object)).map(as_text, na_action="ignore")
+        keys.append(np.where(prompts.isna(), keys[0], prompts))
+    return np.lexsort([pd.util.hash_array(key, categorize=False) for key in keys])
 
 
 @dataclass(frozen=True)
 class Audit:
-    """A fit beside the known answers. Arrays follow `y.tasks`.
+    """A fit of classes beside the known answers. Arrays follow `y.tasks`."""
 
-    Attributes
-    ----------
-    classes : ndarray
-        The model's, and any that only the answers have.
-    probas : ndarray
-        Items x classes, each row made without that item's own answer.
-    known : ndarray
-        Each item's known class code, or -1.
-    sampled : ndarray
-        Whether the item's answer is part of a random sample.
-    has_one_prior : bool
-        Whether `probas` are posteriors that start from the same class shares for every item.
-    """
-
-    classes: np.ndarray
-    probas: np.ndarray
-    known: np.ndarray
-    sampled: np.ndarray
-    has_one_prior: bool
+    classes: np.ndarray  # the model's, and any that only the answers have
+    probas: np.ndarray  # each row made without that item's own answer
+    panel_probas: np.ndarray
+    known: np.ndarray  # a class code, or -1
+    sampled: np.ndarray  # whether the answer belongs to the audit
 
     @classmethod
-    def of(cls, model: CrowdEstimator, y: Annotations, gold: Answers = None) -> "Audit":
-        """Without `gold`, the answers are those that the model was fitted with."""
-        probas = by_item(model.probas_, y).to_numpy(copy=True)
-        if model._probas_are_scores:
-            probas = np.eye(probas.shape[1])[probas.argmax(axis=1)]
-        held_out = getattr(model, "held_out_probas_", None)
-        seen = np.zeros(len(y), dtype=bool)
-        if held_out is not None and len(held_out):
-            rows = positions(y.tasks, held_out.index)
-            seen = rows >= 0
-            if gold is None:
-                gold = pd.Series(model.classes_[probas[seen].argmax(axis=1)], y.tasks[seen])
-            probas[seen] = held_out.to_numpy()[rows[seen]]
-        as_fitted = replace(y.select_votes(np.arange(0)), classes=model.classes_)
-        widened, known = known_answers(as_fitted, gold)
-        classes, given = widened.classes, known >= 0
-        probas = np.pad(probas, [(0, 0), (0, len(classes) - probas.shape[1])])
-        repeats_answers = given.any() and (probas[given, known[given]] == 1).all()
-        if held_out is None and has_fit_parameter(model, "gold") and repeats_answers:
-            # A model saved without its held-out probabilities: only the votes are unswayed.
-            shares = pd.DataFrame(vote_shares(y), columns=positions(y.classes, classes))
-            probas = shares.reindex(columns=range(len(classes)), fill_value=0.0).to_numpy()
-
-        sampled = _audited(y, given)
-        if (rest := given & ~sampled).any():
-            is_random = getattr(model, "answers_are_random_", None)
-            if is_random is None or not np.array_equal(seen, rest):
-                labels = median_classes(probas[rest]) if y.ordered else probas[rest].argmax(axis=1)
-                # Answers that confirm no label at all could always be corrections.
-                confirms = bool((labels == known[rest]).any())
-                is_random = confirms and is_random_sample(
-                    probas, np.where(rest, known, -1), y.ordered
-                )
-            sampled |= rest & is_random
-        has_one_prior = not (
-            getattr(model, "n_rounds_", model._needs_features) or isinstance(model, MajorityVote)
+    def of(
+        cls, model: CrowdEstimator, y: Annotations, gold: Answers = None, audit: Answers = None
+    ) -> "Audit":
+        """By default the answers are those that the model was fitted with."""
+        fit = model.results()
+        items = replace(
+            y.select_votes(np.arange(0)), classes=fit.classes, sliced_from=fit.labels.index
         )
-        return cls(classes, probas, known, sampled & (sampled.sum() >= MIN_SAMPLE), has_one_prior)
+        items, chosen = known_answers(items, fit.gold if gold is None else gold)
+        items, sampled = known_answers(items, fit.audit if audit is None else audit)
 
+        def widened(table: pd.DataFrame) -> np.ndarray:
+            probas = table.to_numpy()
+            if fit.probas_only_rank:
+                probas = np.eye(len(fit.classes))[probas.argmax(axis=1)]
+            return np.pad(probas, [(0, 0), (0, len(items.classes) - len(fit.classes))])
 
-def _audited(y: Annotations, given: np.ndarray) -> np.ndarray:
-    """The answers at the top of the audit's order: random, whatever else is given with them."""
-    audited = np.zeros(len(y), dtype=bool)
-    if given.sum() >= MIN_SAMPLE:
-        order = audit_order(y.tasks)
-        end = np.cumsum(given[order] - ANSWERED).argmax() + 1
-        audited[order[:end]] = end >= MIN_SAMPLE
-    return audited & given
+        probas = widened(by_item(fit.probas, y))
+        rows = (
+            positions(y.tasks, fit.held_out_probas.index)
+            if len(fit.held_out_probas)
+            else np.full(len(y), -1)
+        )
+        probas[rows >= 0] = widened(fit.held_out_probas)[rows[rows >= 0]]
+        known = np.where(sampled >= 0, sampled, chosen)
+        return cls(
+            items.classes, probas, widened(by_item(fit.panel_probas, y)), known, sampled >= 0
+        )

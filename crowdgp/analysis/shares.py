@@ -12,16 +12,17 @@ from crowdgp.base import CrowdEstimator
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.known_answers import Answers
 from crowdgp.votes.ratings import class_values
-from crowdgp.workers.confusions import normalised
 
 AUDITED, OPINION = "random sample", "panel's opinion"
 PRIOR_SPREAD = 0.25  # the squared spread of predictions that weighs as much as a slope of 1
-PRIOR_ITEMS = 5  # items at the overall shares that each group's own prior starts with
-EM_STEPS = 4  # fewer fall short for exact probabilities; more overshoot for softened ones
 
 
 def class_shares(
-    model: CrowdEstimator | Pipeline, y: Annotations, gold: Answers = None, by: Groups = None
+    model: CrowdEstimator | Pipeline,
+    y: Annotations,
+    gold: Answers = None,
+    by: Groups = None,
+    audit: Answers = None,
 ) -> pd.DataFrame:
     """The share of these items that belongs to each class, with a 95% interval.
 
@@ -59,16 +60,20 @@ def class_shares(
     >>> quality = np.random.default_rng(0).permutation(1000)
     >>> y = Annotations.from_matrix(np.where(quality >= 200, "pass", "fail")[:, None].repeat(2, 1))
     >>> gold = pd.Series(np.where(quality >= 400, "pass", "fail"))[:200]
-    >>> class_shares(MajorityVote().fit(None, y), y, gold).round(2)
+    >>> class_shares(MajorityVote().fit(None, y), y, audit=gold).round(2)
       label  share   low  high          basis
     0  fail    0.4  0.35  0.45  random sample
     1  pass    0.6  0.55  0.65  random sample
     """
-    return share_table(Audit.of(fitted_model(model), y, gold), y, by)
+    return share_table(Audit.of(fitted_model(model), y, gold, audit), y, by)
 
 
 def mean_ratings(
-    model: CrowdEstimator | Pipeline, y: Annotations, gold: Answers = None, by: Groups = None
+    model: CrowdEstimator | Pipeline,
+    y: Annotations,
+    gold: Answers = None,
+    by: Groups = None,
+    audit: Answers = None,
 ) -> pd.DataFrame:
     """The mean rating of these items, with a 95% interval of the kind that `class_shares` gives.
 
@@ -93,7 +98,7 @@ def mean_ratings(
     """
     if not y.ordered:
         raise ValueError("A mean rating needs ordered classes. Read the votes with `order=`.")
-    return rating_table(Audit.of(fitted_model(model), y, gold), y, by)
+    return rating_table(Audit.of(fitted_model(model), y, gold, audit), y, by)
 
 
 def share_table(audit: Audit, y: Annotations, by: Groups = None) -> pd.DataFrame:
@@ -152,9 +157,7 @@ def _means(audit: Audit, values: np.ndarray, groups: np.ndarray) -> tuple[np.nda
     answers = np.eye(len(values))[audit.known[given]]
     certain = members[:, given] @ answers / sizes
     if not audit.sampled.any():
-        probas = audit.probas
-        if audit.has_one_prior and len(sizes) > 1:
-            probas = _with_own_priors(probas, members)
+        probas = audit.panel_probas
         shares = certain + members[:, ~given] @ probas[~given] / sizes
         mean = shares @ values
         variance = shares @ values**2 - mean**2 + _step(values) ** 2 / sizes
@@ -178,18 +181,6 @@ def _means(audit: Audit, values: np.ndarray, groups: np.ndarray) -> tuple[np.nda
     # Predictions alone cannot rule out 0 or 1: that takes an answer.
     low[least == 0], high[most > 1 - 1e-12] = 0, 1
     return mean, low.clip(least, most), high.clip(least, most)
-
-
-def _with_own_priors(probas: np.ndarray, members: sparse.csc_array) -> np.ndarray:
-    """One prior draws every group toward the overall shares, so EM finds each group's own.
-
-    p'_ik ∝ p_ik (share of k in the group) / (overall share of k), as in Saerens et al. (2002).
-    """
-    overall, adjusted = probas.mean(axis=0).clip(1e-12), probas
-    for _ in range(EM_STEPS):
-        odds = members @ adjusted / overall + PRIOR_ITEMS
-        adjusted = normalised(probas * (members.T @ odds))
-    return adjusted
 
 
 def _corrected(
