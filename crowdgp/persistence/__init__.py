@@ -17,13 +17,13 @@ from sklearn.pipeline import Pipeline
 
 from crowdgp.base import CrowdEstimator
 from crowdgp.files import atomic_path
-from crowdgp.persistence import format1, models, predictors, scorers, values
+from crowdgp.persistence import format1, format2, models, predictors, scorers, values
 from crowdgp.persistence.records import Codec
 from crowdgp.persistence.trust import TRUSTED, distrusted
 
 __all__ = ["FORMAT_VERSION", "TRUSTED", "load_model", "save_model"]
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_COMPRESSED_ITEMS = 100_000  # more are mostly floats, which shrink little and slowly
 _CODEC = Codec([*values.KINDS, *models.KINDS, *predictors.KINDS, *scorers.KINDS])
 
@@ -107,7 +107,7 @@ def load_model(path: str | Path, trusted: Iterable[type | str] = ()) -> Any:
             held = io.get_untrusted_types(data=data)
             if not (strangers := distrusted(held, trusted)):
                 stored = io.loads(data, trusted=held)["model"]
-                model = _CODEC.read(format1.upgrade(stored) if found == 1 else stored)
+                model = _CODEC.read(_upgraded(stored, found))
                 _final_model(model)
                 return model
     except ImportError as error:
@@ -125,6 +125,13 @@ def load_model(path: str | Path, trusted: Iterable[type | str] = ()) -> Any:
         f"{path} holds {', '.join(strangers)}, which load_model does not trust. If you trust the "
         f"file, open it with load_model(path, trusted={strangers})."
     )
+
+
+def _upgraded(stored: Any, found: int) -> Any:
+    """The records of an older format, taken through each later one."""
+    for upgrade in [format1.upgrade, format2.upgrade][found - 1 :]:
+        stored = upgrade(stored)
+    return stored
 
 
 def _header(data: bytes) -> tuple[int, str]:
