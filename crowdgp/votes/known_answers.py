@@ -11,51 +11,69 @@ from numpy.typing import ArrayLike
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import encode, positions, preview
 from crowdgp.votes.matching import STATE_THE_ORDER
+from crowdgp.votes.scores import Scores, as_scores
 
 Answers: TypeAlias = pd.Series | Mapping | ArrayLike | None
 
 
-def known_answers(y: Annotations, gold: Answers) -> tuple[Annotations, np.ndarray]:
+def known_answers(y: Annotations, answers: Answers) -> tuple[Annotations, np.ndarray]:
     """Each item's known class code, or -1. An answer that nobody voted for adds its class.
 
     Answers for the items that slicing left out of `y` are passed over.
     """
-    known = np.full(len(y), -1)
-    if gold is None:
-        return y, known
-    answers = _by_task(gold, y)
-    codes, labels = encode(answers, labels=True)
-    tasks, codes = answers.index[codes >= 0], codes[codes >= 0]
-    rows = positions(tasks, y.tasks)
-    strangers = tasks[rows < 0]
-    if y.sliced_from is not None:
-        strangers = strangers[positions(strangers, y.sliced_from) < 0]
-    if len(strangers):
-        raise ValueError(f"There is a known answer for {preview(strangers)}, not among the tasks.")
+    codes, labels = _coded(y, answers)
     y = _with_classes(y, labels)
-    given, rows = positions(labels, y.classes)[codes[rows >= 0]], rows[rows >= 0]
+    return y, np.append(positions(labels, y.classes), -1)[codes]
+
+
+def known_scores(y: Annotations | Scores, answers: Answers) -> np.ndarray:
+    """Each item's known score, or NaN. It need not be one that a worker gave."""
+    codes, labels = _coded(votes_of(y), answers)
+    return np.append(as_scores(labels.to_numpy()), np.nan)[codes]
+
+
+def votes_of(y: Annotations | Scores) -> Annotations:
+    return y.votes if isinstance(y, Scores) else y
+
+
+def _coded(y: Annotations, answers: Answers) -> tuple[np.ndarray, pd.Index]:
+    """For each item, where its answer stands among the distinct answers, or -1."""
+    known = np.full(len(y), -1)
+    if answers is None:
+        return known, pd.Index([])
+    by_task = _by_task(answers, y)
+    codes, labels = encode(by_task, labels=True)
+    tasks = by_task.index[codes >= 0]
+    rows = positions(tasks, y.tasks)
+    unknown = tasks[rows < 0]
+    if y.sliced_from is not None:
+        unknown = unknown[positions(unknown, y.sliced_from) < 0]
+    if len(unknown):
+        raise ValueError(f"There is a known answer for {preview(unknown)}, not among the tasks.")
+    given = codes[codes >= 0][rows >= 0]
+    rows = rows[rows >= 0]
     known[rows] = given
-    if (clash := rows[known[rows] != given]).size:
-        raise ValueError(
-            f"Task {preview(y.tasks[clash].unique())} has two different known answers."
-        )
-    return y, known
+    clashes = y.tasks[rows[known[rows] != given]]
+    if len(clashes):
+        raise ValueError(f"Task {preview(clashes.unique())} has two different known answers.")
+    return known, labels
 
 
-def _by_task(gold: Answers, y: Annotations) -> pd.Series:
-    if isinstance(gold, pd.DataFrame):
+def _by_task(answers: Answers, y: Annotations) -> pd.Series:
+    if isinstance(answers, pd.DataFrame):
         raise ValueError(
-            "`gold=` is one column of answers, such as table.set_index('task')['label']."
+            "`gold=` and `audit=` each take one column of answers, such as "
+            "table.set_index('task')['label']."
         )
-    answers = pd.Series(gold)
-    if isinstance(gold, pd.Series | Mapping) or answers.empty:
-        return answers
-    if len(answers) != len(y) or not y.has_stated_order:
+    by_task = pd.Series(answers)
+    if isinstance(answers, pd.Series | Mapping) or by_task.empty:
+        return by_task
+    if len(by_task) != len(y) or not y.has_stated_order:
         raise ValueError(
-            "Give `gold=` as a Series or mapping by task id. A plain list needs an entry for each "
-            f"item, None where unknown, and a stated order. {STATE_THE_ORDER}"
+            "Give `gold=` or `audit=` as a Series or mapping by task id. A plain list needs an "
+            f"entry for each item, None where unknown, and a stated order. {STATE_THE_ORDER}"
         )
-    return answers.set_axis(y.tasks)
+    return by_task.set_axis(y.tasks)
 
 
 def _with_classes(y: Annotations, labels: pd.Index) -> Annotations:

@@ -8,8 +8,8 @@ import pytest
 from conftest import make_crowd
 from sklearn.model_selection import cross_validate
 
-from crowdgp import Annotations, CrowdGP
-from crowdgp.votes.known_answers import known_answers
+from crowdgp import Annotations, CrowdGP, Scores
+from crowdgp.votes.known_answers import known_answers, known_scores
 
 X, NUMBERED, TRUTH = make_crowd(120)
 TEXT = Annotations.from_frame(NUMBERED.to_frame().astype(str))
@@ -64,3 +64,11 @@ def test_an_answer_off_the_scale_is_refused():
 def test_a_whole_table_of_answers_is_refused():
     with pytest.raises(ValueError, match="one column of answers"):
         known_answers(Y, Y.gold.reset_index())
+
+
+def test_known_scores_may_be_any_numbers():
+    y = Scores(Annotations.from_matrix([[1, 2], [3, 4], [5, 6]]))
+    np.testing.assert_array_equal(known_scores(y, {"2": "7.5", 0: -1}), [-1, np.nan, 7.5])
+    assert np.isnan(known_scores(y, None)).all()
+    with pytest.raises(ValueError, match="'good' is not"):
+        known_scores(y, {0: "good"})
