@@ -8,6 +8,7 @@ from crowdgp.datasets.real import (
     load_polarity_text,
     load_sphere,
 )
+from crowdgp.datasets.simulated_answers import make_comparisons, make_questions, make_scores
 from crowdgp.datasets.synthetic import (
     CUBES_SENSITIVITY,
     CUBES_SPECIFICITY,
@@ -37,8 +38,11 @@ __all__ = [
     "load_polarity_text",
     "load_sphere",
     "load_votes",
+    "make_comparisons",
     "make_copied_judges",
     "make_cubes",
+    "make_questions",
+    "make_scores",
     "one_coin_confusions",
     "simulate_votes",
 ]

@@ -86,11 +86,7 @@ def simulate_votes(
     """
     rng = np.random.default_rng(random_state)
     n_items, (n_workers, n_classes, _) = len(truth), confusions.shape
-    workers = np.tile(np.arange(votes_per_item or n_workers, dtype=np.int32), (n_items, 1))
-    if votes_per_item:
-        # Sorted draws from a shorter range, spread apart, are distinct; a shift makes them fair.
-        workers += np.sort(rng.integers(n_workers - votes_per_item + 1, size=workers.shape), axis=1)
-        workers = (workers + rng.integers(n_workers, size=(n_items, 1))) % n_workers
+    workers = draw_workers(n_items, n_workers, votes_per_item, rng)
     draws = rng.random(workers.shape, dtype=np.float32)
     labels = np.zeros(workers.shape, dtype=np.int32)
     for threshold in np.moveaxis(confusions.cumsum(axis=2), 2, 0)[:-1]:
@@ -103,6 +99,18 @@ def simulate_votes(
         workers.astype(np.int32).ravel(),
         labels.ravel(),
     )
+
+
+def draw_workers(
+    n_items: int, n_workers: int, votes_per_item: int | None, rng: np.random.Generator
+) -> np.ndarray:
+    """For each item a row of distinct workers: all of them, or a few drawn at random."""
+    workers = np.tile(np.arange(votes_per_item or n_workers, dtype=np.int32), (n_items, 1))
+    if votes_per_item:
+        # Sorted draws from a shorter range, spread apart, are distinct; a shift makes them fair.
+        workers += np.sort(rng.integers(n_workers - votes_per_item + 1, size=workers.shape), axis=1)
+        workers = (workers + rng.integers(n_workers, size=(n_items, 1))) % n_workers
+    return workers
 
 
 def make_copied_judges(n: int = 2000, random_state: Any = None) -> tuple[Annotations, np.ndarray]:

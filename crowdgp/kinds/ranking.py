@@ -1,0 +1,188 @@
+"""A ranking from comparisons of pairs. docs/comparisons.md has the model."""
+
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, special, stats
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from crowdgp.compute.settings import COUNT
+from crowdgp.kinds.bradley_terry import JUDGE_PRECISION, BradleyTerry
+from crowdgp.votes.comparisons import Comparisons
+from crowdgp.votes.ids import Ids, as_list, positions, preview
+
+Z = stats.norm.ppf(0.975)
+N_DRAWS = 1000
+N_NEIGHBOURS = 20  # in the ranking: a pair further apart is seldom worth asking
+
+
+class CrowdRanking(BaseEstimator):
+    """Scores and ranks with intervals, and each judge's reliability, side bias and flag.
+
+    Attributes
+    ----------
+    ranking_ : DataFrame
+        By item, the best first: `score`, in log odds, with its 95% interval `low` to `high`;
+        `rank`, with its 95% interval `rank_low` to `rank_high`; `n_comparisons`; and `component`,
+        which numbers the groups of items that comparisons connect.
+    annotators_ : DataFrame
+        By judge: `n_labels`; `reliability`, which is 1 on average and 0 for random verdicts;
+        `side_bias`, in log odds for the left; `first_share`, the same as the chance of picking
+        the first of two equal items, with `first_share_low` and `first_share_high`; and `flag`,
+        which is "", "spammer" or "adversary". It has no rows if the judges are unknown.
+    side_bias_, first_share_ : float
+        The same for all the verdicts together.
+    n_components_ : int
+        1 if comparisons connect all the items.
+    covariance_ : ndarray or sparse array
+        Of the scores, in the order of `ranking_`.
+    notes_ : list of str
+        What was assumed, and what the comparisons cannot identify.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"left": ["a", "c", "a"], "right": ["b", "b", "c"]})
+    >>> y = Comparisons.from_frame(table.assign(worker="ann", label=["a", "b", "a"]))
+    >>> CrowdRanking().fit(None, y).ranking_["rank"].to_dict()
+    {'a': 1, 'b': 2, 'c': 3}
+    """
+
+    def fit(self, X: None, y: Comparisons) -> Self:
+        """Fit to the comparisons. `X` must be None."""
+        if X is not None or not isinstance(y, Comparisons):
+            raise ValueError(
+                "CrowdRanking takes no features: call fit(None, Comparisons.from_frame(table))."
+            )
+        if len(y) == 0:
+            raise ValueError("There are no comparisons: every label is missing.")
+        fitted = BradleyTerry(y).fit()
+        covariance = fitted.covariance()
+        margin = Z * np.sqrt(covariance.diagonal())
+        scores = fitted.scores
+        # Rounded, so that items with the same record share a rank.
+        ranks = stats.rankdata(-scores.round(6), "min").astype(int)
+        best, worst = _rank_limits(scores, covariance)
+        columns = {
+            "score": scores,
+            "low": scores - margin,
+            "high": scores + margin,
+            "rank": ranks,
+            "rank_low": np.minimum(best, ranks),
+            "rank_high": np.maximum(worst, ranks),
+            "n_comparisons": fitted.meetings.sum(axis=0).astype(int),
+            "component": fitted.component,
+        }
+        order = np.argsort(ranks, kind="stable")
+        self.ranking_ = pd.DataFrame(columns, y.items).iloc[order]
+        self.covariance_ = covariance[order][:, order]
+        self.n_components_ = int(fitted.component.max() + 1)
+        self.side_bias_ = float(fitted.shares @ fitted.side_bias)
+        self.first_share_ = float(special.expit(self.side_bias_))
+        self.annotators_ = _judge_table(fitted)
+        self.notes_ = self._notes(fitted)
+        return self
+
+    def win_probability(self, left: Ids, right: Ids) -> np.ndarray:
+        """The chance that an average judge with no side bias prefers `left`. A tie counts half.
+
+        Parameters
+        ----------
+        left, right : an item, or a list of items
+        """
+        check_is_fitted(self)
+        gaps, variances = self._differences(self._rows(left), self._rows(right))
+        return special.expit(gaps / np.sqrt(1 + np.pi * variances / 8))  # MacKay's approximation
+
+    def next_pairs(self, n: int = 10) -> pd.DataFrame:
+        """The pairs most worth asking next, as `left`, `right` and `gain`, the best first.
+
+        The gain is the chance that the pair is ranked the wrong way round, times the share of the
+        variance of its gap that one more verdict would remove. So that a batch is varied, the gain
+        is halved for each earlier pair that has one of the same items.
+        """
+        check_is_fitted(self)
+        if not COUNT[1](n):
+            raise ValueError(f"`n=` must be {COUNT[0]}, not {n!r}.")
+        items = self.ranking_.index
+        upper = np.repeat(np.arange(len(items)), N_NEIGHBOURS)
+        lower = upper + np.tile(1 + np.arange(N_NEIGHBOURS), len(items))
+        upper, lower = upper[lower < len(items)], lower[lower < len(items)]
+        gaps, variances = self._differences(upper, lower)
+        information = variances * special.expit(gaps) * special.expit(-gaps)
+        gains = special.ndtr(-gaps / np.sqrt(variances)) * information / (1 + information)
+        chosen = []
+        for _ in range(min(n, len(gains))):
+            best = gains.argmax()
+            pair = [upper[best], lower[best]]
+            chosen.append((*items[pair], gains[best]))
+            gains[np.isin(upper, pair) | np.isin(lower, pair)] /= 2
+            gains[best] = -np.inf
+        return pd.DataFrame(chosen, columns=["left", "right", "gain"])
+
+    def _rows(self, items: Ids) -> np.ndarray:
+        wanted = pd.Index(as_list(items))
+        rows = positions(wanted, self.ranking_.index)
+        if (rows < 0).any():
+            raise ValueError(f"The item {preview(wanted[rows < 0])} was in no comparison.")
+        return rows
+
+    def _differences(self, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and variance of the gaps between these rows of the ranking."""
+        scores, variances = self.ranking_["score"].to_numpy(), self.covariance_.diagonal()
+        shared = self.covariance_[first, second]
+        return scores[first] - scores[second], variances[first] + variances[second] - 2 * shared
+
+    def _notes(self, fitted: BradleyTerry) -> list[str]:
+        notes = []
+        if self.n_components_ > 1:
+            examples = self.ranking_.drop_duplicates("component").index
+            notes.append(
+                f"The items form {self.n_components_:,} groups that no comparison connects, led by "
+                f"{preview(examples)}. Ranks across groups assume that the groups are equally "
+                "good. Compare some items from different groups."
+            )
+        if not fitted.has_sides:
+            notes.append(
+                "One side never wins, so we take the sides not to be the order in which the items "
+                "were shown, and measure no side bias."
+            )
+        information = fitted.chances @ (1 - fitted.chances) / fitted.dispersion()
+        if abs(self.side_bias_) > Z / np.sqrt(information):
+            notes.append(
+                f"Of two equal items, the judges pick the first {self.first_share_:.0%} of the "
+                "time. The scores are corrected for this."
+            )
+        return notes
+
+
+def _rank_limits(scores: np.ndarray, covariance: np.ndarray | sparse.csr_array) -> np.ndarray:
+    """The best and the worst rank of each item's 95% interval."""
+    rng = np.random.default_rng(0)
+    if sparse.issparse(covariance):  # among so many, one draw of the others stands for all
+        errors = np.sqrt(covariance.diagonal())
+        others = np.sort(rng.normal(-scores, errors))
+        places = others.searchsorted([-scores - Z * errors, -scores + Z * errors])
+        return (places + 1).clip(max=len(scores))
+    # The scores add up to zero, so their covariance needs a common shift to be positive definite.
+    root = np.linalg.cholesky(covariance + covariance.diagonal().mean())
+    draws = scores + rng.standard_normal((N_DRAWS, len(scores))) @ root.T
+    ranks = 1 + (-draws).argsort(axis=1).argsort(axis=1)
+    return np.quantile(ranks, [0.025, 0.975], axis=0, method="nearest")
+
+
+def _judge_table(fitted: BradleyTerry) -> pd.DataFrame:
+    information = (fitted.precisions()[2] - JUDGE_PRECISION) / fitted.dispersion()
+    margin = Z / np.sqrt(information + JUDGE_PRECISION)
+    columns = {
+        "n_labels": fitted.n_votes,
+        "reliability": fitted.reliability,
+        "side_bias": fitted.side_bias,
+        "first_share": special.expit(fitted.side_bias),
+        "first_share_low": special.expit(fitted.side_bias - margin),
+        "first_share_high": special.expit(fitted.side_bias + margin),
+        "flag": fitted.flags(),
+    }
+    table = pd.DataFrame(columns, fitted.y.workers)
+    return table.iloc[:0] if fitted.y.anonymous else table

@@ -1,0 +1,226 @@
+"""Scores for items, from workers who differ in bias and noise. docs/scores.md has the model."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, stats
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from crowdgp.base import Features
+from crowdgp.classifier.regression import LeaveOneOutGP, Regression
+from crowdgp.compute.ordering import shuffled
+from crowdgp.compute.rows import Matrix, open_rows
+from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.known_answers import Answers, known_scores
+from crowdgp.votes.matching import match_items
+from crowdgp.votes.scores import Scores
+from crowdgp.workers.raters import Raters
+
+PRIOR_ANSWERS = 4  # what the fit without the audit is worth, in audited answers
+N_INDUCING = 500
+
+
+@dataclass(frozen=True)
+class ScoreResults:
+    """What `CrowdScores.results()` gives the analyses: four of its attributes, by task."""
+
+    held_out_scores: pd.Series
+    unshrunk_scores: pd.Series
+    gold: pd.Series
+    audit: pd.Series
+
+
+@dataclass(frozen=True)
+class ScorePredictor:
+    """A regression, put on the scale of the scores and kept within their limits."""
+
+    regression: Regression
+    intercept: float
+    slope: float
+    limits: tuple[float, float]
+
+
+class CrowdScores(BaseEstimator):
+    """Each item's score with an interval, and each worker's bias, noise and flag.
+
+    `fit(None, y)` uses the scores alone. With features, CrowdGP's Gaussian process gives each item
+    its prior mean, and predicts the scores of new items.
+
+    Attributes
+    ----------
+    scores_ : DataFrame
+        By task: `score`, its 95% interval `low` to `high`, and `n_labels`. An item with few scores
+        is pulled towards the mean. Known answers are held fixed.
+    unshrunk_scores_ : Series
+        By task, the workers' weighted mean with their biases removed, which is the one to average
+        over a group. It is on the audit's scale, but holds no item's own audited answer.
+    held_out_scores_ : Series
+        By task, the score without the item's own audited answer.
+    annotators_ : DataFrame
+        By worker: `n_labels`; `bias` and `noise`, a standard deviation, in the scores' units; and
+        `flag`, which is "", "spammer" or "adversary". It has no rows for anonymous scores.
+    gold_, audit_ : Series
+        By task, the known answers that the fit was given.
+    notes_ : list of str
+        What was assumed, and what the scores cannot identify.
+
+    Examples
+    --------
+    >>> from crowdgp.datasets import make_scores
+    >>> X, y, truth = make_scores(random_state=0)
+    >>> model = CrowdScores().fit(None, y)
+    >>> model.annotators_.query("flag != ''").index.tolist()
+    [0, 1]
+    """
+
+    def fit(
+        self, X: Features, y: Scores | Annotations, gold: Answers = None, audit: Answers = None
+    ) -> Self:
+        """Fit to the scores.
+
+        Parameters
+        ----------
+        X : array, DataFrame, sparse matrix or None
+        y : Scores
+        gold, audit : Series or mapping by task, optional
+            True scores. Those of `gold` may be chosen in any way: they measure the workers. Those
+            of `audit` are a random sample: they recalibrate every score and interval.
+        """
+        if not isinstance(y, Scores | Annotations):
+            raise ValueError("CrowdScores needs Scores. Wrap a table in Scores.from_frame.")
+        vars(self).clear()
+        X, votes = match_items(X, y.votes if isinstance(y, Scores) else y)
+        if votes.n_votes == 0:
+            raise ValueError("There are no scores: every label is missing.")
+        values = Scores(votes).values
+        audited = known_scores(votes, audit)
+        sampled = ~np.isnan(audited)
+        fixed = np.where(sampled, np.nan, known_scores(votes, gold))
+        known = np.where(sampled, audited, fixed)
+
+        limits = (np.nanmin(np.append(values, known)), np.nanmax(np.append(values, known)))
+
+        raters = Raters(votes, values, fixed).fit()
+        if X is not None:
+            unit = values.std() or 1.0
+            targets = (raters.unshrunk() - values.mean()) / unit
+            regression, left_out = _regress(self._check_features(X, reset=True), targets)
+            raters.converge(from_features=unit * left_out)
+        intercept, slope, own_pull, margin = _recalibrate(raters.value, raters.variance(), audited)
+        if X is not None:
+            at_zero = intercept + slope * raters.centre
+            self.predictor_ = ScorePredictor(regression, at_zero, slope * unit, limits)
+
+        def calibrated(estimates: np.ndarray) -> np.ndarray:
+            return np.where(raters.known, fixed, intercept + slope * estimates - own_pull)
+
+        held_out = calibrated(raters.value).clip(*limits)
+        score = np.where(sampled, audited, held_out)
+        margin[~np.isnan(known)] = 0
+        columns = {"score": score, "low": score - margin, "high": score + margin}
+        self.scores_ = pd.DataFrame(columns, votes.tasks)
+        self.scores_["n_labels"] = raters.item_votes.round().astype(int)
+        self.held_out_scores_ = pd.Series(held_out, votes.tasks, name="score")
+        self.unshrunk_scores_ = pd.Series(calibrated(raters.unshrunk()), votes.tasks, name="score")
+        self.gold_ = pd.Series(fixed, votes.tasks, name="score").dropna()
+        self.audit_ = pd.Series(audited, votes.tasks, name="score").dropna()
+        self.annotators_ = _worker_table(votes, raters)
+        self.notes_ = _notes(raters, sampled.any())
+        return self
+
+    def predict(self, X: Features) -> np.ndarray:
+        """The scores of new items, from their features."""
+        check_is_fitted(self)
+        if not hasattr(self, "predictor_"):
+            raise ValueError(
+                "This CrowdScores was fitted without features, so it cannot score new items. Its "
+                "results are in scores_."
+            )
+        predictor = self.predictor_
+        with open_rows(self._check_features(X, reset=False)) as rows:
+            fitted = rows.collect(predictor.regression.scores(rows))[:, 0].astype(float)
+        return (predictor.intercept + predictor.slope * fitted).clip(*predictor.limits)
+
+    def results(self) -> ScoreResults:
+        """The record that the analyses read."""
+        check_is_fitted(self)
+        return ScoreResults(self.held_out_scores_, self.unshrunk_scores_, self.gold_, self.audit_)
+
+    def _check_features(self, X: Features, reset: bool) -> Matrix:
+        X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32])
+        return sparse.csr_array(X) if sparse.issparse(X) else X
+
+
+def _regress(X: Matrix, targets: np.ndarray) -> tuple[Regression, np.ndarray]:
+    """The Gaussian process of the targets that are not NaN, and each item's value from the rest."""
+    with open_rows(X) as rows:
+        column = rows.place(np.nan_to_num(targets)[:, None])
+        learner = LeaveOneOutGP(rows, shuffled(rows, 0), ~np.isnan(targets), column, N_INDUCING)
+        regression, left_out = learner.fit(column)
+        return regression, rows.collect(left_out)[:, 0].astype(float)
+
+
+def _recalibrate(
+    estimates: np.ndarray, variance: np.ndarray, audited: np.ndarray
+) -> tuple[float, float, np.ndarray, np.ndarray]:
+    """A Bayesian straight line from the estimates to the audit, whose prior is to change nothing.
+
+    Returns its intercept and slope, how far each item's own answer moves the line at that item,
+    and the half-width of each 95% interval.
+    """
+    sampled = ~np.isnan(audited)
+    own_pull = np.zeros(len(estimates))
+    if not sampled.any():
+        return 0.0, 1.0, own_pull, stats.norm.ppf(0.975) * np.sqrt(variance)
+    middle, unit = estimates.mean(), estimates.std() or 1.0
+    design = np.column_stack([np.ones(len(estimates)), (estimates - middle) / unit])
+    rows, gaps = design[sampled], (audited - estimates)[sampled]
+    if np.isnan(variance).any():  # the audit is then the only measure of the noise
+        variance = np.full(len(estimates), unit**2)
+    worth = PRIOR_ANSWERS + len(gaps)
+    expected = variance[sampled].mean()
+
+    # EM for a Cauchy prior, which gives way when the workers are far from the audit's scale.
+    strength = np.ones(2)
+    for _ in range(20):
+        inverse = np.linalg.inv(rows.T @ rows + np.diag(strength))
+        change = inverse @ rows.T @ gaps
+        residuals = gaps - rows @ change
+        scatter = (residuals @ residuals + PRIOR_ANSWERS * expected) / worth
+        strength = 2 / (1 / PRIOR_ANSWERS + change**2 / scatter + np.diag(inverse))
+
+    leverage = ((design @ inverse) * design).sum(axis=1)
+    own_pull[sampled] = residuals * leverage[sampled] / (1 - leverage[sampled])
+    widened = scatter * (variance / expected + leverage)
+    slope = 1 + change[1] / unit
+    intercept = change[0] - change[1] * middle / unit
+    return intercept, slope, own_pull, stats.t.ppf(0.975, worth) * np.sqrt(widened)
+
+
+def _worker_table(y: Annotations, raters: Raters) -> pd.DataFrame:
+    table = pd.DataFrame({"bias": raters.bias, "noise": np.sqrt(raters.noise)}, y.workers)
+    table.loc[(raters.n_votes == 0) | (raters.n_spare_votes == 0)] = np.nan
+    table.insert(0, "n_labels", raters.n_votes.round().astype(int))
+    table["flag"] = raters.flags
+    return table.iloc[:0] if y.anonymous else table
+
+
+def _notes(raters: Raters, is_audited: bool) -> list[str]:
+    n_teams = len(np.unique(raters.worker_team[raters.n_votes > 0]))
+    notes = []
+    if raters.n_spare_votes == 0:
+        notes.append("No item has two scores, so the workers' bias and noise cannot be measured.")
+    elif n_teams > 1:
+        notes.append(
+            f"The workers form {n_teams:,} teams that share no item. We assume that no team is "
+            "harsher than another; a few items scored by every team would test that."
+        )
+    if not is_audited:
+        notes.append(
+            "The intervals are for the score that many such workers would give on average. Only "
+            "an audit can measure an error that the workers share."
+        )
+    return notes
