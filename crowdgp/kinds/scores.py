@@ -25,12 +25,13 @@ N_INDUCING = 500
 
 @dataclass(frozen=True)
 class ScoreResults:
-    """What `CrowdScores.results()` gives the analyses: four of its attributes, by task."""
+    """What `CrowdScores.results()` gives the analyses: a Series of each, by task."""
 
     held_out_scores: pd.Series
     unshrunk_scores: pd.Series
     gold: pd.Series
     audit: pd.Series
+    variances: pd.Series  # as the width of each interval implies; 0 for a known answer
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,10 @@ class CrowdScores(BaseEstimator):
     def results(self) -> ScoreResults:
         """The record that the analyses read."""
         check_is_fitted(self)
-        return ScoreResults(self.held_out_scores_, self.unshrunk_scores_, self.gold_, self.audit_)
+        variances = ((self.scores_["high"] - self.scores_["score"]) / stats.norm.ppf(0.975)) ** 2
+        return ScoreResults(
+            self.held_out_scores_, self.unshrunk_scores_, self.gold_, self.audit_, variances
+        )
 
     def _check_features(self, X: Features, reset: bool) -> Matrix:
         X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32])

@@ -125,5 +125,5 @@ def _refuse(frame: pd.DataFrame, wrong: np.ndarray, problem: str) -> None:
         left, right, label = frame[wrong][["left", "right", "label"]].astype(object).iloc[0]
         raise ValueError(
             f"Row {preview(frame.index[wrong])} {problem}: left is {left!r}, right is {right!r} "
-            f"and the label is {label!r}."
+            f"and the label is {label!r}. Correct or remove each such row."
         )
