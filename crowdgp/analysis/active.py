@@ -78,10 +78,11 @@ def next_questions(
     0     2     cy  this worker
     """
     model = fitted_model(model)
+    fit = model.results()
     check_scalar(n, "n", Integral, min_val=0)
     if max_per_worker is not None:
         check_scalar(max_per_worker, "max_per_worker", Integral, min_val=1)
-    probas, workers = by_item(model.probas_, y).to_numpy(), _workers(model, y, available)
+    probas, workers = by_item(fit.probas, y).to_numpy(), _workers(model, y, available)
     shape = (len(y), len(workers))
     votes = y.select_votes(np.arange(0)) if y.anonymous else y
     asked = _pairs(votes.task_codes, votes.worker_codes, shape)
@@ -120,16 +121,16 @@ def next_questions(
     information = scored(information_in_answer, np.arange(len(row)))
     chosen = _assign(row, who, information.round(9), n, cap)
     tasks, askees = y.tasks[items[row[chosen]]], who[chosen]
-    labels = model.labels_.iloc[positions(tasks, model.labels_.index)].to_numpy()
+    labels = fit.labels.iloc[positions(tasks, fit.labels.index)].to_numpy()
     names = workers.index if (askees >= 0).all() else np.array([*workers.index, None], dtype=object)
     return pd.DataFrame(
         {
             "task": tasks,
             "worker": names[askees],
             "label": labels,
-            "confidence": probas[row[chosen], positions(labels, model.classes_)],
+            "confidence": probas[row[chosen], positions(labels, fit.classes)],
             "information": information[chosen],
-            "gain": np.nan if model._probas_are_scores else scored(expected_gain, chosen),
+            "gain": np.nan if fit.probas_only_rank else scored(expected_gain, chosen),
             "ask": np.where(askees >= 0, WORKER, EXPERT if exhausted else NEWCOMER),
         }
     )
@@ -137,8 +138,9 @@ def next_questions(
 
 def confusions_of(model: CrowdEstimator, workers: np.ndarray) -> np.ndarray:
     """Those rows of `confusions_`, which may be too large to hold whole. -1 is a new worker."""
-    n_classes = len(model.classes_)
-    chances = model._vote_chances(
+    fit = model.results()
+    n_classes = len(fit.classes)
+    chances = fit.vote_chances(
         workers.repeat(n_classes), np.tile(np.arange(n_classes), len(workers))
     )
     return chances.reshape(-1, n_classes, n_classes).transpose(0, 2, 1)

@@ -12,8 +12,6 @@ from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import as_text, positions
 from crowdgp.votes.known_answers import Answers, known_answers
 
-MIN_SAMPLE = 20
-
 
 def audit_order(tasks: pd.Index, paired_by: ArrayLike | None = None) -> np.ndarray:
     """The items' positions in a fixed random order, which depends only on their ids.
@@ -43,9 +41,8 @@ class Audit:
     ) -> "Audit":
         """By default the answers are those that the model was fitted with."""
         fit = model.results()
-        items = replace(
-            y.select_votes(np.arange(0)), classes=fit.classes, sliced_from=fit.labels.index
-        )
+        whole = fit.labels.index if y.sliced_from is None else y.sliced_from
+        items = replace(y.select_votes(np.arange(0)), classes=fit.classes, sliced_from=whole)
         items, chosen = known_answers(items, fit.gold if gold is None else gold)
         items, sampled = known_answers(items, fit.audit if audit is None else audit)
 
@@ -66,3 +63,6 @@ class Audit:
         return cls(
             items.classes, probas, widened(by_item(fit.panel_probas, y)), known, sampled >= 0
         )
+
+
+MIN_SAMPLE = 20

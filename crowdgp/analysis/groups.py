@@ -1,4 +1,4 @@
-"""Groups of items, such as the systems whose outputs were judged."""
+"""Groups of items, such as the systems whose outputs were judged, or the prompts they answered."""
 
 from collections.abc import Mapping
 from typing import TypeAlias
@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import encode, positions, preview
@@ -19,24 +20,44 @@ def group_codes(y: Annotations, by: Groups) -> tuple[np.ndarray, pd.Index]:
     """Each item's group as a code, and the groups' names. Items without one are kept together."""
     if by is None:
         return np.zeros(len(y), dtype=int), pd.Index(["all"], name="group")
-    if isinstance(by, str):
-        if y.groups is None:
-            raise ValueError(
-                f"`by=` needs each item's group. To take it from the column {by!r}, read the "
-                f"votes with `by={by!r}`."
-            )
+    if isinstance(by, str) and y.groups is not None:
         by = y.groups
-    if isinstance(by, pd.Series | Mapping):
-        groups = pd.Series(by)
-        rows = positions(y.tasks, groups.index)
-        if len(groups) and (rows < 0).all():
-            raise ValueError(
-                f"`by=` is indexed by {preview(groups.index)}, not by the tasks {preview(y.tasks)}."
-            )
-        groups = groups.reset_index(drop=True).reindex(rows)
-    elif len(groups := pd.Series(by)) != len(y):
-        raise ValueError(f"`by=` has {len(groups):,} groups for {len(y):,} items.")
-    codes, names = encode(groups)
+    codes, names = encode(_for_each_item(y, by, "by", "group"))
     if (codes < 0).any():
-        codes, names = np.where(codes < 0, len(names), codes), names.append(pd.Index([NO_GROUP]))
+        codes = np.where(codes < 0, len(names), codes)
+        names = names.append(pd.Index([NO_GROUP]))
     return codes, names.rename("group")
+
+
+def prompt_codes(y: Annotations, paired_by: Groups) -> np.ndarray:
+    """Each item's prompt as a code. An item without one is a prompt of its own."""
+    own = np.arange(len(y))
+    if paired_by is None:
+        return own
+    codes, names = encode(_for_each_item(y, paired_by, "paired_by", "prompt"))
+    return np.where(codes < 0, len(names) + own, codes)
+
+
+def adder(codes: np.ndarray, n_codes: int) -> sparse.csr_array:
+    """The matrix that adds up the rows that share a code."""
+    places = (codes, np.arange(len(codes)))
+    return sparse.csr_array((np.ones(len(codes)), places), (n_codes, len(codes)))
+
+
+def _for_each_item(y: Annotations, given: Groups, name: str, noun: str) -> pd.Series:
+    if isinstance(given, str):
+        raise ValueError(
+            f"`{name}=` needs each item's {noun}, not the name {given!r}. Give that column as a "
+            f"Series by task, or read the votes with `{name}={given!r}`."
+        )
+    values = pd.Series(given)
+    if not isinstance(given, pd.Series | Mapping):
+        if len(values) != len(y):
+            raise ValueError(f"`{name}=` has {len(values):,} {noun}s for {len(y):,} items.")
+        return values
+    rows = positions(y.tasks, values.index)
+    if len(values) and (rows < 0).all():
+        raise ValueError(
+            f"`{name}=` is indexed by {preview(values.index)}, not by the tasks {preview(y.tasks)}."
+        )
+    return values.reset_index(drop=True).reindex(rows)
