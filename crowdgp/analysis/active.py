@@ -1,33 +1,27 @@
 """Which item to ask about next, and whom to ask (section 4 of the Fourier-features paper)."""
 
 from collections import Counter
-from collections.abc import Callable
 from math import ceil
 from numbers import Integral
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
-from sklearn.pipeline import Pipeline
+from scipy import special
 from sklearn.utils import check_scalar
 
-from crowdgp.analysis.evaluation import by_item, fitted_model
-from crowdgp.base import CrowdEstimator
+from crowdgp.analysis.evaluation import Model, by_item, fitted_model
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions, preview
 from crowdgp.votes.known_answers import Answers, known_answers
-from crowdgp.workers.flags import flag_workers
 
 SHORTLIST = 4  # doubtful items weighed for each question asked
 CANDIDATES = 50  # the most accurate workers who are weighed, unless the cap needs more
 SPREAD = 5  # by default, the fewest workers among whom the questions are shared
 WORKER, NEWCOMER, EXPERT = "this worker", "a new worker", "an expert"
 
-Score = Callable[[np.ndarray, np.ndarray], np.ndarray]  # of items' probabilities and a confusion
-
 
 def next_questions(
-    model: CrowdEstimator | Pipeline,
+    model: Model,
     y: Annotations,
     n: int = 100,
     max_per_worker: int | None = None,
@@ -37,39 +31,9 @@ def next_questions(
 ) -> pd.DataFrame:
     """The n most useful questions: one for each item, and never a pair that was already asked.
 
-    Among the least certain items, they are the pairs of item and worker whose answer is expected
-    to tell most about the true label. Flagged workers are left out.
+    `available` lists the only pairs of `task` and `worker` that can be bought. Items in `gold` are
+    not asked about, nor are the fit's known answers. docs/analysis.md explains the columns.
 
-    Parameters
-    ----------
-    model : estimator or Pipeline
-        Any of crowdgp's, fitted. A worker whom it has not seen is taken to be an average one.
-    y : Annotations
-        The votes so far.
-    n : int
-        The most questions to return.
-    max_per_worker : int, optional
-        By default a fifth of the questions or, in a small crowd, twice an equal share.
-    available : DataFrame, optional
-        The only pairs that can be bought, as columns `task` and `worker`.
-    gold : Series or mapping, optional
-        Known answers by task, which are not asked about. Nor are those of the fit.
-
-    Returns
-    -------
-    DataFrame
-        `task`, `worker`, the present `label` and its `confidence`, the answer's `information` in
-        bits, and its `gain`: the expected rise in the chance that the label is right. Where none
-        of the workers can be asked, `worker` is empty and `ask` says "a new worker" or, if every
-        worker has seen every item, "an expert".
-
-    References
-    ----------
-    Morales-Álvarez, Ruiz, Santos-Rodríguez, Molina and Katsaggelos (2019), Scalable and efficient
-    learning from crowds with Gaussian processes, section 4.
-
-    Examples
-    --------
     >>> from crowdgp.baselines import MajorityVote
     >>> votes = {"ann": ["a", "b", "a"], "bob": ["a", "b", "b"], "cy": ["a", "b", None]}
     >>> y = Annotations.from_matrix(pd.DataFrame(votes))
@@ -77,73 +41,73 @@ def next_questions(
        task worker          ask
     0     2     cy  this worker
     """
-    model = fitted_model(model)
-    fit = model.results()
     check_scalar(n, "n", Integral, min_val=0)
     if max_per_worker is not None:
         check_scalar(max_per_worker, "max_per_worker", Integral, min_val=1)
-    probas, workers = by_item(fit.probas, y).to_numpy(), _workers(model, y, available)
-    shape = (len(y), len(workers))
-    votes = y.select_votes(np.arange(0)) if y.anonymous else y
-    asked = _pairs(votes.task_codes, votes.worker_codes, shape)
-    is_open = ~_settled(model, y, gold)
-    if available is not None:
-        offered = _offers(available, y, workers) > asked
-        is_open &= offered.sum(axis=1) > 0
+    fit = fitted_model(model).results()
+    probas = by_item(fit.probas, y).to_numpy()
+    is_open = (known_answers(y, gold)[1] < 0) & (positions(y.tasks, fit.held_out_probas.index) < 0)
     ranked = np.argsort(probas.max(axis=1).round(9), kind="stable")
-    items = ranked[is_open[ranked]][: SHORTLIST * n]
-    probas, n = probas[items], min(n, len(items))
+    ranked = ranked[is_open[ranked]]
 
-    # The candidates: each is a row of the shortlist and a worker, or -1 for someone else.
+    names = y.workers[:0] if y.anonymous else y.workers
     if available is not None:
-        row, who = offered[items].nonzero()
-    else:
+        offering = pd.Index(available["worker"].unique())
+        names = pd.Index([*names, *offering[positions(offering, names) < 0]])
+    fitted = positions(names, fit.workers.index)
+    workers = fit.workers.reset_index().reindex(fitted, columns=["accuracy", "flag"])
+    usable = np.flatnonzero(workers["flag"].fillna("") == "")
+    if available is None:
+        accuracy = workers["accuracy"].fillna(fit.workers["accuracy"].mean()).to_numpy()
         enough = max(CANDIDATES, 2 * n // (max_per_worker or n + 1))
-        best = workers.reset_index(drop=True).query("usable").nlargest(enough, "accuracy").index
-        unasked = ~asked[items][:, best].toarray()
-        row, column = np.nonzero(np.column_stack([unasked, np.ones(len(items))]))
-        who = np.append(best, -1)[column]
-    crowd = max(len(np.unique(who[who >= 0])), 1)
-    cap = max_per_worker or max(n // SPREAD, ceil(2 * n / crowd))
+        best = usable[np.argsort(-accuracy[usable], kind="stable")[:enough]]
+        items, who = np.reshape(np.meshgrid(ranked[: SHORTLIST * n], [*best, -1]), (2, -1))
+    else:
+        items, who = positions(available["task"], y.tasks), positions(available["worker"], names)
+        if (items < 0).any():
+            unknown = preview(available["task"][items < 0].unique())
+            raise ValueError(f"`available=` names the task {unknown}, not among the votes.")
 
-    exhausted = len(workers) > 1 and asked.nnz == y.is_voted().sum() * len(workers)
-    fitted = np.append(workers["fitted"], -1)
+    # Each candidate is an item and a worker, or -1 for someone new.
+    asked = np.isin(who * len(y) + items, y.worker_codes * np.int64(len(y)) + y.task_codes)
+    allowed = np.isin(who, [*usable, -1]) & (y.anonymous | ~asked)
+    shortlist = ranked[np.isin(ranked, items[allowed])][: SHORTLIST * n]
+    allowed &= np.isin(items, shortlist)
+    items, who = items[allowed], who[allowed]
+    exhausted = len(names) > 1 and y.n_votes - y.n_repeats == y.is_voted().sum() * len(names)
 
-    def scored(score: Score, candidates: np.ndarray) -> np.ndarray:
-        scores = np.zeros(len(candidates))
-        for worker, at in pd.Series(candidates).groupby(who[candidates]).indices.items():
-            (confusion,) = confusions_of(model, fitted[[worker]])
-            if worker < 0 and exhausted:
-                confusion = np.eye(len(confusion))
-            scores[at] = score(probas[row[candidates[at]]], confusion)
-        return scores
+    information, gain = np.zeros((2, len(items)))
+    for worker, at in pd.Series(who).groupby(who).indices.items():
+        (confusion,) = confusions_of(model, np.append(fitted, -1)[[worker]])
+        if worker < 0 and exhausted:
+            confusion = np.eye(len(confusion))
+        information[at] = information_in_answer(probas[items[at]], confusion)
+        gain[at] = expected_gain(probas[items[at]], confusion)
 
-    information = scored(information_in_answer, np.arange(len(row)))
-    chosen = _assign(row, who, information.round(9), n, cap)
-    tasks, askees = y.tasks[items[row[chosen]]], who[chosen]
-    labels = fit.labels.iloc[positions(tasks, fit.labels.index)].to_numpy()
-    names = workers.index if (askees >= 0).all() else np.array([*workers.index, None], dtype=object)
+    n = min(n, len(shortlist))
+    cap = max_per_worker or max(n // SPREAD, ceil(2 * n / max(len(np.unique(who[who >= 0])), 1)))
+    chosen = _assign(items, who, information.round(9), n, cap)
+    items, who = items[chosen], who[chosen]
+    labels = by_item(fit.labels, y).to_numpy()[items]
     return pd.DataFrame(
         {
-            "task": tasks,
-            "worker": names[askees],
+            "task": y.tasks[items],
+            "worker": names[who] if (who >= 0).all() else np.array([*names, None])[who],
             "label": labels,
-            "confidence": probas[row[chosen], positions(labels, fit.classes)],
+            "confidence": probas[items, positions(labels, fit.classes)],
             "information": information[chosen],
-            "gain": np.nan if fit.probas_only_rank else scored(expected_gain, chosen),
-            "ask": np.where(askees >= 0, WORKER, EXPERT if exhausted else NEWCOMER),
+            "gain": np.nan if fit.probas_only_rank else gain[chosen],
+            "ask": np.where(who >= 0, WORKER, EXPERT if exhausted else NEWCOMER),
         }
     )
 
 
-def confusions_of(model: CrowdEstimator, workers: np.ndarray) -> np.ndarray:
+def confusions_of(model: Model, workers: np.ndarray) -> np.ndarray:
     """Those rows of `confusions_`, which may be too large to hold whole. -1 is a new worker."""
-    fit = model.results()
-    n_classes = len(fit.classes)
-    chances = fit.vote_chances(
-        workers.repeat(n_classes), np.tile(np.arange(n_classes), len(workers))
-    )
-    return chances.reshape(-1, n_classes, n_classes).transpose(0, 2, 1)
+    fit = fitted_model(model).results()
+    labels = np.arange(len(fit.classes))
+    chances = fit.vote_chances(workers.repeat(len(labels)), np.tile(labels, len(workers)))
+    return chances.reshape(-1, len(labels), len(labels)).transpose(0, 2, 1)
 
 
 def information_in_answer(probas: np.ndarray, confusion: np.ndarray) -> np.ndarray:
@@ -158,66 +122,19 @@ def expected_gain(probas: np.ndarray, confusion: np.ndarray) -> np.ndarray:
     return (after - probas.max(axis=1)).clip(0)
 
 
-def worker_flags(model: CrowdEstimator, y: Annotations) -> pd.Series:
-    """Each worker's flag: the model's own, or else from its probabilities."""
-    if "flag" in model.annotators_ or y.anonymous:
-        return model.annotators_.get("flag", pd.Series(dtype=str))
-    probas = by_item(model.probas_, y).to_numpy()
-    return pd.Series(flag_workers(y, probas), y.workers, name="flag")
-
-
-def _workers(model: CrowdEstimator, y: Annotations, available: pd.DataFrame | None) -> pd.DataFrame:
-    """Those of the votes and then those only on offer, with each one's row in the fit, or -1."""
-    names = y.workers[:0] if y.anonymous else y.workers
-    if available is not None:
-        offering = pd.Index(available["worker"].unique())
-        if len(new := offering[positions(offering, names) < 0]):
-            names = names.append(new)
-    fitted, flags = positions(names, model.annotators_.index), worker_flags(model, y)
-    accuracies = model.annotators_["accuracy"]
-    table = {
-        "fitted": fitted,
-        "accuracy": np.append(accuracies, accuracies.mean())[fitted],
-        "usable": positions(names, flags.index[flags != ""]) < 0,
-    }
-    return pd.DataFrame(table, names)
-
-
-def _settled(model: CrowdEstimator, y: Annotations, gold: Answers) -> np.ndarray:
-    settled = known_answers(y, gold)[1] >= 0
-    if (held_out := getattr(model, "held_out_probas_", None)) is not None:
-        settled |= positions(y.tasks, held_out.index) >= 0
-    return settled
-
-
-def _offers(available: pd.DataFrame, y: Annotations, workers: pd.DataFrame) -> sparse.csr_array:
-    tasks = positions(available["task"], y.tasks)
-    if (tasks < 0).any():
-        strangers = available["task"][tasks < 0].unique()
-        raise ValueError(f"`available=` names the task {preview(strangers)}, not among the votes.")
-    who = positions(available["worker"], workers.index)
-    usable = workers["usable"].to_numpy()[who]
-    return _pairs(tasks[usable], who[usable], (len(y), len(workers)))
-
-
-def _pairs(tasks: np.ndarray, workers: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(tasks), dtype=bool), (tasks, workers)), shape=shape)
-
-
-def _assign(row: np.ndarray, who: np.ndarray, worth: np.ndarray, n: int, cap: int) -> np.ndarray:
+def _assign(items: np.ndarray, who: np.ndarray, worth: np.ndarray, n: int, cap: int) -> np.ndarray:
     """The best n candidates, greedily: one for each item, and at most `cap` for each worker."""
-    # Someone else gets an item only after every worker who could take it is full.
-    rank = np.where(who >= 0, worth, pd.Series(worth).groupby(row).transform("min"))
+    # Someone new gets an item only after every worker who could take it is full.
+    rank = np.where(who >= 0, worth, pd.Series(worth).groupby(items).transform("min"))
     chosen: dict[int, int] = {}
     load = Counter[int]()
-    order = np.lexsort((who < 0, -rank))
-    for at, item, worker in zip(
-        *(part.tolist() for part in (order, row[order], who[order])), strict=True
-    ):
-        if len(chosen) == n:
-            break
-        if item not in chosen and (worker < 0 or load[worker] < cap):
-            chosen[item] = at
-            load[worker] += 1
+    for at in np.lexsort((who < 0, -rank)):
+        if len(chosen) < n and items[at] not in chosen and (who[at] < 0 or load[who[at]] < cap):
+            chosen[items[at]] = at
+            load[who[at]] += 1
     picks = np.array(list(chosen.values()), dtype=int)
     return picks[np.argsort(-worth[picks], kind="stable")]
+
+
+def worker_flags(model: Model, y: Annotations) -> pd.Series:
+    return fitted_model(model).results().workers["flag"]

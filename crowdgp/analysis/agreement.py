@@ -50,7 +50,7 @@ def agreement(y: Annotations | Scores, by: Groups = None) -> Agreement:
     Returns
     -------
     Agreement
-        Its intervals come from a seeded bootstrap of the items.
+        Its intervals come from a seeded Bayesian bootstrap of the items.
 
     Examples
     --------
@@ -123,12 +123,11 @@ def _alpha(
     rng = np.random.default_rng(0)
     n_buckets = min(len(distinct), BUCKETS)
     by_bucket = adder(rng.permutation(len(distinct)) % n_buckets, n_buckets)
-    times = rng.multinomial(n_buckets, np.full(n_buckets, 1 / n_buckets), RESAMPLES + 1)
+    times = n_buckets * rng.dirichlet(np.ones(n_buckets), RESAMPLES + 1)
     times[0] = 1  # the votes as they are
     n, square, unlike = (times @ (by_bucket @ part) for part in (sizes, squares, within))
     among_all = n * square - ((times @ (by_bucket @ sums)) ** 2).sum(axis=1)
-    varied = among_all > 1e-12 * n * square
-    alphas = 1 - ((n - 1) * unlike)[varied] / among_all[varied]
+    alphas = 1 - (n - 1) * unlike / among_all
     return alphas[0], *np.quantile(alphas, [0.025, 0.975])
 
 

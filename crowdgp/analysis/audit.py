@@ -1,23 +1,22 @@
 """Known answers beside a fit, and the items that an audit should ask about."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from crowdgp.analysis.evaluation import by_item
-from crowdgp.base import CrowdEstimator
+from crowdgp.analysis.evaluation import Model, by_item, fitted_model
 from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ids import as_text, positions
+from crowdgp.votes.ids import as_text
 from crowdgp.votes.known_answers import Answers, known_answers
+
+MIN_SAMPLE = 20
 
 
 def audit_order(tasks: pd.Index, paired_by: ArrayLike | None = None) -> np.ndarray:
-    """The items' positions in a fixed random order, which depends only on their ids.
-
-    With `paired_by`, which follows `tasks`, the prompts are shuffled and each keeps its items.
-    """
+    """Positions in a fixed random order that depends only on the ids, and keeps prompts whole."""
     keys = [tasks.astype(str).to_numpy(object)]
     if paired_by is not None:
         prompts = pd.Series(np.asarray(paired_by, dtype=object)).map(as_text, na_action="ignore")
@@ -27,7 +26,7 @@ def audit_order(tasks: pd.Index, paired_by: ArrayLike | None = None) -> np.ndarr
 
 @dataclass(frozen=True)
 class Audit:
-    """A fit of classes beside the known answers. Arrays follow `y.tasks`."""
+    """A fit of classes beside the known answers, by default its own. Arrays follow `y.tasks`."""
 
     classes: np.ndarray  # the model's, and any that only the answers have
     probas: np.ndarray  # each row made without that item's own answer
@@ -36,33 +35,20 @@ class Audit:
     sampled: np.ndarray  # whether the answer belongs to the audit
 
     @classmethod
-    def of(
-        cls, model: CrowdEstimator, y: Annotations, gold: Answers = None, audit: Answers = None
-    ) -> "Audit":
-        """By default the answers are those that the model was fitted with."""
-        fit = model.results()
+    def of(cls, model: Model, y: Annotations, gold: Answers = None, audit: Answers = None) -> Self:
+        fit = fitted_model(model).results()
         whole = fit.labels.index if y.sliced_from is None else y.sliced_from
         items = replace(y.select_votes(np.arange(0)), classes=fit.classes, sliced_from=whole)
         items, chosen = known_answers(items, fit.gold if gold is None else gold)
-        items, sampled = known_answers(items, fit.audit if audit is None else audit)
+        items, sample = known_answers(items, fit.audit if audit is None else audit)
 
         def widened(table: pd.DataFrame) -> np.ndarray:
-            probas = table.to_numpy()
+            probas = by_item(table, y).to_numpy()
             if fit.probas_only_rank:
                 probas = np.eye(len(fit.classes))[probas.argmax(axis=1)]
             return np.pad(probas, [(0, 0), (0, len(items.classes) - len(fit.classes))])
 
-        probas = widened(by_item(fit.probas, y))
-        rows = (
-            positions(y.tasks, fit.held_out_probas.index)
-            if len(fit.held_out_probas)
-            else np.full(len(y), -1)
-        )
-        probas[rows >= 0] = widened(fit.held_out_probas)[rows[rows >= 0]]
-        known = np.where(sampled >= 0, sampled, chosen)
-        return cls(
-            items.classes, probas, widened(by_item(fit.panel_probas, y)), known, sampled >= 0
-        )
-
-
-MIN_SAMPLE = 20
+        held_out = fit.probas.copy()
+        held_out.loc[fit.held_out_probas.index] = fit.held_out_probas
+        known = np.where(sample >= 0, sample, chosen)
+        return cls(items.classes, widened(held_out), widened(fit.panel_probas), known, sample >= 0)

@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator
 
+from crowdgp.analysis.evaluation import Model
 from crowdgp.analysis.groups import Groups, group_codes, prompt_codes
 from crowdgp.analysis.means import group_means
-from crowdgp.analysis.outcomes import Outcomes, Votes
-from crowdgp.votes.known_answers import Answers, votes_of
+from crowdgp.analysis.outcomes import one_outcome
+from crowdgp.votes.known_answers import Answers, Votes, votes_of
 
 
 def compare_groups(
-    model: BaseEstimator,
+    model: Model,
     y: Votes,
     label: object = None,
     by: Groups = None,
@@ -52,7 +52,7 @@ def compare_groups(
         raise ValueError("There are no groups to compare. Give each item's group as `by=`.")
     groups, names = group_codes(votes, votes.groups if by is None else by)
     prompts = prompt_codes(votes, paired_by)
-    outcomes = Outcomes.of(model, y, label, gold, audit)
+    outcomes = one_outcome(model, y, label, gold, audit)
     means = group_means(outcomes, groups, prompts, generalise=True)
     estimate = means.estimate[:, 0]
     ranked = np.argsort(-estimate, kind="stable")[: np.isfinite(estimate).sum()]

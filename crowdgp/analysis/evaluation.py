@@ -1,36 +1,28 @@
 """Scoring labels against known answers."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
-from crowdgp.base import CrowdEstimator
 from crowdgp.compute.softmax import leaders
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions, preview
 
 Z = 1.959964  # the normal quantile of a 95% interval
 
+Model: TypeAlias = BaseEstimator  # any of crowdgp's, or a Pipeline that ends in one
+
 
 def accuracy(probas: np.ndarray, truth: np.ndarray) -> float:
     """The share of items whose most probable class is the true one.
 
-    Parameters
-    ----------
-    probas : ndarray
-        Items x classes.
-    truth : ndarray
-        Each item's class code. A truth of -1 is a class that has no column, and scores 0.
+    `truth` has class codes, with -1 for a class that has no column. A tie between k classes that
+    include the truth scores 1/k, so the order of the classes does not matter.
 
-    Returns
-    -------
-    float
-        A tie between k classes that include the truth scores 1/k, so class order does not matter.
-
-    Examples
-    --------
     >>> accuracy(np.array([[0.9, 0.1], [0.5, 0.5]]), np.array([0, 1]))
     0.75
     """
@@ -50,11 +42,9 @@ def wilson_interval(share: ArrayLike, n: ArrayLike) -> tuple[np.ndarray, np.ndar
     return (centre - reach).clip(0, p), (centre + reach).clip(p, 1)
 
 
-def fitted_model(model: CrowdEstimator | Pipeline) -> CrowdEstimator:
+def fitted_model(model: Model) -> Model:
     """The model itself, or the one that a Pipeline ends in."""
-    last = model[-1] if isinstance(model, Pipeline) else model
-    check_is_fitted(last)
-    return last
+    return model[-1] if isinstance(model, Pipeline) else model
 
 
 def by_item(table: pd.DataFrame, y: Annotations) -> pd.DataFrame:
@@ -63,7 +53,6 @@ def by_item(table: pd.DataFrame, y: Annotations) -> pd.DataFrame:
         return table
     rows = positions(y.tasks, table.index)
     if (rows < 0).any():
-        raise ValueError(
-            f"The model has not seen the task {preview(y.tasks[rows < 0])}. Fit it on these votes."
-        )
+        unseen = preview(y.tasks[rows < 0])
+        raise ValueError(f"The model has not seen the task {unseen}. Fit it on these votes.")
     return table.iloc[rows]

@@ -2,23 +2,22 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import has_fit_parameter
 
-from crowdgp.analysis.evaluation import by_item, fitted_model
+from crowdgp.analysis.evaluation import Model, by_item, fitted_model
 from crowdgp.analysis.groups import Groups, group_codes, prompt_codes
 from crowdgp.analysis.means import PRIOR_ANSWERS, interval
-from crowdgp.analysis.outcomes import Outcomes, Votes
+from crowdgp.analysis.outcomes import one_outcome
 from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.known_answers import Answers, votes_of
+from crowdgp.votes.known_answers import Answers, Votes, votes_of
 
 # notebooks/share-intervals.ipynb measures these on the public sets, and a test holds them to it.
 TYPICAL_ERROR = 0.09  # of the panel's opinion of the commonest class's share
-WRONG_LABELS_MENDED = {0: 0.0, 20: 0.12, 100: 0.18, 300: 0.2}  # by an audit of so many answers
+MENDED = pd.Series({0: 0.0, 20: 0.12, 100: 0.18, 300: 0.2})  # wrong labels, by an audit's size
 
 
 def audit_forecast(
-    model: BaseEstimator,
+    model: Model,
     y: Votes,
     label: object = None,
     by: Groups = None,
@@ -26,48 +25,36 @@ def audit_forecast(
     audit: Answers = None,
     sizes: tuple[int, ...] = (20, 100, 300),
 ) -> pd.DataFrame:
-    """For so many further `answers`, the margins of error and the rise in the labels' accuracy.
-
-    `margin` is how far the interval of the share or mean would reach, going by the audit so far
-    and the model's doubts. `group_margin` is that of an average group. `worst_margin` holds if the
-    votes are no help, and the items of a prompt are all alike. `label_gain` is what is typical.
-    """
-    model, votes = fitted_model(model), votes_of(y)
-    outcomes = Outcomes.of(model, y, label, None, audit)
+    """For so many further answers: the margins of error, and the rise in the labels' accuracy."""
+    model = fitted_model(model)
+    outcomes = one_outcome(model, y, label, None, audit)
     counted, sampled = outcomes.counted, outcomes.sampled
-    n_items, n_done = counted.sum(), sampled.sum()
-    n_groups = len(np.unique(group_codes(votes, by)[0][counted]))
-    per_prompt = n_items / len(np.unique(prompt_codes(votes, paired_by)[counted]))
+    n_groups = len(np.unique(group_codes(votes_of(y), by)[0][counted]))
+    per_prompt = counted.sum() / len(np.unique(prompt_codes(votes_of(y), paired_by)[counted]))
     more = (np.ceil(np.array(sizes) / per_prompt) * per_prompt).round().astype(int)
-    more = np.setdiff1d(more.clip(0, n_items - n_done), 0)
-    n = n_done + more
+    more = np.setdiff1d(more.clip(0, counted.sum() - sampled.sum()), 0)
+    n = sampled.sum() + more
 
-    def blended(seen: np.ndarray, expected: float) -> float:
-        return (seen[sampled].sum() + PRIOR_ANSWERS * expected) / (n_done + PRIOR_ANSWERS)
-
-    answers, predicted = outcomes.answers, outcomes.predicted
-    doubt = np.nanmean(outcomes.doubt[counted])
-    mean = blended(answers, predicted[counted].mean())
-    total = blended((answers - mean) ** 2, predicted[counted].var() + doubt)
-    unexplained = min(blended((answers - predicted) ** 2, doubt), total)
+    # The audit so far outweighs the model's own expectations as it grows.
+    predicted = outcomes.predicted[counted]
+    moments = np.array([predicted.mean(), predicted.var() + outcomes.doubt, outcomes.doubt])
+    if sampled.any():
+        answers = outcomes.answers[sampled]
+        seen = [answers.mean(), answers.var(), (answers - outcomes.predicted[sampled]).var()]
+        moments = np.average([moments, seen], axis=0, weights=[PRIOR_ANSWERS, len(answers)])
+    mean, total, unexplained = moments
 
     def margin(variance: float, draws: np.ndarray) -> np.ndarray:
-        low, high, _ = interval(np.array(mean), variance / draws, draws, outcomes.step, n / n_items)
+        variance = min(variance, total) / draws
+        low, high, _ = interval(mean, variance, draws, outcomes.step, n / counted.sum())
         return outcomes.span * (high - low) / 2
 
-    gain = np.full(len(n), np.nan)
+    table = pd.DataFrame({"answers": more, "margin": margin(unexplained, n)})
+    table["worst_margin"] = margin(total, n / per_prompt)
+    table["group_margin"] = np.nan if by is None else margin(unexplained, n / n_groups)
+    table["label_gain"] = np.nan
     if isinstance(y, Annotations) and has_fit_parameter(model, "audit"):
-        wrong = 1 - by_item(model.results().probas, y).to_numpy()[counted].max(axis=1).mean()
-        mended = np.interp(
-            [n_done, *n], list(WRONG_LABELS_MENDED), list(WRONG_LABELS_MENDED.values())
-        )
-        gain = wrong * (mended[1:] - mended[0]) / (1 - mended[0])
-    return pd.DataFrame(
-        {
-            "answers": more,
-            "margin": margin(unexplained, n),
-            "worst_margin": margin(total, n / per_prompt),
-            "group_margin": np.nan if by is None else margin(unexplained, n / n_groups),
-            "label_gain": gain,
-        }
-    )
+        wrong = 1 - by_item(model.results().probas, y)[counted].max(axis=1).mean()
+        still_wrong = 1 - np.interp([sampled.sum(), *n], MENDED.index, MENDED)
+        table["label_gain"] = wrong * (1 - still_wrong[1:] / still_wrong[0])
+    return table

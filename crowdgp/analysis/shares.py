@@ -1,22 +1,24 @@
 """Class shares and mean ratings: the panel's opinion or, with an audit, the truth."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 
 from crowdgp.analysis.audit import Audit
-from crowdgp.analysis.evaluation import fitted_model
+from crowdgp.analysis.evaluation import Model
 from crowdgp.analysis.groups import Groups, group_codes, prompt_codes
 from crowdgp.analysis.means import group_means
-from crowdgp.analysis.outcomes import Outcomes, Votes
+from crowdgp.analysis.outcomes import Outcomes, class_outcomes, one_outcome
 from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.known_answers import Answers, votes_of
+from crowdgp.votes.known_answers import Answers, Votes, votes_of
+from crowdgp.votes.ratings import class_values
 
 AUDITED, OPINION = "random sample", "panel's opinion"
 
 
 def class_shares(
-    model: BaseEstimator,
+    model: Model,
     y: Annotations,
     gold: Answers = None,
     by: Groups = None,
@@ -62,8 +64,8 @@ def class_shares(
     """
     if not isinstance(y, Annotations):
         raise ValueError("Only votes for classes have shares. For scores, use mean_ratings.")
-    found = Audit.of(fitted_model(model), y, gold, audit)
-    outcomes = Outcomes.of_classes(found, y, list(range(len(found.classes))))
+    found = Audit.of(model, y, gold, audit)
+    outcomes = class_outcomes(found, y, np.eye(len(found.classes)))
     table = _table(outcomes, y, by, paired_by, "share")
     labels = np.resize(found.classes, len(table))
     table.insert(table.columns.get_loc("share"), "label", labels)
@@ -71,7 +73,7 @@ def class_shares(
 
 
 def mean_ratings(
-    model: BaseEstimator,
+    model: Model,
     y: Votes,
     gold: Answers = None,
     by: Groups = None,
@@ -92,7 +94,7 @@ def mean_ratings(
     """
     if isinstance(y, Annotations) and not y.ordered:
         raise ValueError("A mean rating needs ordered classes. Read the votes with `order=`.")
-    return _table(Outcomes.of(model, y, None, gold, audit), votes_of(y), by, paired_by, "rating")
+    return _table(one_outcome(model, y, None, gold, audit), votes_of(y), by, paired_by, "rating")
 
 
 def _table(
@@ -118,15 +120,16 @@ def _table(
 
 # The report's present entry points.
 def share_table(found: Audit, y: Annotations, by: Groups = None) -> pd.DataFrame:
-    table = _table(
-        Outcomes.of_classes(found, y, list(range(len(found.classes)))), y, by, None, "share"
-    )
+    table = _table(class_outcomes(found, y, np.eye(len(found.classes))), y, by, None, "share")
     table.insert(table.columns.get_loc("share"), "label", np.resize(found.classes, len(table)))
     return table
 
 
 def rating_table(found: Audit, y: Annotations, by: Groups = None) -> pd.DataFrame:
-    return _table(Outcomes.of_ratings(found, y), y, by, None, "rating")
+    numbers = class_values(found.classes)
+    span = np.ptp(numbers) or 1.0
+    outcomes = class_outcomes(found, y, (numbers[:, None] - numbers[0]) / span)
+    return _table(replace(outcomes, lowest=numbers[0], span=span, step=0.25), y, by, None, "rating")
 
 
 def planned_margins(found: Audit, values: np.ndarray, n: float, n_items: float) -> np.ndarray:

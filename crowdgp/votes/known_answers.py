@@ -14,6 +14,7 @@ from crowdgp.votes.matching import STATE_THE_ORDER
 from crowdgp.votes.scores import Scores, as_scores
 
 Answers: TypeAlias = pd.Series | Mapping | ArrayLike | None
+Votes: TypeAlias = Annotations | Scores
 
 
 def known_answers(y: Annotations, answers: Answers) -> tuple[Annotations, np.ndarray]:
@@ -26,13 +27,13 @@ def known_answers(y: Annotations, answers: Answers) -> tuple[Annotations, np.nda
     return y, np.append(positions(labels, y.classes), -1)[codes]
 
 
-def known_scores(y: Annotations | Scores, answers: Answers) -> np.ndarray:
+def known_scores(y: Votes, answers: Answers) -> np.ndarray:
     """Each item's known score, or NaN. It need not be one that a worker gave."""
     codes, labels = _coded(votes_of(y), answers)
     return np.append(as_scores(labels.to_numpy()), np.nan)[codes]
 
 
-def votes_of(y: Annotations | Scores) -> Annotations:
+def votes_of(y: Votes) -> Annotations:
     return y.votes if isinstance(y, Scores) else y
 
 

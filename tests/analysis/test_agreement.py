@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crowdgp import Annotations, agreement
+from crowdgp import Annotations, Scores, agreement
 from crowdgp.datasets import one_coin_confusions, simulate_votes
 
 # Krippendorff (2011), example C: four observers and twelve units, with 0 for no value.
@@ -26,6 +26,7 @@ def test_krippendorffs_published_example():
     assert undeclared.levels["alpha"].round(3).to_dict() == {"nominal": 0.743, "ordinal": 0.815}
     assert (undeclared.level, round(undeclared.alpha, 3)) == ("nominal", 0.743)
     assert (ordered.level, round(ordered.alpha, 3)) == ("ordinal", 0.815)
+    assert round(agreement(Scores(PUBLISHED)).alpha, 3) == 0.849
 
 
 def test_undeclared_numbers_are_ranked_by_value_and_words_are_not_ranked():
@@ -74,12 +75,13 @@ def test_the_interval_covers_the_crowds_alpha(n_items):
     assert found.high - found.low < 3.5 / np.sqrt(n_items)
 
 
-@pytest.mark.parametrize("level", ["nominal", "ordinal"])
+@pytest.mark.parametrize("level", ["nominal", "ordinal", "interval"])
 def test_alpha_matches_the_krippendorff_package(level):
     krippendorff = pytest.importorskip("krippendorff", reason="needs the peers group")
     rng = np.random.default_rng(0)
     ratings = (rng.integers(5, size=(900, 1)) + rng.normal(size=(900, 6))).round().clip(0, 4)
     ratings[rng.random(ratings.shape) < 0.5] = np.nan
     expected = krippendorff.alpha(ratings.T, level_of_measurement=level)
-    levels = agreement(Annotations.from_matrix(ratings)).levels
+    y = Annotations.from_matrix(ratings)
+    levels = agreement(Scores(y) if level == "interval" else y).levels
     assert levels.loc[level, "alpha"] == pytest.approx(expected)

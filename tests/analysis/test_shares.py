@@ -85,12 +85,13 @@ def test_an_audit_overturns_a_panel_that_is_always_wrong():
 
 
 @pytest.mark.parametrize("n_answers", [1, 3])
-def test_a_tiny_audit_moves_the_share_little_and_claims_little(n_answers):
+def test_a_tiny_audit_does_no_harm_and_claims_little(n_answers):
     y, truth = lenient_panel()
     model = DawidSkene().fit(None, y)
-    passes = class_shares(model, y, audit=truth[model.labels_ != truth][:n_answers])[1:]
-    assert abs(passes["share"].item() - model.probas_[1].mean()) < 0.4
-    assert covers(passes, truth.mean())
+    audits = [truth.sample(n_answers, random_state=seed) for seed in range(40)]
+    passes = pd.concat([class_shares(model, y, audit=audit)[1:] for audit in audits])
+    assert (passes["share"] - truth.mean()).abs().mean() < model.probas_[1].mean() - truth.mean()
+    assert covers(passes, truth.mean()).mean() >= 0.95
 
 
 def test_fitting_with_the_audit_does_not_narrow_the_interval():

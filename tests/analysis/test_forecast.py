@@ -1,0 +1,45 @@
+import numpy as np
+import pandas as pd
+import pytest
+from panels import judged_systems, lenient_panel, raters
+
+from crowdgp import CrowdGP, class_shares, mean_ratings
+from crowdgp.analysis.forecast import audit_forecast
+from crowdgp.baselines import MajorityVote
+
+
+def margin(tables):
+    table = pd.concat(tables)
+    return (table["high"] - table["low"]).mean() / 2
+
+
+def test_a_first_audit_lands_between_the_likely_margin_and_the_worst():
+    y, truth = lenient_panel()
+    model = CrowdGP().fit(None, y)
+    forecast = audit_forecast(model, y)
+    assert forecast["answers"].tolist() == [20, 100, 300]
+    assert (np.diff(forecast["label_gain"]) >= 0).all() and forecast["label_gain"][0] > 0
+    for row in forecast.itertuples():
+        audits = [truth.sample(row.answers, random_state=seed) for seed in range(20)]
+        real = margin([class_shares(model, y, audit=audit) for audit in audits])
+        assert 0.9 * row.margin < real < 1.1 * row.worst_margin
+
+
+def test_an_audit_so_far_forecasts_the_margins_of_a_larger_one():
+    y, truth, group = raters(lean=0.7)
+    model = MajorityVote().fit(None, y)
+    (row,) = audit_forecast(model, y, by=group, audit=truth[:100], sizes=(300,)).itertuples()
+    audit = truth[:400]
+    assert row.margin == pytest.approx(margin([mean_ratings(model, y, audit=audit)]), rel=0.2)
+    by_group = mean_ratings(model, y, by=group, audit=audit)
+    assert row.group_margin == pytest.approx(margin([by_group]), rel=0.2)
+    assert np.isnan(row.label_gain)  # this model learns nothing from an audit
+
+
+def test_it_asks_for_whole_prompts_and_no_more_than_is_left():
+    y, truth, _, prompt = judged_systems(12, 20)
+    model = MajorityVote().fit(None, y)
+    forecast = audit_forecast(model, y, paired_by=prompt)
+    assert forecast["answers"].tolist() == [24, 108, 240]
+    assert forecast["margin"].iloc[-1] == pytest.approx(0, abs=1e-5)
+    assert audit_forecast(model, y, audit=truth).empty
