@@ -135,7 +135,7 @@ class CrowdScores(BaseEstimator):
     def predict(self, X: Features) -> np.ndarray:
         """The scores of new items, from their features."""
         check_is_fitted(self)
-        if not hasattr(self, "predictor_"):
+        if not hasattr(self, "n_features_in_"):
             raise ValueError(
                 "This CrowdScores was fitted without features, so it cannot score new items. Its "
                 "results are in scores_."

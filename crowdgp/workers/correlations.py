@@ -7,8 +7,7 @@ favour. It is held against the one that a typical worker would have on the same 
 import numpy as np
 
 CERTAINTY = 2.75  # standard errors
-USEFUL = 0.7  # of the typical correlation: a spammer is surely below it
-USELESS = 0.4  # and most likely below this
+USELESS = 0.4  # of the typical correlation
 
 
 def correlation_sums(
@@ -19,7 +18,7 @@ def correlation_sums(
     noise: np.ndarray,
     weights: np.ndarray | float = 1.0,
 ) -> np.ndarray:
-    """Five sums for each worker, which may be added up over questions.
+    """The five sums for each worker that `flag_by_correlation` needs.
 
     For each answer `given`, `expected` is what the other workers lead one to expect, and `noise`
     is the variance about it of a typical worker's answer.
@@ -36,13 +35,17 @@ def correlation_sums(
 
 
 def flag_by_correlation(sums: np.ndarray) -> np.ndarray:
-    """For each worker "spammer", "adversary" or ""."""
+    """For each worker "spammer", "adversary" or "".
+
+    A spammer's correlation is surely below the typical one, and most likely useless. An
+    adversary's is surely below zero.
+    """
     freedom, cross, given, expected, noise = sums
     tiny = 1e-9 * given.max() + 1e-300
     correlation = cross / (np.sqrt(given * expected) + tiny)
     typical = np.sqrt(expected / (expected + noise + tiny))
     error = (freedom - 2).clip(1e-9) ** -0.5  # of Fisher's z
     highest = np.tanh(np.arctanh(correlation) + CERTAINTY * error)
-    spammer = (highest < USEFUL * typical) & (correlation < USELESS * typical)
+    spammer = (highest < typical) & (correlation < USELESS * typical)
     adversary = (highest < 0) & (correlation < -USELESS * typical)
     return np.select([adversary, spammer], ["adversary", "spammer"], "")

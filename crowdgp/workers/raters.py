@@ -6,7 +6,7 @@ This is the model of ITU-T P.910, Annex E, with priors, fitted by variational EM
 """
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, stats
 from scipy.sparse.csgraph import connected_components
 
 from crowdgp.votes.annotations import Annotations
@@ -87,6 +87,9 @@ class Raters:
         doubt = self.bias_variance * (self.weight / self.noise) ** 2
         from_biases = self.counts.power(2) @ doubt / self.precision**2
         from_level = 0 if self.y.anonymous else self.free / self.level_precision[self.item_team]
+        # A few workers show the biases' spread only roughly, so the level has Student's tails.
+        freedom = max(self.weight.sum() + self.known.sum(), 2)
+        from_level *= (stats.t.ppf(0.975, freedom) / stats.norm.ppf(0.975)) ** 2
         return 1 / self.precision + from_biases + from_level
 
     def unshrunk(self) -> np.ndarray:
