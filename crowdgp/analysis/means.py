@@ -11,6 +11,7 @@ from crowdgp.analysis.groups import adder
 from crowdgp.analysis.outcomes import Outcomes
 
 PRIOR_ANSWERS = 5  # what the panel's own level and slope are worth, beside the audit
+LARGE_BIAS = 0.15  # in mistakes for each item; at this bias the level's worth is halved
 
 
 @dataclass(frozen=True)
@@ -99,12 +100,12 @@ def _stretched(outcomes: Outcomes) -> np.ndarray:
 
 
 def _shared_error(outcomes: Outcomes, errors: np.ndarray, n_prompts: int) -> np.ndarray:
-    """The audit's mean error, moved toward the panel's opinion by at most a standard error."""
+    """The audit's mean error, drawn toward the panel's opinion unless that is plainly far off."""
     audited = outcomes.predicted[outcomes.counted].mean(axis=0) + errors.mean(axis=0)
     gap = np.nanmean(outcomes.opinion, axis=0) - audited
-    limit = np.sqrt(errors.var(axis=0) / n_prompts + (outcomes.step / n_prompts) ** 2)
-    pull = gap * PRIOR_ANSWERS / (n_prompts + PRIOR_ANSWERS)
-    return errors.mean(axis=0) + pull.clip(-limit, limit)
+    beyond_chance = max(np.abs(gap).max() ** 2 - outcomes.step**2 / n_prompts, 0)
+    worth = PRIOR_ANSWERS / (1 + beyond_chance / (LARGE_BIAS * outcomes.step) ** 2)
+    return errors.mean(axis=0) + gap * worth / (n_prompts + worth)
 
 
 def _own_weight(errors: np.ndarray, own: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -76,5 +76,5 @@ def _score_outcomes(model: Model, y: Scores, gold: Answers, audit: Answers) -> O
     span = highest - lowest or 1.0
     opinion, predicted, answers = np.hsplit((numbers - lowest) / span, 3)
     doubt = fit.variances.mean() / span**2
-    step = y.values.std() / span
+    step = y.values.std() / span or 1.0
     return Outcomes(opinion, predicted, answers, doubt, sampled, step, lowest, span)
