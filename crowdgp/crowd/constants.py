@@ -1,19 +1,47 @@
-"""The constants of CrowdGP that were chosen from data."""
+"""Every chosen number in the model of the votes, and in its update by an audit.
+
+docs/model.md has the equations, and notebooks/crowdgp-terms.ipynb shows what each term buys.
+"""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Constants:
-    """notebooks/crowdgp-constants.ipynb chooses these, and scores them on held-out families."""
+    # A crowd about which nothing is known is right three times in four.
+    prior_accuracy: float = 0.75
+    # The votes that each level of the hierarchy counts for in the level below. Few, so that an
+    # expert stands out early.
+    prior_votes: float = 5.0
+    # The items that the whole project's class shares count for in the shares of a part of it.
+    prior_items: float = 20.0
+    # The weight of the agreeing pairs in the class shares. Without them the shares drift on thin
+    # votes, and with them alone the workers' missed positives are never made up for.
+    pair_weight: float = 0.4
+    # The correlation of errors at which the dependence is one half. Independent simulated workers
+    # stay below it, and most public crowds are several times above it.
+    half_correlation: float = 0.01
+    # The plain vote's weight at dependence 1. Less lets hard items pass for a rare class.
+    pooling: float = 0.72
+    # The design effect's slope. It is above zero at dependence 0, since an error that most of an
+    # item's voters share cannot be told from the class.
+    softening: float = 0.7
+    dependent_softening: float = 1.1
+    # Beyond these nats, log odds grow as their logarithm: some items mislead everyone.
+    tail: float = 12.0
+    # EM stops once an item's probabilities move by this much on average, which is far less than
+    # their error. The limit only bounds the time.
+    tolerance: float = 2e-3
+    max_iter: int = 200
+    # The error in a worker's accuracy that no more votes would mend, at dependence 1. It is the
+    # standard deviation at which 95% intervals cover about nine in ten workers of public crowds.
+    accuracy_error: float = 0.09
+    # The audit's prior standard deviations: of the slopes; of each class's offset; and of each
+    # worker's weight and the map from votes to classes. Three answers then move little, ten move
+    # the line between two classes, and a hundred can rename a class.
+    slope_sd: float = 0.25
+    offset_sd: float = 0.4
+    weight_sd: float = 0.7
 
-    vote_weight: float = 0.3  # λ: the plain vote's share of the evidence, at full caution
-    full_lean: float = 0.2  # the lean at which the class shares are the votes' own
-    least_softening: float = 0.5  # of the evidence of many votes, at dependence 0
-    added_softening: float = 3.5  # and what dependence 1 adds
-    accuracy_error: float = 0.09  # the standard deviation of the model's error, at dependence 1
-    hidden_errors: float = 2.25  # that thin votes may hide, for each of the better workers' errors
-    answer_freedom: float = 1.4  # scales the priors of the recalibration
 
-
-FITTED = Constants()
+DEFAULTS = Constants()

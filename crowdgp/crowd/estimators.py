@@ -10,11 +10,11 @@ from sklearn.utils import Tags, check_scalar, get_tags
 from crowdgp.base import Features
 from crowdgp.classifier.out_of_fold import Folds
 from crowdgp.classifier.regression import LeaveOneOutGP
+from crowdgp.classifier.training import Learner
 from crowdgp.compute.rows import Blocks, Rows, open_rows
 from crowdgp.compute.settings import COUNT, check_settings
-from crowdgp.crowd.knowledge import ClassPrior
+from crowdgp.crowd.class_prior import ClassPrior
 from crowdgp.crowd.model import BaseCrowdModel, WorkerPriors
-from crowdgp.crowd.teaching import Learner
 
 
 class CrowdGP(BaseCrowdModel):
@@ -55,8 +55,10 @@ class CrowdGP(BaseCrowdModel):
         From 0, where disagreement looks like independent noise, to 1, where it clearly is not.
     copy_groups_, effective_workers_ : list of lists, and float
         Who copies whom, and how many independent workers the panel is worth.
-    answers_are_random_ : bool or None
-        Whether the known answers were taken as a random sample. None if there are none.
+    panel_probas_ : DataFrame
+        By task, the probabilities before softening and before the audit.
+    gold_, audit_ : Series
+        By task, the answers that the fit was given.
     held_out_probas_ : DataFrame or None
         For the items with known answers, the probabilities that each gets without its own.
     n_rounds_, classifier_agreement_ : int, and float or None

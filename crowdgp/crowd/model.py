@@ -1,4 +1,4 @@
-"""The fit that CrowdGP and CrowdClassifier share: votes, then features, then known answers."""
+"""The fit that CrowdGP and CrowdClassifier share: votes, then features, then the audit."""
 
 import warnings
 from collections.abc import Mapping
@@ -12,21 +12,25 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from crowdgp.base import CrowdEstimator, Features, Votes
-from crowdgp.classifier.predictor import Predictor, heavy_tailed
+from crowdgp.classifier.predictor import Predictor
+from crowdgp.classifier.rounds import alternate
+from crowdgp.classifier.training import Learner, Trainer
 from crowdgp.compute.rows import Blocks, Rows
 from crowdgp.compute.settings import COUNT, check_settings
-from crowdgp.crowd.constants import FITTED
-from crowdgp.crowd.knowledge import ClassPrior, assumptions, caveats, class_prior_array
-from crowdgp.crowd.panel import Panel
-from crowdgp.crowd.recalibration import Recalibration
-from crowdgp.crowd.teaching import Learner, Lesson, Teacher
+from crowdgp.compute.softmax import softmax
+from crowdgp.crowd.class_prior import ClassPrior, class_prior_array, matched_to_prior
+from crowdgp.crowd.constants import DEFAULTS
+from crowdgp.crowd.notes import assumptions, warnings_about
+from crowdgp.crowd.recalibration import recalibrated
+from crowdgp.crowd.vote_model import VoteFit, VoteModel, held_fixed, mixed
 from crowdgp.crowd.worker_table import describe_workers
 from crowdgp.results import FitResults
 from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.ids import preview
 from crowdgp.votes.known_answers import Answers, known_answers
 from crowdgp.votes.limits import check_size
 from crowdgp.workers.confusions import beta_priors, normalised
-from crowdgp.workers.hierarchy import HierarchicalWorkers
+from crowdgp.workers.copies import Group, discounted_votes, find_groups
 
 WorkerPriors = Mapping[object, tuple[float, float]] | None
 
@@ -35,7 +39,7 @@ class BaseCrowdModel(CrowdEstimator):
     """docs/model.md states the model, and `CrowdGP` lists the results."""
 
     _dense_confusions = False
-    constants = FITTED
+    constants = DEFAULTS
 
     worker_priors: WorkerPriors
     class_prior: ClassPrior
@@ -52,31 +56,31 @@ class BaseCrowdModel(CrowdEstimator):
             The items' features.
         y : Annotations
         gold : Series or mapping, optional
-            Known answers by task. All are held fixed. If they look like a random sample, they
-            also recalibrate every other item.
+            True answers by task, however they were chosen. They are held fixed, count for the
+            workers as any other item does, and teach the classifier. They measure nothing.
+        audit : Series or mapping, optional
+            True answers for a random sample of the items. They are held fixed too, and they
+            recalibrate every other label, the class shares and the workers' accuracy.
         """
         check_settings(self, max_rounds=COUNT)
         from_crowd = isinstance(y, Annotations)
         X, y = self._check_fit_inputs(X, y)
-        y, chosen = known_answers(y, gold)
-        y, sampled = known_answers(y, audit)
-        known = np.where(sampled >= 0, sampled, chosen)
-        self.audit_ = pd.Series(y.classes[sampled], y.tasks)[sampled >= 0]
-        self.gold_ = pd.Series(y.classes[chosen], y.tasks)[(chosen >= 0) & (sampled < 0)]
+        y, gold_codes, audit_codes = _answer_codes(y, gold, audit)
         check_size(y)
-        self.classes_, self.n_rounds_ = y.classes, 0
+        self.classes_ = y.classes
+        self.gold_ = pd.Series(y.classes[gold_codes], y.tasks)[gold_codes >= 0]
+        self.audit_ = pd.Series(y.classes[audit_codes], y.tasks)[audit_codes >= 0]
+        self.n_rounds_ = 0
         self.predictor_: Predictor | None = None
         self.classifier_agreement_: float | None = None
-        self.answers_are_random_: bool | None = None
         self.held_out_probas_: pd.DataFrame | None = None
-        self.notes_: list[str] = []
         if len(y.classes) == 1:
             self._store_one_class(y)
         else:
             with nullcontext() if X is None else self._rows(X) as rows:
-                self._fit(rows, y, known, sampled)
-        unidentified = caveats(y, X is not None, bool(self.answers_are_random_))
-        self.notes_ = unidentified + self.notes_
+                self._fit(rows, y, gold_codes, audit_codes)
+        unidentified = warnings_about(y, X is not None, len(self.audit_))
+        self.notes_ = unidentified + assumptions(y, len(self.gold_), len(self.audit_))
         for note in unidentified if from_crowd else ():
             warnings.warn(note, stacklevel=2)
         return self
@@ -90,15 +94,14 @@ class BaseCrowdModel(CrowdEstimator):
             return self.predictor_.probas(rows)
 
     def results(self) -> FitResults:
-        common = super().results()
+        """The fit's results as one record, in the same form for every model."""
+        common, held_out = super().results(), self.held_out_probas_
         return replace(
             common,
-            panel_probas=getattr(self, "panel_probas_", self.probas_),
-            held_out_probas=common.held_out_probas
-            if self.held_out_probas_ is None
-            else self.held_out_probas_,
-            gold=getattr(self, "gold_", common.gold),
-            audit=getattr(self, "audit_", common.audit),
+            panel_probas=self.panel_probas_,
+            held_out_probas=common.held_out_probas if held_out is None else held_out,
+            gold=self.gold_,
+            audit=self.audit_,
             features_helped=self.n_rounds_ > 0 if common.has_classifier else None,
             classifier_agreement=self.classifier_agreement_,
             copy_groups=self.copy_groups_,
@@ -109,70 +112,89 @@ class BaseCrowdModel(CrowdEstimator):
     @cached_property
     def confusions_(self) -> np.ndarray:  # type: ignore[override]
         """Made on first use, since workers x classes² can be far more than the votes."""
-        return HierarchicalWorkers(**self.confusion_parts_).confusions()
+        return self.worker_model_.confusions()
 
-    def _fit(
-        self, rows: Rows | None, y: Annotations, known: np.ndarray, sampled: np.ndarray
-    ) -> None:
-        records = beta_priors(self.worker_priors or {}, y.workers, "worker_priors", default=0.0)
-        class_prior = class_prior_array(self.class_prior, y.classes)
-        panel = Panel(y, records, class_prior, known, self.constants)
-        posterior, voted, answered = panel.fit(), y.is_voted(), known >= 0
-        teacher = lesson = None
+    def _fit(self, rows: Rows | None, y: Annotations, gold: np.ndarray, audit: np.ndarray) -> None:
+        known = np.maximum(gold, audit)
+        voted = y.is_voted()
+        model, groups, fit = self._fit_votes(y, gold, known)
+        votes_alone = fit
+        feature_odds = []
         if rows is not None:
             seed = check_random_state(self.random_state).randint(2**31)
-            teacher = Teacher(rows, self._learner, panel, posterior, voted | answered, seed)
-            lesson, posterior, self.n_rounds_ = teacher.improve(y, self.max_rounds, self.progress)
-            guesses = lesson.logits(voted).argmax(axis=1)
-            alike = guesses == teacher.votes_alone.logits[voted].argmax(axis=1)
+            targets = held_fixed(fit.targets, known)
+            used = voted | (known >= 0)
+            trainer = Trainer(rows, self._learner, used, targets, fit.dependence, seed)
+            classifier, fit, self.n_rounds_ = alternate(
+                trainer, fit, model.fit, y, self.max_rounds, self.progress
+            )
+            guesses = classifier.probas(voted).argmax(axis=1)
+            alike = guesses == votes_alone.probas[voted].argmax(axis=1)
             self.classifier_agreement_ = float(alike.mean())
+            feature_odds = [classifier.log_odds] if self.n_rounds_ else []
 
-        probas, shares, sample = panel.probas(posterior), posterior.shares, None
-        tested = np.where(voted, sampled, -1)  # only these answers say anything of the crowd
-        # Softening that the votes do not call for would blur which items are the doubtful ones, and
-        # make clean workers look worse.
-        beliefs = panel.probas(posterior, guarded=False)
-        random = bool((tested >= 0).any())
-        self.panel_probas_ = pd.DataFrame(_pinned(beliefs.copy(), known), y.tasks, y.classes)
-        held_out = probas[answered]
-        self.notes_ = assumptions(y, probas, tested, random)
-        if random:
-            opinion = lesson.opinion if lesson and self.n_rounds_ else None
-            recalibration = Recalibration(panel, probas, tested, opinion)
-            held_out[tested[answered] >= 0] = sample = recalibration.held_out
-            probas = recalibration.everywhere()
-            shares = normalised(_pinned(probas, known)[voted].sum(axis=0) + 0.1)
-            probas[~voted] = shares
-            beliefs = probas
-        if answered.any():
-            self.answers_are_random_ = random
-            self.held_out_probas_ = pd.DataFrame(held_out, y.tasks[answered], y.classes)
-            if teacher:
-                lesson = _with_answers(teacher, _pinned(probas, known), shares, known, random)
-        if lesson:
-            self.predictor_ = lesson.predictor
-            probas[~voted] = heavy_tailed(lesson.logits(~voted).T, lesson.predictor.tail).T
-        beliefs = _pinned(beliefs, known)
-        workers, table = describe_workers(y, panel, posterior, beliefs, tested, sample)
-        self._store_results(y, _pinned(probas, known), None, table)
-        self.confusion_parts_, self.dependence_ = vars(workers), panel.dependence
+        panel = matched_to_prior(fit.probas, model.class_prior)
+        probas = matched_to_prior(softmax(fit.softened), model.class_prior)
+        tested = np.where(voted, audit, -1)  # only these answers say anything of the crowd
+        beliefs = panel
+        if (tested >= 0).any():
+            probas = recalibrated(model, probas, feature_odds, tested)
+            # Softening flattens the shares and the workers, so it takes some answers to rely on it.
+            n_answers = np.count_nonzero(tested >= 0)
+            beliefs = mixed(probas, panel, 1 / (1 + n_answers / self.constants.prior_votes))
+        beliefs = held_fixed(beliefs, known)
+        shares = normalised(beliefs[voted].sum(axis=0) + 1e-3)
+        probas[~voted] = shares
+
+        if rows is not None:
+            if (known >= 0).any():  # a last round, so that new items gain from the answers too
+                evidence = _answered_evidence(model, votes_alone, known, tested, shares)
+                classifier = trainer.fit(evidence, shares, held_fixed(probas, known))
+            self.predictor_ = classifier.predictor
+            probas[~voted] = classifier.probas(~voted)
+        if (known >= 0).any():
+            self.held_out_probas_ = pd.DataFrame(probas, y.tasks, y.classes)[known >= 0]
+        self.worker_model_, table = describe_workers(y, model, groups, fit, beliefs, probas, tested)
+        self._store_results(y, held_fixed(probas, known), None, table)
+        self.panel_probas_ = pd.DataFrame(held_fixed(panel, known), y.tasks, y.classes, copy=False)
         self.class_prior_ = shares
-        self.copy_groups_ = [y.workers[group.members].tolist() for group in panel.groups]
+        self.dependence_ = fit.dependence
+        self.copy_groups_ = [y.workers[group.members].tolist() for group in groups]
         self.effective_workers_ = float(table["weight"][table["n_labels"] > 0].sum())
-        self._record_convergence(posterior.converged, posterior.n_iter)
+        self._record_convergence(fit.converged, fit.n_iter)
+
+    def _fit_votes(
+        self, y: Annotations, gold: np.ndarray, known: np.ndarray
+    ) -> tuple[VoteModel, list[Group], VoteFit]:
+        earlier = beta_priors(self.worker_priors or {}, y.workers, "worker_priors", default=0.0)
+        earlier = np.zeros((1, 2)) if y.anonymous else earlier
+        class_prior = class_prior_array(self.class_prior, y.classes)
+        groups = [] if y.anonymous else find_groups(y, known)
+        votes = discounted_votes(y, groups)
+        model = VoteModel(votes, earlier, class_prior, gold, y.ordered, self.constants)
+        fit = model.fit()
+        # Where workers share their errors, experts who escape them look like copies.
+        if fit.dependence > 0.5 and any(group.may_be_experts for group in groups):
+            groups = [group for group in groups if not group.may_be_experts]
+            model = replace(model, votes=discounted_votes(y, groups))
+            fit = model.fit()
+        return model, groups, fit
 
     def _store_one_class(self, y: Annotations) -> None:
         table = pd.DataFrame({"n_labels": y.labels_per_worker(), "accuracy": 1.0}, y.workers)
         table = table.assign(accuracy_low=0.0, accuracy_high=1.0, copy_group=0, weight=1.0)
         table = table.assign(flag="", n_known=0, known_accuracy=np.nan)
         self._store_results(y, np.ones((len(y), 1)), np.ones((len(y.workers), 1, 1)), table)
-        self.copy_groups_, self.effective_workers_, self.dependence_ = [], float(len(table)), 0.0
+        self.panel_probas_ = self.probas_
+        self.copy_groups_ = []
+        self.effective_workers_ = float(len(table))
+        self.dependence_ = 0.0
         self._record_convergence(True, 0)
 
     def _vote_chances(self, workers: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        if not hasattr(self, "confusion_parts_"):
+        if not hasattr(self, "worker_model_"):
             return super()._vote_chances(workers, labels)
-        return HierarchicalWorkers(**self.confusion_parts_).chances(workers, labels)
+        return self.worker_model_.chances(workers, labels)
 
     def _rows(self, X: Features) -> AbstractContextManager[Rows]:
         raise NotImplementedError
@@ -181,21 +203,23 @@ class BaseCrowdModel(CrowdEstimator):
         raise NotImplementedError
 
 
-def _with_answers(
-    teacher: Teacher, targets: np.ndarray, shares: np.ndarray, known: np.ndarray, random: bool
-) -> Lesson:
-    """A last lesson, so that new items gain from the known answers too."""
-    evidence = teacher.evidence
-    if random:
-        alone = Recalibration(teacher.panel, teacher.panel.probas(teacher.votes_alone), known)
-        evidence = np.log(alone.everywhere().clip(1e-12) / shares)
-    evidence = np.where(known[:, None] >= 0, np.log(targets.clip(1e-12)), evidence)
-    return teacher.teach(targets, evidence, shares)
+def _answer_codes(
+    y: Annotations, gold: Answers, audit: Answers
+) -> tuple[Annotations, np.ndarray, np.ndarray]:
+    """Each item's class code or -1, for both kinds. An item that has both is part of the audit."""
+    y, audit_codes = known_answers(y, audit)
+    y, gold_codes = known_answers(y, gold)
+    both = (gold_codes >= 0) & (audit_codes >= 0)
+    if len(clashing := y.tasks[both & (gold_codes != audit_codes)]):
+        raise ValueError(f"Task {preview(clashing)} has different answers in `gold=` and `audit=`.")
+    return y, np.where(both, -1, gold_codes), audit_codes
 
 
-def _pinned(probas: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """With the known answers held fixed, in place."""
-    rows = np.flatnonzero(known >= 0)
-    probas[rows] = 0
-    probas[rows, known[rows]] = 1
-    return probas
+def _answered_evidence(
+    model: VoteModel, fit: VoteFit, known: np.ndarray, tested: np.ndarray, shares: np.ndarray
+) -> np.ndarray:
+    """The log likelihood of each class from the votes and the answers, without the features."""
+    probas = softmax(fit.evidence + np.log(shares))
+    if (tested >= 0).any():
+        probas = recalibrated(model, softmax(fit.softened), [], tested)
+    return np.log(held_fixed(probas, known).clip(1e-12) / shares)

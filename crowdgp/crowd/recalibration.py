@@ -1,118 +1,97 @@
-"""What a random sample of known answers says of all the other items.
+"""What an audit, a random sample of known answers, says of all the other items.
 
-A multinomial logit is fitted to the answers alone, so no number of votes can outweigh them:
+A Bayesian multinomial logit is fitted to the answers alone, so no number of votes outweighs them:
 
-    logit_ik = (1 + a₁) log p_ik + a₂ log v_ik + a₃ o_ik + b_k
-               + Σ_l v_il B_lk + Σ_w u_w [l_iw = k] / √n_i
+    g_ik + a·x_ik + b_k + Σ_l v_il B_lk + Σ_w u_w [l_iw = k] / √n_i
 
-with p the fit without answers, v the vote shares and o the features' opinion. Every coefficient
-has a prior about zero, at which nothing changes.
+g is the log probability without the audit, and v the vote shares. x holds g, the log counts of the votes
+and any further log odds. Every coefficient has a prior about zero, at which nothing changes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import optimize, sparse, special
+from scipy import optimize, sparse
 
 from crowdgp.compute.softmax import softmax
-from crowdgp.crowd.panel import Panel
-from crowdgp.workers.confusions import normalised
+from crowdgp.crowd.constants import Constants
+from crowdgp.crowd.vote_model import VoteModel
+from crowdgp.votes.patterns import Patterns
 
-SLOPE_SD, OFFSET_SD, MAP_SD, WORKER_SD = 0.3, 0.7, 1.5, 0.7  # of a, b, B and u
 N_FOLDS = 5
 
 
-@dataclass(frozen=True)
-class _Terms:
-    """The logit's inputs at some items."""
+def recalibrated(
+    model: VoteModel, probas: np.ndarray, further_odds: list[np.ndarray], audit: np.ndarray
+) -> np.ndarray:
+    """Items x classes. `audit` has each item's class code, or -1.
 
-    logs: np.ndarray  # slopes x items x classes, the fit without answers first
-    shares: np.ndarray
-    votes: sparse.csr_array  # items x cells, over √n
-
-
-class Recalibration:
-    """`known` has each item's class code or -1.
-
-    `held_out` has, for the items with answers, what the answers in the other folds make of them.
+    An audited item gets what the answers in the other folds make of it.
     """
+    patterns = model.patterns
+    counts = patterns.counts(np.ones(patterns.n_workers))[patterns.of_item]
+    n_votes = patterns.n_votes[patterns.of_item].clip(1)
+    inputs = np.stack([np.log(probas), np.log(counts + 0.5), *further_odds])  # Jeffreys's half
+    votes = sparse.diags_array(n_votes**-0.5) @ patterns.votes[patterns.of_item]
+    logit = _Logit(patterns, inputs, counts / n_votes[:, None], votes, model.constants)
 
-    def __init__(
-        self, panel: Panel, probas: np.ndarray, known: np.ndarray, opinion: np.ndarray | None = None
-    ) -> None:
-        self.patterns, self.probas, self.opinion = panel.patterns, probas, opinion
-        self.counts = panel.patterns.counts(np.ones(panel.patterns.n_workers))
-        n_classes = panel.n_classes
-        sizes = [2 if opinion is None else 3, n_classes, n_classes**2, panel.patterns.n_workers]
-        self.prior_sd = np.repeat([SLOPE_SD, OFFSET_SD, MAP_SD, WORKER_SD], sizes)
-        self.prior_sd *= panel.constants.answer_freedom
-        self.cuts = np.cumsum(sizes)[:-1]
-        self.rows, self.known = np.flatnonzero(known >= 0), known
-        # Where the crowd was right already, a fit to a few answers would only add noise. So it is
-        # averaged with the crowd, by how well each predicts the answers that it did not see.
-        before, after = probas[self.rows], self._cross_fitted()
-        gains = np.log(after.clip(1e-12) / before)[np.arange(len(after)), known[self.rows]]
-        self.weight = special.expit(gains.sum())
-        self.held_out = before + self.weight * (after - before)
+    rows = np.flatnonzero(audit >= 0)
+    # Dealt out by content, so that the folds do not follow the order of the items.
+    dealt = rows[np.lexsort((*probas[rows].round(6).T, audit[rows]))]
+    updated = logit.predict(logit.at(rows).fit(audit[rows]))
+    for fold in range(min(N_FOLDS, len(rows))):
+        test = dealt[fold::N_FOLDS]
+        train = np.setdiff1d(rows, test)
+        updated[test] = logit.at(test).predict(logit.at(train).fit(audit[train]))
+    return updated
 
-    def everywhere(self) -> np.ndarray:
-        """Items x classes probabilities."""
-        coefficients = self._fit(self.rows, self.known[self.rows])
-        after = softmax(self._logits(self._terms(slice(None)), coefficients))
-        return self.probas + self.weight * (after - self.probas)
 
-    def _cross_fitted(self) -> np.ndarray:
-        rows, known = self.rows, self.known
-        # Dealt out by content, so that the folds do not follow the order of the items.
-        dealt = np.lexsort((*self.probas[rows].round(6).T, known[rows]))
-        probas = np.empty((len(rows), self.probas.shape[1]))
-        for fold in range(min(N_FOLDS, len(rows))):
-            test = dealt[fold::N_FOLDS]
-            train = np.delete(rows, test)
-            probas[test] = softmax(
-                self._logits(self._terms(rows[test]), self._fit(train, known[train]))
-            )
-        return probas
+@dataclass(frozen=True)
+class _Logit:
+    patterns: Patterns  # gives the meaning of the cells
+    inputs: np.ndarray  # x, as slopes x items x classes
+    shares: np.ndarray  # v
+    votes: sparse.csr_array  # items x cells, over √n
+    constants: Constants
 
-    def _terms(self, rows: np.ndarray | slice) -> _Terms:
-        at = self.patterns.of_item[rows]
-        counts = self.counts[at]
-        n_votes = counts.sum(axis=1, keepdims=True).clip(1)
-        logs = [np.log(self.probas[rows]), np.log(normalised(counts + 0.3))]
-        logs += [] if self.opinion is None else [self.opinion[rows]]
-        votes = sparse.diags_array(n_votes[:, 0] ** -0.5) @ self.patterns.votes[at]
-        return _Terms(np.stack(logs), counts / n_votes, votes)
+    def at(self, rows: np.ndarray) -> "_Logit":
+        inputs = self.inputs[:, rows]
+        return replace(self, inputs=inputs, shares=self.shares[rows], votes=self.votes[rows])
 
-    def _logits(self, terms: _Terms, standardised: np.ndarray) -> np.ndarray:
-        slopes, offsets, mapping, weights = np.split(standardised * self.prior_sd, self.cuts)
-        logits = terms.logs[0] + np.tensordot(slopes, terms.logs, 1) + offsets
-        logits += terms.shares @ mapping.reshape(len(offsets), -1)
-        return logits + (terms.votes @ self.patterns.tally(weights)).toarray()
+    def predict(self, coefficients: np.ndarray) -> np.ndarray:
+        slopes, offsets, mapping, weights = np.split(coefficients, np.cumsum(self._sizes)[:-1])
+        log_odds = self.inputs[0] + np.tensordot(slopes, self.inputs, 1) + offsets
+        log_odds += self.shares @ mapping.reshape(len(offsets), -1)
+        return softmax(log_odds + (self.votes @ self.patterns.tally(weights)).toarray())
 
-    def _fit(self, rows: np.ndarray, answers: np.ndarray) -> np.ndarray:
-        """The most probable coefficients, in their priors' standard deviations."""
-        terms, patterns, at_answer = (
-            self._terms(rows),
-            self.patterns,
-            (np.arange(len(rows)), answers),
-        )
+    def fit(self, answers: np.ndarray) -> np.ndarray:
+        """The most probable coefficients, given an answer for every item."""
+        constants, patterns = self.constants, self.patterns
+        scales = [constants.slope_sd, constants.offset_sd, constants.weight_sd, constants.weight_sd]
+        prior_sd = np.repeat(scales, self._sizes)
+        at_answer = np.arange(len(answers)), answers
 
-        def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-            residual = softmax(self._logits(terms, values))
-            misfit = -np.log(residual[at_answer] + 1e-300).sum()
-            residual[at_answer] -= 1
-            gradient = self.prior_sd * np.concatenate(
-                [
-                    np.tensordot(terms.logs, residual, 2),
-                    residual.sum(axis=0),
-                    (terms.shares.T @ residual).ravel(),
-                    patterns.by_worker(patterns.at_label(terms.votes.T @ residual)),
-                ]
-            )
-            # a₁ has a Cauchy prior, whose tails let a few answers turn a whole crowd round.
-            trust, rest = values[0], values[1:]
-            gradient += np.append(2 * trust / (1 + trust**2), rest)
-            return misfit + np.log1p(trust**2) + rest @ rest / 2, gradient
+        def loss(standardised: np.ndarray) -> tuple[float, np.ndarray]:
+            residuals = self.predict(standardised * prior_sd)
+            misfit = -np.log(residuals[at_answer] + 1e-300).sum()
+            residuals[at_answer] -= 1
+            gradients = [
+                np.tensordot(self.inputs, residuals, 2),
+                residuals.sum(axis=0),
+                (self.shares.T @ residuals).ravel(),
+                patterns.by_worker(patterns.at_label(self.votes.T @ residuals)),
+            ]
+            # The slope on g has a Cauchy prior, whose tails let enough answers turn a crowd round.
+            slope, rest = standardised[0], standardised[1:]
+            penalty = np.log1p(slope**2) + rest @ rest / 2
+            pull = np.append(2 * slope / (1 + slope**2), rest)
+            return misfit + penalty, prior_sd * np.concatenate(gradients) + pull
 
-        start = np.zeros(len(self.prior_sd))
-        return optimize.minimize(loss, start, jac=True, method="L-BFGS-B").x if len(rows) else start
+        start = np.zeros(len(prior_sd))
+        return optimize.minimize(loss, start, jac=True, method="L-BFGS-B").x * prior_sd
+
+    @property
+    def _sizes(self) -> list[int]:
+        """Of a, b, B and u."""
+        n_classes = self.patterns.n_classes
+        return [len(self.inputs), n_classes, n_classes**2, self.patterns.n_workers]

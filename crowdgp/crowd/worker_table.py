@@ -3,90 +3,80 @@
 import numpy as np
 import pandas as pd
 
-from crowdgp.crowd.calibration import LAPSE
-from crowdgp.crowd.panel import Panel, Posterior
+from crowdgp.crowd.hierarchy import HierarchicalWorkers
+from crowdgp.crowd.vote_model import VoteFit, VoteModel
 from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.patterns import Patterns
 from crowdgp.workers.confusions import add_interval
+from crowdgp.workers.copies import Group
 from crowdgp.workers.flags import flag_workers
-from crowdgp.workers.hierarchy import HierarchicalWorkers
-
-PRIOR_VOTES = 4  # less than the labels use: a worker is described by their own record
 
 
 def describe_workers(
     y: Annotations,
-    panel: Panel,
-    posterior: Posterior,
-    probas: np.ndarray,
-    known: np.ndarray,
-    sample: np.ndarray | None,
+    model: VoteModel,
+    groups: list[Group],
+    fit: VoteFit,
+    beliefs: np.ndarray,
+    held_out: np.ndarray,
+    audit: np.ndarray,
 ) -> tuple[HierarchicalWorkers, pd.DataFrame]:
-    """`sample` has the held-out probabilities of the known answers, if those are random."""
-    patterns = panel.patterns
-    workers = HierarchicalWorkers.fit(
-        patterns, patterns.means(probas), panel.records, PRIOR_VOTES, PRIOR_VOTES
-    )
-    table = pd.DataFrame({"n_labels": y.labels_per_worker()}, index=y.workers)
-    answered = y.select_votes(known[y.task_codes] >= 0)
-    error = panel.constants.accuracy_error**2 * panel.vote.suspicion(posterior.error_rate)
-    bias, model_variance = _model_error(answered, error, known, sample)
-    rates = {"accuracy": (workers.accuracy + bias).clip(1e-3, 1 - 1e-3)}
-    doubts = _doubts(patterns, probas)
-    totals = {"accuracy": (workers.total - PRIOR_VOTES, doubts)}
-    for k, name in enumerate(("specificity", "sensitivity") if len(y.classes) == 2 else ()):
-        everyone = np.arange(patterns.n_workers)
-        rates[name] = workers.chances(everyone, np.full_like(everyone, k))[:, k]
-        surprise = (patterns.label == k) - rates[name][patterns.worker]
-        totals[name] = workers.met[:, k], doubts * surprise**2
-    # Among thin votes a shared error passes for the class, which can only flatter the workers.
-    hidden = panel.constants.hidden_errors * panel.vote.thinness * posterior.error_rate
-    for name in sorted(rates):
-        # Only votes whose rightness is known count (Louis's missing information), so a worker
-        # who overlaps with nobody stays as uncertain as the prior.
-        (total, doubt), spread = totals[name], rates[name] * (1 - rates[name])
-        judged = (total - patterns.by_worker(doubt) / spread).clip(0)
-        table[name] = np.broadcast_to(rates[name], len(table))
-        add_interval(table, name, spread / (judged + PRIOR_VOTES) + model_variance)
-        reach = np.hypot(table[name] - table[f"{name}_low"], hidden if sample is None else 0)
-        table[f"{name}_low"] = (table[name] - reach).clip(0)
+    """`beliefs` hold the known answers fixed, and `held_out` has no item's own answer in it."""
+    patterns, constants = model.patterns, model.constants
+    judging = np.where((fit.checked | (audit >= 0))[:, None], beliefs, 0)
+    workers = HierarchicalWorkers.fit(patterns, patterns.means(judging), model.earlier, constants)
+    model_variance = constants.accuracy_error**2 * max(fit.dependence, fit.unidentified)
+    bias, model_variance = _audited_error(y, model_variance, audit, held_out)
 
-    number, weight = np.zeros(len(table), dtype=int), np.ones(len(table))
-    for at, group in enumerate(panel.groups, 1):
-        number[group.members], weight[group.members] = at, group.worth(len(group.members))
+    # Votes count only as far as their rightness is known: Louis's missing information.
+    missing = patterns.at_label(patterns.by_cell(patterns.means(judging * (1 - judging))))
+    rates = {"accuracy": ((workers.accuracy + bias).clip(1e-3, 1 - 1e-3), workers.n_votes, missing)}
+    if len(y.classes) == 2:
+        for k, name in [(1, "sensitivity"), (0, "specificity")]:
+            recall = workers.recalls()[:, k]
+            residuals = np.where(patterns.label == k, 1, 0) - recall[patterns.worker]
+            rates[name] = recall, workers.totals[:, k] + workers.strength, missing * residuals**2
+    table = pd.DataFrame({"n_labels": y.labels_per_worker()}, index=y.workers)
+    for name, (rate, n_votes, lost) in rates.items():
+        variance = rate * (1 - rate)
+        n_judged = (n_votes - patterns.by_worker(lost) / variance).clip(constants.prior_votes)
+        table[name] = np.broadcast_to(rate, len(table))
+        add_interval(table, name, variance / n_judged + model_variance)
+
+    copy_group = np.zeros(len(table), dtype=int)
+    weight = np.ones(len(table))
+    for number, group in enumerate(groups, 1):
+        copy_group[group.members] = number
+        weight[group.members] = group.worth(len(group.members))
+    known = np.maximum(model.gold, audit)
+    answered = y.select_votes(known[y.task_codes] >= 0)
     n_known = _by_worker(answered, 1.0)
     right = _by_worker(answered, answered.label_codes == known[answered.task_codes])
+    flags = flag_workers(y, beliefs) if fit.unidentified < 0.5 else ""
     return workers, table.assign(
-        copy_group=number,
+        copy_group=copy_group,
         weight=weight,
-        flag=np.where(number > 0, "copier", flag_workers(y, probas)),
+        flag=np.where(copy_group > 0, "copier", flags),
         n_known=n_known.round().astype(int),
         known_accuracy=right / np.where(n_known > 0, n_known, np.nan),
     )
 
 
-def _model_error(
-    answered: Annotations, prior_variance: float, known: np.ndarray, sample: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
+def _audited_error(
+    y: Annotations, prior_variance: float, audit: np.ndarray, held_out: np.ndarray
+) -> tuple[np.ndarray | float, np.ndarray | float]:
     """The mean and variance of the error in each worker's accuracy that no more votes would mend.
 
-    A random sample measures it: each vote on a known answer gives a residual, whether it is right
-    minus the held-out probability of that.
+    Each vote on an audited item measures it: whether it is right, less the chance that it was.
     """
-    variance = np.full(1, prior_variance + (LAPSE / 2) ** 2)
-    if sample is None or answered.anonymous:
-        return np.zeros(1), variance
-    items, labels = answered.task_codes, answered.label_codes
-    residuals = (labels == known[items]) - sample[(known >= 0).cumsum()[items] - 1, labels]
+    if y.anonymous or (audit < 0).all():
+        return 0.0, prior_variance
+    audited = y.select_votes(audit[y.task_codes] >= 0)
+    items, labels = audited.task_codes, audited.label_codes
+    residuals = np.where(labels == audit[items], 1, 0) - held_out[items, labels]
     noise = (residuals @ residuals + 0.25) / (len(residuals) + 1)
-    shared = noise / len(sample)  # the recalibration's own error
-    precision = 1 / (variance + shared) + _by_worker(answered, 1.0) / noise
-    return _by_worker(answered, residuals) / noise / precision, 1 / precision
-
-
-def _doubts(patterns: Patterns, probas: np.ndarray) -> np.ndarray:
-    """For each cell, the summed variance of whether its votes are right."""
-    return patterns.at_label(patterns.by_cell(patterns.means(probas * (1 - probas))))
+    shared = noise / (np.count_nonzero(audit >= 0) + 1)  # the recalibration's own error
+    precision = 1 / (prior_variance + shared) + _by_worker(audited, 1.0) / noise
+    return _by_worker(audited, residuals) / noise / precision, 1 / precision
 
 
 def _by_worker(y: Annotations, values: np.ndarray | float) -> np.ndarray:

@@ -14,12 +14,13 @@ from sklearn.pipeline import Pipeline
 from crowdgp import baselines
 from crowdgp.base import CrowdEstimator
 from crowdgp.crowd.estimators import CrowdClassifier, CrowdGP
+from crowdgp.crowd.hierarchy import HierarchicalWorkers
 from crowdgp.fourier.models import RFFGPCR, VFFGPCR
 from crowdgp.ircm.estimator import IRCM
 from crowdgp.persistence.records import Fields, Kind
 
 # A result that is worked out on first use is left out when its source is there.
-DERIVED_FROM = {"confusions_": "confusion_parts_"}
+DERIVED_FROM = {"confusions_": "worker_model_"}
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,9 @@ class StoredModel:
         return model
 
 
-_ADDED_TO_CROWDGP: Fields = dict.fromkeys(
-    ["answers_are_random_", "held_out_probas_", "classifier_agreement_"]
-)
-
 MODELS = {
-    "crowdgp": StoredModel(CrowdGP, "predictor_", _ADDED_TO_CROWDGP),
-    "crowd-classifier": StoredModel(CrowdClassifier, "predictor_", _ADDED_TO_CROWDGP),
+    "crowdgp": StoredModel(CrowdGP, "predictor_"),
+    "crowd-classifier": StoredModel(CrowdClassifier, "predictor_"),
     "rff": StoredModel(RFFGPCR, "posterior_"),
     "vff": StoredModel(VFFGPCR, "posterior_"),
     "ircm": StoredModel(IRCM, added={"n_steps": "limit", "n_steps_": float("inf")}),
@@ -75,5 +72,6 @@ MODELS = {
 
 KINDS = [
     *(Kind(name, stored.read, stored.cls, stored.write) for name, stored in MODELS.items()),
+    Kind("hierarchical-workers", HierarchicalWorkers, HierarchicalWorkers, vars),
     Kind("pipeline", Pipeline, Pipeline, lambda pipeline: pipeline.get_params(deep=False)),
 ]

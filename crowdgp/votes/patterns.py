@@ -24,11 +24,9 @@ class Patterns:
     example: np.ndarray  # an item of each pattern
 
     @classmethod
-    def of(
-        cls, matrix: sparse.csr_array, n_classes: int, traits: np.ndarray | None = None
-    ) -> "Patterns":
+    def of(cls, matrix: sparse.csr_array, n_classes: int, *traits: np.ndarray) -> "Patterns":
         """From `Annotations.matrix`. Items must also agree in any items x columns `traits`."""
-        of_item, example = distinct_rows(matrix, *([] if traits is None else [traits]))
+        of_item, example = distinct_rows(matrix, *traits)
         votes = matrix[example]
         used = np.bincount(votes.indices, minlength=matrix.shape[1]) > 0
         columns = (used.cumsum(dtype=np.int32) - 1)[votes.indices]
@@ -41,13 +39,22 @@ class Patterns:
         """How many items have each pattern. Those without votes count for nothing."""
         return np.bincount(self.of_item) * (np.diff(self.votes.indptr) > 0.0).astype(float)
 
-    def counts(self, voices: np.ndarray) -> np.ndarray:
-        """Patterns x classes: the votes for each, with a weight for each worker."""
-        return (self.votes @ self.tally(voices)).toarray()
+    @cached_property
+    def n_votes(self) -> np.ndarray:
+        return self.votes @ np.ones(len(self.label))
 
-    def tally(self, voices: np.ndarray) -> sparse.csr_array:
+    @property
+    def has_overlap(self) -> np.ndarray:
+        """Whether more than one worker voted."""
+        return self.n_votes.round() > 1
+
+    def counts(self, weights: np.ndarray) -> np.ndarray:
+        """Patterns x classes: the votes for each, with a weight for each worker."""
+        return self.votes @ self.tally(weights).toarray()
+
+    def tally(self, weights: np.ndarray) -> sparse.csr_array:
         """Cells x classes: each cell's worker's weight, at its label."""
-        entries = voices[self.worker], self.label, np.arange(len(self.label) + 1)
+        entries = weights[self.worker], self.label, np.arange(len(self.label) + 1)
         return sparse.csr_array(entries, (len(self.label), self.n_classes))
 
     def means(self, values: np.ndarray) -> np.ndarray:
@@ -62,6 +69,10 @@ class Patterns:
     def by_worker(self, values: np.ndarray) -> np.ndarray:
         """For each worker, the sum of their cells' values, or rows of values."""
         return self._owners @ values
+
+    def by_label(self, values: np.ndarray) -> np.ndarray:
+        """For each label, the sum of its cells' values, or rows of values."""
+        return self.tally(np.ones(self.n_workers)).T @ values
 
     def at_label(self, table: np.ndarray) -> np.ndarray:
         """From cells x classes, each cell's entry for its own label."""

@@ -77,7 +77,10 @@ def find_followers(y: Annotations, items: np.ndarray, guesses: np.ndarray) -> np
 
 
 def discounted_votes(y: Annotations, groups: list[Group]) -> sparse.csr_array:
-    votes = y.matrix.copy() if groups else y.matrix
+    """`y.matrix`, with each copy's vote at its worth. Anonymous votes count as one worker's."""
+    if not groups:
+        return sparse.csr_array(y.counts()) if y.anonymous else y.matrix
+    votes = y.matrix.copy()
     item = np.repeat(np.arange(len(y)), np.diff(votes.indptr))
     for group in groups:
         theirs = np.isin(votes.indices // len(y.classes), group.members)

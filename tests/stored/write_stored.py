@@ -24,7 +24,7 @@ from crowdgp import baselines, cli, persistence
 
 HERE = Path(__file__).parent
 FEATURES = ["a", "b", "c"]
-NOT_RESULTS = {"classifier_", "classifiers_", "link_", "posterior_", "predictor_"}
+NOT_RESULTS = {"classifier_", "classifiers_", "link_", "posterior_", "predictor_", "worker_model_"}
 
 
 def simulate(n_items=36):

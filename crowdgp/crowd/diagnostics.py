@@ -1,0 +1,56 @@
+"""What the votes show of the crowd as a whole. `probas` and `counts` are patterns x classes."""
+
+import numpy as np
+
+from crowdgp.crowd.hierarchy import HierarchicalWorkers
+from crowdgp.votes.patterns import Patterns
+from crowdgp.workers.confusions import normalised
+
+
+def error_correlation(
+    patterns: Patterns, probas: np.ndarray, workers: HierarchicalWorkers
+) -> float:
+    """Between two votes on an item given its class, less one standard error.
+
+    Each item counts once, however many votes it has.
+    """
+    residuals = -workers.recalls()[patterns.worker]
+    residuals[np.arange(len(residuals)), patterns.label] += 1
+    own_pairs = patterns.votes.multiply(patterns.votes.minimum(1))
+    squares = (probas * (own_pairs @ residuals**2)).sum(axis=1)
+    products = (probas * (patterns.votes @ residuals) ** 2).sum(axis=1) - squares
+    products /= (patterns.n_votes - 1).clip(1)
+    sizes = np.where(patterns.has_overlap, patterns.sizes, 0)
+    standard_error = np.sqrt(sizes @ products**2 + 1)
+    return float(max(sizes @ products - standard_error, 0) / (sizes @ squares + 1))
+
+
+def label_predictability(patterns: Patterns) -> float:
+    """Goodman and Kruskal's τ: how well a vote's label follows from who cast it.
+
+    It is 1 for labelling rules that each give one label, and near 0 for most people.
+    """
+    given = patterns.by_cell(np.ones(len(patterns.sizes)))
+    n_votes = patterns.by_worker(given)
+    repeats = given @ ((given - 1).clip(0) / (n_votes[patterns.worker] - 1).clip(1))
+    chance = (normalised(patterns.by_label(given) + 1) ** 2).sum()
+    total = n_votes[n_votes > 1].sum()
+    return float(np.clip((repeats - chance * total) / ((1 - chance) * total + 1), 0, 1))
+
+
+def pair_shares(patterns: Patterns, counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """Each class's share of the pairs of votes that agree, beside `prior` counts of such pairs."""
+    pairs = counts * (counts - 1).clip(0) / (patterns.n_votes - 1).clip(1)[:, None]
+    return normalised(patterns.sizes @ pairs + prior)
+
+
+def batch_log_odds(patterns: Patterns, probas: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """How the classes of the other items that an item's workers met differ from `prior` counts.
+
+    Teams get different batches, and without this a team would be blamed for its batch.
+    """
+    met = (patterns.by_worker(patterns.by_cell(probas)) + prior)[patterns.worker]
+    weights = 1 / (met.sum(axis=1) - 1)
+    mixes = patterns.votes @ (met * weights[:, None])
+    mixes -= (patterns.votes.power(2) @ weights)[:, None] * probas
+    return np.log(normalised(mixes.clip(1e-12)) / normalised(prior))

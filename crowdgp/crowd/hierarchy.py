@@ -1,0 +1,131 @@
+"""Confusion matrices, each shrunk toward the crowd's matrix C at its worker's own accuracy.
+
+    a_w = (right_w + s a) / (n_w + s)
+    M_wkl ∝ C_kl, times odds(a_w) / odds(a) where l = k
+    p(l | k, w) = (n_wkl + s M_wkl) / (n_wk + s)
+
+Counts are held only for the labels that a worker used, so memory follows the votes.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from crowdgp.compute.rows import chunks
+from crowdgp.crowd.constants import Constants
+from crowdgp.votes.patterns import Patterns
+from crowdgp.workers.confusions import normalised, one_coin_confusions
+
+BLOCK_CELLS = 30_000  # votes x classes that stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class HierarchicalWorkers:
+    cells: np.ndarray  # worker * n_classes + label, ascending
+    counts: np.ndarray  # n_wkl, as cells x true classes
+    totals: np.ndarray  # n_wk, as workers x true classes
+    right: np.ndarray  # the numerator of a_w
+    n_votes: np.ndarray  # its denominator
+    strength: np.ndarray  # s, and more for a worker with earlier votes
+    crowd: np.ndarray  # C
+    crowd_accuracy: float  # a
+
+    @classmethod
+    def fit(
+        cls, patterns: Patterns, probas: np.ndarray, earlier: np.ndarray, constants: Constants
+    ) -> "HierarchicalWorkers":
+        """The M-step. `earlier` has each worker's earlier (right, wrong) votes."""
+        n_classes = patterns.n_classes
+        counts = patterns.by_cell(probas)
+        totals = patterns.by_worker(counts)
+        prior = one_coin_confusions([constants.prior_accuracy], n_classes)[0]
+        pooled = patterns.by_label(counts).T
+        crowd = normalised(pooled + constants.prior_votes * prior)
+        crowd_right = np.trace(pooled) + constants.prior_votes * constants.prior_accuracy
+        crowd_accuracy = float(crowd_right / (pooled.sum() + constants.prior_votes))
+        right = patterns.by_worker(patterns.at_label(counts)) + earlier[:, 0]
+        return cls(
+            cells=patterns.worker * n_classes + patterns.label,
+            counts=counts,
+            totals=totals,
+            right=right + constants.prior_votes * crowd_accuracy,
+            n_votes=totals.sum(axis=1) + earlier.sum(axis=1) + constants.prior_votes,
+            strength=constants.prior_votes + earlier.sum(axis=1) / n_classes,
+            crowd=crowd,
+            crowd_accuracy=crowd_accuracy,
+        )
+
+    @property
+    def accuracy(self) -> np.ndarray:
+        return self.right / self.n_votes
+
+    def log_evidence(self, patterns: Patterns, probas: np.ndarray) -> np.ndarray:
+        """The E-step: patterns x classes. `probas` are those that the workers were fitted to.
+
+        An item is left out of the counts that judge it, so that no vote vouches for itself.
+        """
+        votes = patterns.votes
+        evidence = np.empty_like(probas)
+        size = max(1, BLOCK_CELLS * len(probas) // (votes.nnz * patterns.n_classes))
+        for rows in chunks(len(probas), size):
+            starts = votes.indptr[rows.start : rows.stop + 1]
+            cell = votes.indices[starts[0] : starts[-1]].astype(np.intp)
+            weight = votes.data[starts[0] : starts[-1]]
+            each = np.arange(len(cell))
+            worker = patterns.worker[cell]
+            label = patterns.label[cell]
+            own = probas[rows].repeat(np.diff(starts), axis=0) * weight[:, None]
+            own_votes = own @ np.ones(patterns.n_classes)
+            accuracy = (self.right[worker] - own[each, label]) / (self.n_votes[worker] - own_votes)
+            counts = np.maximum(self.counts.take(cell, axis=0) - own, 0)
+            totals = self.totals.take(worker, axis=0) - own
+            chances = self._shrunk(worker, label, accuracy, counts, totals)
+            by_item = sparse.csr_array((weight, each, starts - starts[0]))
+            evidence[rows] = by_item @ np.log(chances)
+        return evidence
+
+    def chances(self, worker: np.ndarray, label: np.ndarray) -> np.ndarray:
+        """Pairs x true classes: p(l | k, w). Worker -1 is a new one, who is like the crowd."""
+        wanted = worker * len(self.crowd) + label
+        at = self.cells.searchsorted(wanted).clip(max=len(self.cells) - 1)
+        counts = np.where((self.cells[at] == wanted)[:, None], self.counts[at], 0)
+        totals = np.where((worker >= 0)[:, None], self.totals[worker], 0)
+        accuracy = np.append(self.accuracy, self.crowd_accuracy)[worker]
+        return self._shrunk(worker, label, accuracy, counts, totals)
+
+    def recalls(self) -> np.ndarray:
+        """Workers x classes: p(k | k, w)."""
+        worker, label = np.divmod(self.cells, len(self.crowd))
+        hits = np.zeros_like(self.totals)
+        hits[worker, label] = self.counts[np.arange(len(label)), label]
+        expected = np.outer(self._odds_ratio(self.accuracy), np.diag(self.crowd))
+        expected /= expected + 1 - np.diag(self.crowd)
+        strength = self.strength[:, None]
+        return (hits + strength * expected) / (self.totals + strength)
+
+    def confusions(self) -> np.ndarray:
+        """Every [worker, true class, given label], which can be far larger than the votes."""
+        workers = np.arange(len(self.totals))
+        table = np.empty((len(workers), *self.crowd.shape))
+        for label in range(len(self.crowd)):
+            table[:, :, label] = self.chances(workers, np.full_like(workers, label))
+        return table
+
+    def _shrunk(
+        self,
+        worker: np.ndarray,
+        label: np.ndarray,
+        accuracy: np.ndarray,
+        counts: np.ndarray,
+        totals: np.ndarray,
+    ) -> np.ndarray:
+        ratio = self._odds_ratio(accuracy)
+        expected = self.crowd.T.take(label, axis=0)
+        expected[np.arange(len(label)), label] *= ratio
+        expected /= 1 + np.outer(ratio - 1, np.diag(self.crowd))
+        strength = self.strength[worker][:, None]
+        return (counts + strength * expected) / (totals + strength)
+
+    def _odds_ratio(self, accuracy: np.ndarray) -> np.ndarray:
+        return accuracy / (1 - accuracy) * ((1 - self.crowd_accuracy) / self.crowd_accuracy)
