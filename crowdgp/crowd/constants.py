@@ -25,7 +25,7 @@ class Constants:
     pooling: float = 0.72
     # The design effect's slope. It is above zero at dependence 0, since an error that most of an
     # item's voters share cannot be told from the class.
-    softening: float = 0.7
+    softening: float = 0.65
     dependent_softening: float = 1.1
     # Beyond these nats, log odds grow as their logarithm: some items mislead everyone.
     tail: float = 12.0

@@ -4,8 +4,8 @@ A Bayesian multinomial logit is fitted to the answers alone, so no number of vot
 
     g_ik + a·x_ik + b_k + Σ_l v_il B_lk + Σ_w u_w [l_iw = k] / √n_i
 
-g is the log probability without the audit, and v the vote shares. x holds g, the log counts of the votes
-and any further log odds. Every coefficient has a prior about zero, at which nothing changes.
+g is the log probability without the audit, and v the vote shares. x holds g, the log counts of
+the votes and any further log odds. Every coefficient has a prior about zero, where nothing changes.
 """
 
 from dataclasses import dataclass, replace

@@ -70,9 +70,8 @@ class VoteModel:
         features = np.zeros_like(counts) if feature_odds is None else patterns.means(feature_odds)
         # A vote says something of its worker only if something else speaks of its item.
         checked = patterns.has_overlap | (gold >= 0) | features.any(axis=1)
-        probas = vote_shares
-        if feature_odds is not None:
-            probas = softmax(self._log_odds(constants.prior_accuracy) * counts + features)
+        prior_vote = self._log_odds(constants.prior_accuracy) * counts
+        probas = vote_shares if feature_odds is None else softmax(prior_vote + features)
         probas = held_fixed(probas, gold)
         change, n_iter = np.inf, 0
         while change > constants.tolerance and n_iter < constants.max_iter:
@@ -92,7 +91,7 @@ class VoteModel:
         unidentified = float(max(label_predictability(patterns), unchecked) ** 2)
         plain_vote = self._log_odds(workers.crowd_accuracy) * counts
         evidence = mixed(evidence, plain_vote, constants.pooling * dependence) + batch
-        evidence = mixed(evidence, plain_vote, unidentified)
+        evidence = mixed(evidence, prior_vote, unidentified)
         log_odds = evidence + (1 - unidentified) * log_shares + features
 
         probas = softmax(log_odds)

@@ -35,10 +35,10 @@ def draw(seed, n, positive=0.5):
     return rng, (rng.random(n) < positive).astype(int)
 
 
-def fit(Y, truth, X=None, gold=None):
+def fit(Y, truth, X=None, **answers):
     """The model, its accuracy and majority vote's."""
     y = Annotations.from_matrix(Y)
-    model = CrowdGP().fit(X, y, gold=gold)
+    model = CrowdGP().fit(X, y, **answers)
     return model, accuracy(model.probas_.to_numpy(), truth), accuracy(vote_shares(y), truth)
 
 
@@ -78,7 +78,7 @@ def test_corrections_on_real_crowds(name, n, mirror):
 @pytest.mark.parametrize("accuracies", [[0.15] * 3, [0.9, 0.85, 0.2, 0.2, 0.25]])
 def test_thirty_random_answers_turn_an_adversarial_crowd_round(accuracies, seed):
     rng, truth = draw(seed, 500)
-    model, ours, _ = fit(answers(truth, accuracies, rng), truth, gold=pd.Series(truth[:30]))
+    model, ours, _ = fit(answers(truth, accuracies, rng), truth, audit=pd.Series(truth[:30]))
     assert ours > 0.85
     assert model.annotators_["flag"].iloc[-3:].tolist() == ["adversary"] * 3
 
@@ -117,7 +117,7 @@ def test_random_answers_outweigh_any_number_of_votes(seed):
     # Every judge fails half of the good items, and only the first sees which are which.
     seen = truth & (rng.random(5000) < 0.4)
     Y = np.column_stack([answers(truth, [0.95], rng), answers(seen, [0.9] * 6, rng)])
-    model, ours, vote = fit(Y, truth, gold=pd.Series(truth[:100]))
+    model, ours, vote = fit(Y, truth, audit=pd.Series(truth[:100]))
     assert ours > 0.9 > 0.7 > vote
     assert model.class_prior_[1] == pytest.approx(0.6, abs=0.07)
     assert "contradict the crowd" in " ".join(model.notes_)
@@ -287,7 +287,7 @@ def test_experts_beside_workers_who_err_together(n, seed):
     Y = answers(truth, np.column_stack([np.full((n, 3), 0.97), others]), rng)
     _, ours, vote = fit(Y, truth)
     assert ours >= vote
-    model, ours, _ = fit(Y, truth, gold=pd.Series(truth[:100]))
+    model, ours, _ = fit(Y, truth, audit=pd.Series(truth[:100]))
     assert ours >= 0.98
     assert not flagged(model)
 
@@ -358,7 +358,7 @@ def test_memory_follows_the_votes_with_many_classes():
 def test_anonymous_slots_are_one_worker():
     rng, truth = draw(0, 300)
     y = Annotations.from_matrix(np.sort(answers(truth, [0.75] * 7, rng), axis=1))
-    model = CrowdGP().fit(None, replace(y, anonymous=True), gold=pd.Series(truth[:40]))
+    model = CrowdGP().fit(None, replace(y, anonymous=True), audit=pd.Series(truth[:40]))
     assert accuracy(model.probas_.to_numpy(), truth) >= accuracy(vote_shares(y), truth) - 0.02
     assert model.annotators_.empty
     assert model.copy_groups_ == []
