@@ -33,7 +33,7 @@ def main(arguments: list[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: commands.say(f"warning: {message}")
             getattr(commands, options.pop("command"))(**options)
     except (ValueError, OSError, MemoryError) as error:
-        print("crowdgp: error: " + with_flags(str(error)).replace("\n", " "), file=sys.stderr)
+        print("crowdgp: error: " + with_flags(str(error)), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("crowdgp: interrupted", file=sys.stderr)
@@ -99,15 +99,16 @@ def _parser() -> argparse.ArgumentParser:
     add("--features", type=Path, metavar="FILE", help="a table with a task id and numbers, or text")
     add("--text-column", metavar="NAME", help="learn from this text, in --features or in LABELS")
     add("--embed", metavar="MODEL", help="add a sentence encoder's vectors; a name or a folder")
-    add(
-        "--gold",
-        type=Path,
-        action="append",
-        metavar="FILE",
-        help="known answers by task id, such as a filled audit.csv; may be given several times",
-    )
+    for flag, meaning in [
+        ("--audit", "true answers for a random sample of the items, such as a filled audit.csv"),
+        (
+            "--gold",
+            "true answers for items chosen in any other way, such as a corrected labels.csv",
+        ),
+    ]:
+        add(flag, type=Path, action="append", metavar="FILE", help=f"{meaning}; may be repeated")
     add("--model", type=str.lower, choices=MODELS, metavar="NAME", help=", ".join(MODELS))
-    add("--questions", type=_count, metavar="N", help="how many to plan in relabel.csv")
+    add("--questions", type=_count, metavar="N", help="the length of relabel.csv or next-pairs.csv")
     add("--max-per-worker", type=_count, metavar="N", help="the most that one worker is asked")
     add_vote_flags(fit)
 

@@ -2,26 +2,34 @@
 
 import io
 import sys
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from crowdgp.analysis.evaluation import accuracy
-from crowdgp.files import atomic_path
 from crowdgp.persistence import load_model
+from crowdgp.project.audit_sheet import AUDIT
+from crowdgp.project.folder import FIT_FILES, MODEL, REPORT, check_folder, write_files
 from crowdgp.project.inputs import read_project
-from crowdgp.project.job import fit_project, predict_file
-from crowdgp.project.outputs import AUDIT, FILES, write_csv, write_outputs
+from crowdgp.project.job import (
+    Result,
+    choose_model,
+    fit_project,
+    kind_of,
+    predict_file,
+    write_outputs,
+)
 from crowdgp.project.reading_flags import with_flags
-from crowdgp.project.result import Result
-from crowdgp.project.summary import summary
+from crowdgp.project.sheets import save_csv, write_csv
 from crowdgp.votes.ids import positions
+
+READ_BACK = ("labels.csv", "scores.csv", AUDIT)  # whose answers a new run copies into its own
 
 
 def fit(
     labels: list[Path],
     out: Path,
-    model: str = "crowdgp",
+    model: str | None = None,
     embed: str | None = None,
     questions: int | None = None,
     max_per_worker: int | None = None,
@@ -29,53 +37,56 @@ def fit(
     **options: Any,
 ) -> Result:
     """`options` are those of `read_project`."""
-    inputs = [*labels, *options.get("gold", []), options.get("features"), options.get("ids")]
-    _refuse_to_overwrite([out / name for name in FILES if name != AUDIT], inputs)
-    if out.is_file():
-        raise ValueError(f"`out=` must be a folder, but {out} is a file.")
     project = read_project(labels, **options)
     say("\n".join(project.account))
-    result = fit_project(project, model, say, embed)
-    result = replace(result, n_questions=questions, max_per_worker=max_per_worker, notice=notice)
-    written = write_outputs(result, out)
-    for note in getattr(result.model, "notes_", []):
+    chosen = choose_model(project, model)
+    names = [*kind_of(chosen).FILES, REPORT, MODEL]
+    answers = [*options.get("gold", []), *options.get("audit", [])]
+    inputs = [*labels, options.get("features"), options.get("ids")]
+    _refuse_to_replace(out, names, inputs + [one for one in answers if one.name not in READ_BACK])
+    check_folder(out, names)
+    result = fit_project(project, chosen, out, embed, questions, max_per_worker, say)
+    written = write_outputs(result, out, notice)
+    for note in result.notes:
         say(f"Note: {note}")
-    say("".join(f"\n{topic}: {text}" for topic, text in summary(result).items()) + "\n")
-    if AUDIT not in written:
-        say(f"Left {out / AUDIT} as it is, since someone has worked on it.")
-    say(f"Wrote {', '.join(written)} to {out}")
+    say("".join(f"\n{section.name}: {section.sentence}" for section in result.sections) + "\n")
+    say("\n".join(written))
     return result
 
 
 def predict(model: Path, features: Path, out: Path | None = None, **options: Any) -> None:
     """`options` are those of `read_features`."""
-    model = model / "model.skops" if model.is_dir() else model
-    _refuse_to_overwrite([out] if out else [], [model, features, options.get("ids")])
+    model = model / MODEL if model.is_dir() else model
+    if out is not None:
+        _refuse_to_replace(out.parent, [out.name], [model, features, options.get("ids")])
+        if out.name in FIT_FILES and (out.parent / REPORT).exists():
+            raise ValueError(f"{out} is the name of a fit's result. Choose another `out=`.")
+        check_folder(out.parent, [out.name])
     table = predict_file(load_model(model), features, **options)
     if out is None:
-        write_csv(table, data := io.BytesIO())
+        data = io.BytesIO()
+        write_csv(table, data)
         print(data.getvalue().decode(), end="")
         return
-    with atomic_path(out) as partial, partial.open("wb") as file:
-        write_csv(table, file)
-    say(f"Wrote {len(table):,} labels to {out}")
+    kept = write_files(out.parent, {out.name: partial(save_csv, table)})
+    say("\n".join([*kept, f"Wrote the answers for {len(table):,} items to {out}"]))
 
 
 def demo(out: Path) -> None:
     from crowdgp.project.demo import NOTICE, write_demo_inputs  # slow to import
 
     say(NOTICE)
+    check_folder(out, [*FIT_FILES, "predictions.csv"])
     inputs = out / "simulated-inputs"
-    truth = write_demo_inputs(inputs)
-    votes, features, gold = (inputs / f"{name}.csv" for name in ("votes", "features", "gold"))
-    result = fit([votes], out, notice=NOTICE, features=features, gold=[gold])
+    truth = write_demo_inputs(inputs, say)
+    votes, features, audit = (inputs / f"{name}.csv" for name in ("votes", "features", "gold"))
+    result = fit([votes], out, notice=NOTICE, features=features, audit=[audit])
     predict(out, inputs / "new-items.csv", out / "predictions.csv")
-    unknown = result.audit.known < 0
-    codes = positions(truth[result.y.tasks], result.y.classes)[unknown]
-    ours, majority = (
-        accuracy(probas[unknown], codes)
-        for probas in (result.model.probas_.to_numpy(), result.counts)
-    )
+    (y,) = result.project.votes.values()
+    unknown = ~result.project.is_known
+    codes = positions(truth[y.tasks], y.classes)[unknown]
+    ours = accuracy(result.model.results().probas.to_numpy()[unknown], codes)
+    majority = accuracy(y.counts()[unknown], codes)
     say(
         f"With this simulated crowd, {ours:.1%} of the labels are right; "
         f"majority vote gets {majority:.1%}."
@@ -86,7 +97,10 @@ def say(message: str) -> None:
     print(with_flags(message), file=sys.stderr, flush=True)
 
 
-def _refuse_to_overwrite(outputs: list[Path], inputs: list[Path | None]) -> None:
+def _refuse_to_replace(folder: Path, names: list[str], inputs: list[Path | None]) -> None:
+    outputs = [folder / name for name in names if (folder / name).exists()]
     for path in filter(None, inputs):
-        if path.exists() and any(output.exists() and output.samefile(path) for output in outputs):
-            raise ValueError(f"The output would replace your input {path}. Choose another `out=`.")
+        if path.exists() and any(map(path.samefile, outputs)):
+            raise ValueError(
+                f"The output would replace your input {path}. Rename it, or choose another `out=`."
+            )

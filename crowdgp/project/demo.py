@@ -1,5 +1,7 @@
 """Input files to try the tool on: scikit-learn's digits, labelled by a simulated crowd."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,7 @@ from sklearn.datasets import load_digits
 
 from crowdgp.datasets import simulate_votes
 from crowdgp.files import write_table
+from crowdgp.project.folder import write_files
 from crowdgp.workers.confusions import one_coin_confusions
 
 N_TRAIN = 1400
@@ -15,7 +18,7 @@ N_KNOWN = 60
 NOTICE = "The digits are real. The crowd is simulated: no person gave these labels."
 
 
-def write_demo_inputs(folder: Path) -> pd.Series:
+def write_demo_inputs(folder: Path, say: Callable[[str], None] = print) -> pd.Series:
     """Write votes.csv, features.csv, gold.csv and new-items.csv. Returns the truth by task."""
     digits, rng = load_digits(), np.random.default_rng(0)
     order = rng.permutation(len(digits.target))
@@ -38,8 +41,13 @@ def write_demo_inputs(folder: Path) -> pd.Series:
         task=tasks[votes["task"]], worker=np.array(list(accuracies))[votes["worker"]]
     )
 
-    write_table(votes, folder / "votes.csv")
-    write_table(pixels[:N_TRAIN].reset_index(), folder / "features.csv")
-    write_table(truth[:N_KNOWN].reset_index(), folder / "gold.csv")
-    write_table(pixels[N_TRAIN:].reset_index(), folder / "new-items.csv")
+    tables = {
+        "votes.csv": votes,
+        "features.csv": pixels[:N_TRAIN].reset_index(),
+        "gold.csv": truth[:N_KNOWN].reset_index(),  # a random sample, since the items are shuffled
+        "new-items.csv": pixels[N_TRAIN:].reset_index(),
+    }
+    writers = {name: partial(write_table, table) for name, table in tables.items()}
+    for note in write_files(folder, writers):
+        say(note)
     return truth

@@ -1,128 +1,117 @@
 """A job's files, read and lined up by task."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crowdgp.readers import read_annotations, read_gold
+from crowdgp.project.answers import with_answers, with_whole_sample
+from crowdgp.project.project import Project, by_task, name_of
+from crowdgp.project.reading import read_answers
 from crowdgp.readers.cells import texts_of
 from crowdgp.readers.columns import NoSuchColumn
 from crowdgp.readers.items import read_items
 from crowdgp.readers.parts import Options
 from crowdgp.readers.sources import Source, as_sources
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.comparisons import Comparisons
 from crowdgp.votes.ids import positions, preview
+from crowdgp.votes.scores import Scores
 
 FILE_OPTIONS = ("task_column", "separator", "encoding", "sheet")  # which apply to every file
 
-
-@dataclass(frozen=True)
-class Project:
-    """Votes, with features (numbers, or one column of text) and known answers lined up by task."""
-
-    y: Annotations
-    features: pd.DataFrame | None
-    gold: pd.Series
-    account: list[str]  # what was read and left out
-    texts: pd.Series | None = None  # by task, to show; they need not be features
+Sources = Source | Iterable[Source]
 
 
 def read_project(
-    labels: Source | Iterable[Source],
+    labels: Sources,
     features: Source | None = None,
     text_column: str | None = None,
-    gold: Source | Iterable[Source] | None = None,
+    gold: Sources | None = None,
+    audit: Sources | None = None,
     ids: Source | None = None,
     **options: Any,
 ) -> Project:
-    """Read votes, features and known answers, each from files or frames.
+    """Read votes of any kind, features and known answers, each from files or frames.
 
-    `options` are those of `read_annotations`, and `ids` is that of `read_features`. The column
-    `by` may be among the features. Of several files of known answers, the later prevails.
+    `options` are those of `read_answers`, and `ids` is that of `read_features`. The column `by` may
+    be among the features. Of several files of known answers, the later prevails.
     """
     options["task_column"] = texts_of(options.get("task_column"))
     shared = {name: options[name] for name in FILE_OPTIONS if name in options}
     table = groups = None
     if features is not None:
         chosen = Options(text_column=text_column, by=options.get("by"), **shared)
-        table, groups = read_items(features, chosen, ids)
+        table, groups, *_ = read_items(features, chosen, ids)
     elif ids is not None:
         raise ValueError("`ids=` names the rows of `features=`, which is missing.")
     options["text_column"] = text_column if table is None else None
     try:
-        votes = read_annotations(labels, **options)
+        read = read_answers(labels, **options)
     except NoSuchColumn:
         if groups is None:
             raise
         del options["by"]
-        votes = read_annotations(labels, **options)
-    y: Annotations = votes
-    account, texts = votes.report.lines(), votes.texts
+        read = read_answers(labels, **options)
+    project = Project(
+        read.answers,
+        read.report.lines(),
+        texts=read.texts,
+        keys=read.keys,
+        prompts=read.prompts,
+        has_tags=bool(options.get("tags")),
+        has_scores=bool(options.get("scores")) or isinstance(read.answers, Scores),
+    )
+    if isinstance(project.y, Comparisons):
+        unused = {"features": features, "text_column": text_column, "gold": gold, "audit": audit}
+        refuse_for_comparisons(**unused, by=options.get("by"))
+        return project
+
     if table is not None:
-        y, table = _lined_up(y, table, _name(features), account)
-        texts = table[text_column] if text_column else texts
-    elif text_column and texts is not None:
-        y = y.reindex(y.tasks)  # which states that the rows are in this order
-        table = texts.reindex(y.tasks, fill_value="").to_frame(text_column)
-    if groups is not None:
-        y = replace(y, groups=_by_task(groups, y.tasks))
-    for source in [] if gold is None else as_sources(gold):
-        given = read_gold(
-            source, y.classes, missing=options.get("missing"), notes=account, **shared
-        )
-        y = _with_answers(y, given, _name(source), account)
-    return Project(y, table, y.gold, account, texts)
+        project = _with_features(project, table, name_of(features))
+        project = replace(project, texts=table[text_column]) if text_column else project
+    elif text_column:
+        texts = read.texts.reindex(project.tasks, fill_value="")
+        project = replace(project, features=texts.to_frame(text_column))
+    changes = {} if groups is None else {"groups": by_task(groups, project.tasks)}
+    votes = {name: replace(y.with_stated_order(), **changes) for name, y in project.votes.items()}
+    audits = {name: y.gold.iloc[:0] for name, y in votes.items()}
+    project = replace(project.with_votes(votes), audits=audits)
+
+    for sources, is_audit in [(gold, False), (audit, True)]:
+        for source in [] if sources is None else as_sources(sources):
+            project = with_answers(project, source, is_audit, options.get("missing"), **shared)
+    return with_whole_sample(project) if len(project.on_sheet) else project
 
 
-def _lined_up(
-    y: Annotations, table: pd.DataFrame, name: str, account: list[str]
-) -> tuple[Annotations, pd.DataFrame]:
-    """The same items in both. The votes follow the features, which may be too large to copy."""
-    rows = positions(y.tasks, table.index)
-    if len(lacking := y.tasks[rows < 0]):
+def refuse_for_comparisons(**options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise ValueError(f"The votes are comparisons, which have no use for `{name}=`.")
+
+
+def _with_features(project: Project, table: pd.DataFrame, name: str) -> Project:
+    """The same items in both. The votes follow a mapped matrix, which may be too large to copy."""
+    tasks = project.tasks
+    rows = positions(tasks, table.index)
+    if len(lacking := tasks[rows < 0]):
         raise ValueError(
-            f"{name} has no row for {len(lacking):,} of the {len(y):,} labelled tasks: "
+            f"{name} has no row for {len(lacking):,} of the {len(tasks):,} labelled tasks: "
             f"{preview(lacking)}. Its ids look like {preview(table.index, 3)}."
         )
     unvoted = np.setdiff1d(np.arange(len(table)), rows)
     if len(unvoted):
-        account.append(
+        project.account.append(
             f"{len(unvoted):,} items have features and no votes, and are labelled from their "
             f"features: {preview(table.index[unvoted])}."
         )
-    tasks, rows = y.tasks.append(table.index[unvoted]), np.append(rows, unvoted)
+    tasks = tasks.append(table.index[unvoted]).rename("task")
+    rows = np.append(rows, unvoted)
     if isinstance(table.columns, pd.RangeIndex):  # a mapped matrix
-        tasks = tasks[np.argsort(rows)].rename("task")
-        return y.reindex(tasks), pd.DataFrame(table.to_numpy(), tasks, copy=False)
-    y = y.reindex(tasks)
-    return y, table.iloc[rows].set_axis(y.tasks)
-
-
-def _with_answers(y: Annotations, given: pd.Series, name: str, account: list[str]) -> Annotations:
-    found = _by_task(given, y.tasks)
-    if len(given) and not len(found):
-        raise ValueError(f"No task in {name} ({preview(given.index)}) is among the votes.")
-    if len(strangers := given.index[positions(given.index, y.tasks) < 0]):
-        account.append(
-            f"Left out {len(strangers):,} known answers for unknown tasks: {preview(strangers)}."
-        )
-    account.append(f"Read {len(found):,} known answers from {name}.")
-    if unvoted := sorted(set(found) - set(y.classes)):
-        if y.ordered:
-            raise ValueError(f"The answers {preview(unvoted)} in {name} are not in `order=`.")
-        account.append(f"Classes that only known answers have: {preview(unvoted)}.")
-    return replace(y, gold=pd.concat([y.gold.drop(found.index, errors="ignore"), found]))
-
-
-def _by_task(values: pd.Series, tasks: pd.Index) -> pd.Series:
-    """The values that belong to these tasks, under the tasks' own spelling."""
-    rows = positions(values.index, tasks)
-    return values[rows >= 0].set_axis(tasks[rows[rows >= 0]])
-
-
-def _name(source: object) -> str:
-    return Path(source).name if isinstance(source, str | Path) else "the frame"
+        tasks = tasks[np.argsort(rows)]
+        table = pd.DataFrame(table.to_numpy(), tasks, copy=False)
+    else:
+        table = table.iloc[rows].set_axis(tasks)
+    votes = {question: y.reindex(tasks) for question, y in project.votes.items()}
+    return replace(project.with_votes(votes), features=table)

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import make_crowd
+from jobs import snapshot
 
 from crowdgp import load_model
 from crowdgp.cli import main
 from crowdgp.datasets import one_coin_confusions, simulate_votes
-from crowdgp.project import outputs
 
 
 @pytest.fixture
@@ -24,20 +24,28 @@ def folder(tmp_path, monkeypatch):
     return X, truth
 
 
-def snapshot(out):
-    return {path.name: path.read_bytes() for path in Path(out).iterdir()}
-
-
 def test_fit_then_predict(folder, capsys):
     X, truth = folder
     assert (
         main(
-            ["fit", "votes.csv", "--features", "features.csv", "--gold", "gold.csv", "--out", "out"]
+            [
+                "fit",
+                "votes.csv",
+                "--features",
+                "features.csv",
+                "--audit",
+                "gold.csv",
+                "--out",
+                "out",
+            ]
         )
         == 0
     )
     assert "5 items have features and no votes" in capsys.readouterr().err
-    assert set(snapshot("out")) == set(outputs.FILES) - {"mean-ratings.csv"}
+    assert set(snapshot("out")) == {
+        *("labels.csv", "annotators.csv", "shares.csv", "relabel.csv", "audit.csv"),
+        *("report.html", "model.skops"),
+    }
     labels = pd.read_csv("out/labels.csv", index_col="task").sort_index()
     assert (labels["label"] == truth).mean() > 0.88
     assert labels["known"].sum() == 30
@@ -47,7 +55,7 @@ def test_fit_then_predict(folder, capsys):
     questions = pd.read_csv("out/relabel.csv")
     assert questions["task"].min() >= 30
     assert questions.merge(pd.read_csv("votes.csv"), on=["task", "worker"]).empty
-    assert "cross-validated" in Path("out/report.html").read_text()
+    assert "measured on an audit of 30 answers" in Path("out/report.html").read_text()
 
     pd.read_csv("features.csv")[["c", "task", "a", "b"]].assign(extra="x").to_csv(
         "new.csv", index=False
@@ -62,7 +70,7 @@ def test_fit_then_predict(folder, capsys):
 def test_other_models(model, folder):
     assert (
         main(
-            f"fit votes.csv --features features.csv --gold gold.csv --model {model} "
+            f"fit votes.csv --features features.csv --audit gold.csv --model {model} "
             "--out out".split()
         )
         == 0
@@ -152,7 +160,7 @@ def test_users_text_stays_text(folder):
         ),
         ("fit votes.csv --embed any --out out", "--embed needs text"),
         ("fit votes.csv --out votes.csv", "--out must be a folder"),
-        ("fit out/labels.csv --out out", "would replace your input"),
+        ("predict out features.csv --out features.csv", "would replace your input"),
         ("predict out features.csv", "votes alone"),
         ("predict votes.csv features.csv", "not a crowdgp model"),
     ],
@@ -165,20 +173,6 @@ def test_an_error_is_one_line_and_earlier_output_stays(command, message, folder,
     last = capsys.readouterr().err.splitlines()[-1]
     assert last.startswith("crowdgp: error: ")
     assert message in last
-    assert snapshot("out") == before
-
-
-def test_a_file_that_cannot_be_replaced_undoes_the_others(folder, monkeypatch):
-    main(["fit", "votes.csv", "--out", "out"])
-    before, replace = snapshot("out"), Path.replace
-
-    def locked(self, target):
-        if self == Path("out/report.html"):
-            raise PermissionError("open in another program")
-        return replace(self, target)
-
-    monkeypatch.setattr(Path, "replace", locked)
-    assert main(["fit", "votes.csv", "--model", "majority-vote", "--out", "out"]) == 1
     assert snapshot("out") == before
 
 

@@ -1,94 +1,20 @@
 import re
-from html import unescape
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from jobs import WORDS, fill_audit, fit, read, summary, write_judged_outputs
 
 from crowdgp import CrowdGP
+from crowdgp.analysis.forecast import TYPICAL_ERROR
 from crowdgp.cli import main
-
-WORDS = np.array(["bad", "fair", "good"])
 
 
 @pytest.fixture(autouse=True)
 def truth(tmp_path, monkeypatch):
-    """Three lenient judges rate the outputs of a weak and a strong system."""
     monkeypatch.chdir(tmp_path)
-    rng, strong = np.random.default_rng(0), np.arange(400) % 2
-    quality = (0.5 + strong + rng.normal(0, 0.7, 400)).round().clip(0, 2).astype(int)
-    items = pd.DataFrame(
-        {"task": [f"o{i}" for i in range(400)], "system": np.where(strong, "B", "A")}
-    )
-    votes = [
-        items.assign(
-            worker=judge,
-            label=WORDS[(quality + rng.normal(lean, 0.4, 400)).round().clip(0, 2).astype(int)],
-        )
-        for judge, lean in {"ann": 0.1, "bob": 0.4, "cy": 0.7}.items()
-    ]
-    pd.concat(votes).to_csv("votes.csv", index=False)
-    return pd.Series(WORDS[quality], pd.Index(items["task"]), name="answer")
-
-
-def fit(options="", votes="votes.csv"):
-    assert main(["fit", votes, *options.split(), "--out", "out"]) == 0
-    return unescape(Path("out/report.html").read_text(encoding="utf-8"))
-
-
-def read(name):
-    return pd.read_csv(f"out/{name}.csv", dtype={"task": str}, keep_default_na=False)
-
-
-def fill_audit(truth, n):
-    sheet = read("audit")
-    sheet["answer"] = sheet["task"].map(truth)[:n]
-    sheet.to_csv("out/audit.csv", index=False)
-
-
-def test_an_audit_goes_straight_back_and_is_never_overwritten(truth, capsys, monkeypatch):
-    page = fit("--by system")
-    assert "panel's opinion" in page
-    assert "an expert" in page
-    assert list(read("audit")) == ["task", "answer"]
-    fill_audit(truth, 120)
-    filled, fits, original = Path("out/audit.csv").read_bytes(), [], CrowdGP.fit
-    monkeypatch.setattr(
-        CrowdGP, "fit", lambda self, X, y, gold: fits.append(1) or original(self, X, y, gold)
-    )
-    page = fit("--by system --gold out/audit.csv")
-    assert len(fits) == 1
-    assert "cross-validated on 120 random known answers" in page
-    assert "cross-validated" in capsys.readouterr().err
-    shares = read("shares").query("label == 'good'").set_index("group")
-    assert set(shares["basis"]) == {"random sample"}
-    true = (truth == "good").groupby(np.where(np.arange(400) % 2, "B", "A")).mean()
-    assert true.between(shares["low"], shares["high"]).all()
-    monkeypatch.setattr(CrowdGP, "fit", original)
-    fit()
-    assert Path("out/audit.csv").read_bytes() == filled
-
-
-def test_corrections_get_no_accuracy_and_the_models_note_is_shown(truth, capsys):
-    fit()
-    labels = read("labels").set_index("task")["label"]
-    truth[truth != labels[truth.index]][:30].to_csv("corrections.csv")
-    capsys.readouterr()
-    page, terminal = fit("--gold corrections.csv"), capsys.readouterr().err
-    assert "cross-validated" not in page + terminal
-    assert "look picked" in page
-    assert set(read("shares")["basis"]) == {"panel's opinion"}
-    notes = [
-        line.removeprefix("Note: ") for line in terminal.splitlines() if line.startswith("Note: ")
-    ]
-    assert notes
-    assert all(note in page for note in notes)
-
-    fill_audit(truth, 100)
-    fit("--gold corrections.csv --gold out/audit.csv")
-    assert set(read("shares")["basis"]) == {"random sample"}
-    assert read("labels")["known"].sum() > 100
+    return write_judged_outputs()
 
 
 def test_ratings_by_group_and_no_stale_file():
@@ -110,9 +36,9 @@ def test_a_job_never_holds_every_confusion_matrix(monkeypatch):
 
 def test_the_forecast_margin_is_near_the_audits(truth):
     page = fit("--order bad fair good")
-    likely, worst = map(float, re.findall(r"±([\d.]+)", page)[:2])
+    likely, worst = map(float, re.search(r">100</td><td>±(.+?)</td><td>±(.+?)<", page).groups())
     fill_audit(truth, 100)
-    fit("--order bad fair good --gold out/audit.csv")
+    fit("--order bad fair good --audit out/audit.csv")
     (mean,) = read("mean-ratings").itertuples()
     assert mean.high - mean.low < 2 * worst
     # These simulated votes are independent, which the model cannot know from three an item.
@@ -147,38 +73,6 @@ def test_an_item_with_nothing_to_go_on_has_no_label():
     assert labels.loc["silent", ["confidence", "n_votes"]].tolist() == ["", 0]
 
 
-@pytest.mark.parametrize("options", ["", "--by system"])
-def test_labels_read_back_as_known_answers(options):
-    ids = [
-        "007",
-        "7",
-        "=1+1",
-        "''=2",
-        "-x",
-        "a,b",
-        'say "hi"',
-        "two\nlines",
-        "NA",
-        "1e5",
-        "né 猫",
-        "1.0",
-        "1",
-    ]
-    classes = ["+yes", "no, never", "=ça"]
-    rows = [(task, worker, classes[at % 3], "A") for at, task in enumerate(ids) for worker in "ab"]
-    pd.DataFrame(rows, columns=["task", "worker", "label", "system"]).to_csv(
-        "votes.csv", index=False
-    )
-    fit(options)
-    before = read("labels")
-    Path("out/labels.csv").rename("answers.csv")
-    fit(f"{options} --gold answers.csv")
-    after = read("labels")
-    assert after["known"].tolist() == [True] * len(ids)
-    assert list(after) == list(before)
-    assert after[["task", "label"]].equals(before[["task", "label"]])
-
-
 @pytest.mark.parametrize(
     "votes", ["1,a,x", "1,a,x\n1,b,x\n2,a,x", "1,a,x\n2,b,y", "1,a,1\n1,b,2\n2,a,3"]
 )
@@ -188,3 +82,71 @@ def test_the_smallest_jobs_get_a_report(votes, model):
     page = fit(f"--model {model}")
     assert "nan" not in page
     assert read("shares")["share"].sum() == pytest.approx(1, abs=1e-5)
+
+
+def write_votes(labels, **columns):
+    """From a matrix of items x workers."""
+    table = pd.DataFrame(labels).rename_axis(index="task", columns="worker").stack()
+    votes = table.rename("label").reset_index().join(pd.DataFrame(columns), on="task")
+    votes.assign(worker="w" + votes["worker"].astype(str)).to_csv("votes.csv", index=False)
+
+
+def test_without_an_audit_the_report_says_once_what_the_shares_are():
+    page = fit("--by system")
+    assert page.count("panel's opinion") == 1
+    assert f"typically off by {100 * TYPICAL_ERROR:.0f} points" in summary(page)["Shares"]
+
+
+def test_the_next_step_is_twenty_answers_and_says_what_more_would_buy():
+    step = summary(fit())["Next step"]
+    assert step.startswith("Have an expert fill in the first 20 empty rows of audit.csv")
+    assert "With 20, 100 or 300 answers" in step
+    few, some, many = map(float, re.findall(r"±([\d.]+)", step))
+    assert few > some > many > 0
+
+
+def test_a_rare_class_on_which_all_agree_keeps_its_share():
+    write_votes(np.where(np.arange(10_000) < 10, "toxic", "fine")[:, None].repeat(5, axis=1))
+    assert "“toxic” 0.1%" in summary(fit())["Shares"]
+    assert read("shares").set_index("label")["share"]["toxic"] == pytest.approx(0.001, abs=1e-4)
+
+
+def test_one_stray_vote_makes_no_class():
+    labels = np.where(np.arange(50) % 2, "yes", "no")[:, None].repeat(3, axis=1).astype(object)
+    labels[:5, 0], labels[7, 1] = "yes", "maybe"
+    write_votes(labels)
+    fit()
+    stray = read("shares").set_index("label").loc["maybe"]
+    assert stray["share"] < 0.012
+    assert stray["low"] < 0.001
+
+
+def test_mean_ratings_by_group_are_not_stretched_apart():
+    rng, group = np.random.default_rng(0), np.arange(1500) % 5
+    true = (2.2 + 0.4 * group + rng.normal(0, 0.7, 1500)).round().clip(1, 5)
+    ratings = (true[:, None] + rng.normal(0, 0.6, (1500, 3))).round().clip(1, 5).astype(int)
+    write_votes(ratings, system=group)
+    fit("--by system --order 1 2 3 4 5")
+    means, plain = (pd.Series(one).groupby(group).mean() for one in (true, ratings.mean(axis=1)))
+    found = read("mean-ratings")
+    assert (found["rating"] - means).abs().mean() <= (plain - means).abs().mean() + 0.005
+    assert means.between(found["low"], found["high"]).all()
+
+
+def test_only_voted_items_are_evidence():
+    labels = np.where(np.arange(2000) % 4, "no", "yes")[:, None].repeat(3, axis=1).astype(object)
+    labels[100:] = "skip"
+    write_votes(labels, site=np.where(np.arange(2000) < 1000, "seen", "unseen"))
+    page = fit("--by site")
+    shares = pd.read_csv("out/shares.csv").query("label == 'yes'").set_index("group")
+    assert shares.loc["seen", "high"] - shares.loc["seen", "low"] > 0.15  # as 100 items allow
+    assert shares.loc["unseen", ["share", "low", "high"]].isna().all()
+    assert "Only one group has votes" in page
+    assert read("audit")["task"].astype(int).max() < 100
+
+
+def test_a_date_among_the_features_is_named(truth, capsys):
+    features = pd.DataFrame({"size": 1.5, "posted": pd.Timestamp("2024-05-01")}, truth.index)
+    features.to_parquet("features.parquet")
+    assert main(["fit", "votes.csv", "--features", "features.parquet", "--out", "out"]) == 1
+    assert "'posted'" in capsys.readouterr().err

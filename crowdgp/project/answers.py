@@ -1,0 +1,185 @@
+"""Files of known answers: the user's own, a corrected labels.csv, and a filled audit.csv."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowdgp.project.project import ANSWER, AUDIT_ROW, MODELS_OWN, Project, by_task, name_of
+from crowdgp.project.reading import read_item_table
+from crowdgp.project.sheets import as_cells
+from crowdgp.readers import read_features, read_gold
+from crowdgp.readers.columns import called
+from crowdgp.readers.items import ANSWERS
+from crowdgp.readers.parts import blamed_on
+from crowdgp.readers.sources import Source
+from crowdgp.votes.ids import positions, preview
+
+TICKED = {"1": "yes", "true": "yes", "x": "yes", "0": "no", "false": "no", "": "no"}
+LEAST_ROWS = 10  # which stand in the audit's order by chance once in 10! files
+FILLED = 0.9  # the share of an audit's first rows that must have an answer
+
+Cells = dict[Hashable, pd.Series]  # for each question, answers by task
+
+
+def with_answers(
+    project: Project, source: Source, is_audit: bool, missing: Any, **options: Any
+) -> Project:
+    """Add a file's answers, which prevail over earlier ones. `options` are those of any file."""
+    name = name_of(source)
+    table = read_item_table(source, **options)
+    on_sheet = _sheet_rows(table, project)
+    with blamed_on(name):
+        cells = answer_cells(table, project)
+        if _is_corrected(table, cells) and is_audit:
+            raise ValueError(
+                "It holds the model's own answers, and does not show which were checked. Pass "
+                "corrections with `gold=`, and a random sample in a file such as audit.csv."
+            )
+        if _is_corrected(table, cells):
+            cells = {key: _edited(table, column) for key, column in cells.items()}
+            project.account.append(f"Of {name}, only the rows that were edited are answers.")
+        elif not answered(cells).any():
+            names = list(dict.fromkeys(column.name for column in cells.values()))
+            raise ValueError(f"The column {preview(names)} is empty. Fill in the answers you know.")
+        found = {key: _parsed(column, key, project, missing) for key, column in cells.items()}
+    if not is_audit:
+        on_sheet = _filled_top(on_sheet, answered(cells))
+
+    is_answered = by_task(answered(cells)[on_sheet], project.tasks)
+    sheet_tasks = is_answered.index[is_answered]
+    gold, audit = {}, {}
+    for key, answers in found.items():
+        sampled = is_audit | answers.index.isin(sheet_tasks)
+        gold[key], audit[key] = answers[~sampled], answers[sampled]
+    for given, use in [(gold, "known answers"), (audit, "answers of a random audit")]:
+        if total := sum(map(len, given.values())):
+            project.account.append(f"Read {total:,} {use} from {name}.")
+    votes = {
+        key: replace(y, gold=_updated(y.gold, gold.get(key))) for key, y in project.votes.items()
+    }
+    audits = {key: _updated(old, audit.get(key)) for key, old in project.audits.items()}
+    on_sheets = project.on_sheet.union(sheet_tasks, sort=False)
+    return replace(project.with_votes(votes), audits=audits, on_sheet=on_sheets)
+
+
+def with_whole_sample(project: Project) -> Project:
+    """The sheet skips items that are already known, yet those that it passed were drawn too."""
+    passed = project.tasks[project.audit_passed]
+    audits = {
+        key: _updated(y.gold[y.gold.index.isin(passed)], project.audits[key])
+        for key, y in project.votes.items()
+    }
+    return replace(project, audits=audits)
+
+
+def answer_cells(table: pd.DataFrame, project: Project) -> Cells:
+    """Each question's column, or its rows where a column names the questions."""
+    table = table.drop(columns=list(project.descriptions), errors="ignore")
+    if not project.has_several:
+        return {key: table[_answer_column(table)] for key in project.votes}
+    cells = {key: table[str(key)] for key in project.votes if str(key) in table}
+    naming = [name for name in table if table[name].isin(map(str, project.votes)).all()]
+    if not cells and naming:
+        column = _answer_column(table.drop(columns=naming[0]))
+        return {key: table[column][table[naming[0]] == str(key)] for key in project.votes}
+    if not cells:
+        raise ValueError(
+            f"It needs a column of answers for each question ({preview(list(project.votes))}), "
+            "or else the columns question and answer."
+        )
+    if not project.has_tags or _is_corrected(table, cells):
+        return cells
+    # As for a worker, a tag that is left blank beside an answer means no.
+    is_seen = (pd.DataFrame(cells) != "").any(axis=1)
+    return {
+        key: column.str.lower().replace(TICKED).where(is_seen, "") for key, column in cells.items()
+    }
+
+
+def answered(cells: Cells) -> pd.Series:
+    """By task, whether any of its cells is filled."""
+    return (pd.concat(cells.values()) != "").groupby(level=0, sort=False).any()
+
+
+def _answer_column(table: pd.DataFrame) -> str:
+    names = [name for name in table if name not in ("", AUDIT_ROW)]
+    found = next(filter(None, (called(names, pattern) for pattern in (*ANSWERS, "score"))), names)
+    if len(found) != 1:
+        raise ValueError(
+            f"It needs one column of answers beside the id, not {preview(found) or 'none'}. "
+            "Call that column gold."
+        )
+    return found[0]
+
+
+def _is_corrected(table: pd.DataFrame, cells: Cells) -> bool:
+    """Whether the answers stand in a column that the model had filled."""
+    return all(_as_written(table, column.name) is not None for column in cells.values())
+
+
+def _as_written(table: pd.DataFrame, name: Hashable) -> pd.Series | None:
+    if f"{MODELS_OWN}{name}" in table:
+        return table[f"{MODELS_OWN}{name}"]
+    probas = table.filter(regex="^p_")
+    if name != "label" or "confidence" not in table or probas.empty:
+        return None
+    # Without that copy, the label is still known by its probability, which is the confidence.
+    return probas.eq(table["confidence"], axis=0).idxmax(axis=1).str.removeprefix("p_")
+
+
+def _edited(table: pd.DataFrame, column: pd.Series) -> pd.Series:
+    return column[column.str.lower() != _as_written(table, column.name).str.lower()]
+
+
+def _parsed(column: pd.Series, key: Hashable, project: Project, missing: Any) -> pd.Series:
+    """The filled cells as scores or as classes, for the tasks that the project has."""
+    column, y, account = column[column != ""], project.votes[key], project.account
+    if column.empty:
+        return y.gold.iloc[:0]
+    # The readers take a frame as they would a sheet, and would strip a second apostrophe.
+    table = pd.DataFrame({"task": as_cells(column.index.to_series()), "gold": as_cells(column)})
+    if project.has_scores:
+        given = read_features(table, columns=["gold"])["gold"]
+    else:
+        given = read_gold(table, y.classes, missing=missing, notes=account)
+    found = by_task(given, y.tasks)
+    if len(given) and not len(found):
+        raise ValueError(f"No task in it ({preview(given.index)}) is among the votes.")
+    if len(unknown := given.index[positions(given.index, y.tasks) < 0]):
+        account.append(
+            f"Left out {len(unknown):,} known answers for unknown tasks: {preview(unknown)}."
+        )
+    unvoted = [] if project.has_scores else sorted(set(found) - set(y.classes))
+    if unvoted and y.ordered:
+        raise ValueError(f"The answers {preview(unvoted)} are not in `order=`.")
+    if unvoted:
+        account.append(f"Classes that only known answers have: {preview(unvoted)}.")
+    return found
+
+
+def _sheet_rows(table: pd.DataFrame, project: Project) -> pd.Index:
+    """The tasks that crowdgp drew for an audit, in its order: none, in any other file."""
+    if AUDIT_ROW in table:
+        rows = pd.to_numeric(table[AUDIT_ROW], errors="coerce").dropna()
+        return rows.sort_values(kind="stable").index.unique()
+    if ANSWER not in table or len(table) < LEAST_ROWS:
+        return table.index[:0]
+    ranks = positions(table.index, project.tasks[project.audit_order])
+    ranks = ranks[ranks >= 0]
+    is_in_order = len(ranks) >= LEAST_ROWS and (np.diff(ranks) > 0).all()
+    return table.index if is_in_order else table.index[:0]
+
+
+def _filled_top(rows: pd.Index, is_answered: pd.Series) -> pd.Index:
+    """The rows down to where the answers thin out. Those further down were picked."""
+    surplus = np.cumsum([0, *(is_answered[rows] - FILLED)])
+    return rows[: surplus.argmax()]
+
+
+def _updated(old: pd.Series, new: pd.Series | None) -> pd.Series:
+    if new is None or new.empty:
+        return old
+    return pd.concat([old.drop(new.index, errors="ignore"), new]) if len(old) else new

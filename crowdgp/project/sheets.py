@@ -1,0 +1,51 @@
+"""CSV files that a person can work from in a spreadsheet."""
+
+import csv
+import io
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
+from pyarrow import csv as arrow_csv
+
+DIGITS = 6
+
+
+def save_csv(table: pd.DataFrame, path: Path) -> None:
+    with path.open("wb") as file:
+        write_csv(table, file)
+
+
+def write_csv(table: pd.DataFrame, file: BinaryIO) -> None:
+    """As UTF-8, with an apostrophe before text that a spreadsheet would run as a formula."""
+    columns = [as_cells(column) for _, column in table.items()]
+    has_marks = any(
+        compute.any(compute.match_substring_regex(cells, '[,"\r\n]')).as_py()
+        for cells in columns
+        if pa.types.is_large_string(cells.type)
+    )
+    header = io.StringIO()
+    csv.writer(header).writerow(as_cells(table.columns.to_series()).to_pylist())
+    file.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
+    options = arrow_csv.WriteOptions(
+        include_header=False, quoting_style="needed" if has_marks else "none"
+    )
+    arrow_csv.write_csv(pa.table(columns, list(table.columns)), file, options)
+
+
+def as_cells(column: pd.Series) -> pa.Array:
+    if pd.api.types.is_float_dtype(column):
+        values = column.to_numpy()
+        scale = 10 ** (DIGITS - np.ceil(np.log10(np.abs(values).clip(1e-30))))
+        return pa.array(np.float32(np.round(values * scale) / scale), from_pandas=True)
+    if pd.api.types.is_integer_dtype(column):
+        return pa.array(column)
+    cells = pa.array(column.astype("string[pyarrow]")).cast(pa.large_string())
+    risky = compute.and_not(
+        compute.match_substring_regex(cells, r"^'*(\s*[=+\-@]|[\t\r])"),
+        compute.match_substring_regex(cells, r"^[+-]?\d+(\.\d+)?$"),
+    )
+    return compute.if_else(risky, compute.utf8_replace_slice(cells, 0, 0, "'"), cells)
