@@ -48,6 +48,10 @@ def update_xi(phi, mu, sigma):  # eq. (18)
     return np.sqrt(np.diag(phi @ sigma @ phi.T) + (phi @ mu) ** 2)
 
 
+def latent(phi, mu, sigma):
+    return phi @ mu, np.diag(phi @ sigma @ phi.T)
+
+
 def predict(phi, mu, sigma):  # eq. (19)
     return special.expit(phi @ mu / np.sqrt(1 + np.pi / 8 * np.diag(phi @ sigma @ phi.T)))
 
@@ -89,4 +93,60 @@ def fit_rff(X, Y, draws, iterations):
         "specificity": stats.beta(*beta),
         "bound": bound(Y, phi, z, xi, mu, sigma, gamma, alpha, beta),
         "predict": lambda new: predict(features(new, draws / omega), mu, sigma),
+        "latent": lambda new: latent(features(new, draws / omega), mu, sigma),
+    }
+
+
+# More than two classes. Y is items x workers x labels, with 1 for a vote; mu has a column for each
+# class; and each row of each worker's confusion matrix has a uniform prior.
+
+
+def dirichlets(Y, q):
+    return 1 + np.einsum("nk,nwl->wkl", q, Y)
+
+
+def class_evidence(Y, posteriors):
+    logs = special.digamma(posteriors) - special.digamma(posteriors.sum(axis=2, keepdims=True))
+    return np.einsum("nwl,wkl->nk", Y, logs)
+
+
+def softmax_bound(Y, phi, q, mu, sigma, gamma, posteriors):
+    """Expected fit minus the KL divergences, with Jensen's inequality on the softmax."""
+    n_classes = q.shape[1]
+    mean, variance = phi @ mu, ((phi @ sigma) * phi).sum(axis=1)
+    normaliser = special.logsumexp(mean, axis=1) + (1 - 1 / n_classes) * variance / 2
+    fit = (q * (mean + class_evidence(Y, posteriors))).sum() - normaliser.sum()
+    spread = np.trace(sigma) / gamma - len(sigma) - np.linalg.slogdet(sigma / gamma)[1]
+    weights_kl = ((mu**2).sum() / gamma + n_classes * spread) / 2
+    rows = posteriors.reshape(-1, n_classes)
+    workers_kl = sum(-stats.dirichlet(row).entropy() - special.gammaln(n_classes) for row in rows)
+    return fit + stats.entropy(q, axis=1).sum() - weights_kl - workers_kl
+
+
+def fit_softmax(Y, phi, gamma, iterations):
+    """Coordinate ascent on that bound at a fixed kernel, solving for μ in full each time."""
+    n_classes = Y.shape[2]
+
+    def loss(flat, q):
+        mu = flat.reshape(-1, n_classes)
+        mean = phi @ mu
+        value = (q * mean).sum() - special.logsumexp(mean, axis=1).sum() - flat @ flat / (2 * gamma)
+        gradient = phi.T @ (q - special.softmax(mean, axis=1)) - mu / gamma
+        return -value, -gradient.ravel()
+
+    curvature = (n_classes - 1) / n_classes**2
+    sigma = np.linalg.inv(curvature * phi.T @ phi + np.eye(phi.shape[1]) / gamma)
+    q = Y.sum(axis=1) / Y.sum(axis=(1, 2))[:, None]
+    mu = np.zeros((phi.shape[1], n_classes))
+    for _ in range(iterations):
+        found = optimize.minimize(loss, mu.ravel(), (q,), "L-BFGS-B", jac=True, tol=1e-13)
+        mu = found.x.reshape(mu.shape)
+        posteriors = dirichlets(Y, q)
+        q = special.softmax(phi @ mu + class_evidence(Y, posteriors), axis=1)
+    return {
+        "q": q,
+        "mu": mu,
+        "sigma": sigma,
+        "confusions": posteriors / posteriors.sum(axis=2, keepdims=True),
+        "bound": softmax_bound(Y, phi, q, mu, sigma, gamma, posteriors),
     }

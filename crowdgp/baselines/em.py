@@ -40,7 +40,9 @@ class BaseEM(CrowdEstimator):
     ) -> EMResult:
         """From `probas`, until an iteration gains less than `tol` nats for each of `n_items`."""
         check_settings(self, max_iter=COUNT, tol=NON_NEGATIVE)
-        objectives, converged, slack = list[float](), False, self.tol * n_items
+        slack = self.tol * n_items
+        objectives = list[float]()
+        converged = False
         while not converged and len(objectives) < self.max_iter:
             workers.update(votes, probas)
             log_classes, log_prior = classes(probas)

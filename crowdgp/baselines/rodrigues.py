@@ -64,12 +64,17 @@ class Rodrigues(CrowdEstimator):
         """Fit to features, dense or sparse, and two-class votes."""
         check_settings(self, damping=FRACTION, max_iter=COUNT, tol=NON_NEGATIVE)
         X, y = self._check_fit_inputs(X, y)
-        latent, rows, workers = ExactKernel(X, None), Rows(X), SmoothedWorkers(SMOOTHING)
+        latent = ExactKernel(X, None)
+        rows = Rows(X)
+        workers = SmoothedWorkers(SMOOTHING)
         log_variance = np.log(START_VARIANCE) - np.log(8 / np.pi)  # a probit is the steeper link
         search = HyperparameterSearch(np.array([log_variance, 0.0]), longest=1.0)
         probas = vote_shares(y)
-        shift, precision = probas[:, 1] - 0.5, np.full(len(y), 0.25)
-        watched, change, sweep = np.full((len(y), 2), np.inf), np.inf, 0
+        shift = probas[:, 1] - 0.5
+        precision = np.full(len(y), 0.25)
+        watched = np.full((len(y), 2), np.inf)
+        change = np.inf
+        sweep = 0
         while change >= self.tol and sweep < self.max_iter:
             sweep += 1
             sites = rows.place(np.column_stack([shift, precision / 2]))
@@ -91,7 +96,8 @@ class Rodrigues(CrowdEstimator):
             shift += self.damping * (wanted_shift - shift)
 
             now = np.column_stack([probas[:, 1], special.ndtr(mean / np.sqrt(1 + variance))])
-            change, watched = np.abs(now - watched).mean(axis=0).max(), now
+            change = np.abs(now - watched).mean(axis=0).max()
+            watched = now
         self.posterior_ = posterior
         self.variance_, self.length_scale_ = posterior.variance, posterior.length_scale
         self._store_results(y, probas, workers.confusions)

@@ -10,17 +10,21 @@ from crowdgp.baselines.exact import ExactKernel, ExactPosterior
 from crowdgp.compute.rows import Rows
 from crowdgp.fourier.ascent import START_VARIANCE, HyperparameterSearch
 from crowdgp.fourier.inference import HiddenLabels, KnownLabels, Solution, Start, maximise_bound
-from crowdgp.fourier.models import WORKER_PRIOR, BaseGPCR, beta_workers
+from crowdgp.fourier.models import WORKER_PRIOR, BaseGPCR, dirichlet_workers
 from crowdgp.workers.confusions import BetaPrior, confusion_counts, vote_shares
 from crowdgp.workers.models import DirichletWorkers
 
 
 class _ExactGPCR(BaseGPCR):
+    _binary_only = True
+
     def _solve(self, labels: HiddenLabels | KnownLabels) -> Solution[ExactPosterior]:
         latent = ExactKernel(labels.rows.source, self.length_scale)
         search = HyperparameterSearch(np.array([np.log(START_VARIANCE), 0.0]))
         start = Start(search, labels.first_moments())
-        solution = maximise_bound(latent, labels, start, self.max_iter, self.tol, self.progress)
+        solution = maximise_bound(
+            latent, labels, start, self.max_iter, self.tol, progress=self.progress
+        )
         self.length_scale_ = solution.posterior.length_scale
         return solution
 
@@ -30,7 +34,7 @@ class VGPCR(_ExactGPCR):
     """The model that `RFFGPCR` approximates, with the exact SE kernel.
 
     Its parameters and results are those of `RFFGPCR`, without the frequencies and their seed.
-    Time is cubic in the items, and the model keeps their features.
+    It takes two classes only. Time is cubic in the items, and the model keeps their features.
 
     References
     ----------
@@ -51,9 +55,10 @@ class VGPCR(_ExactGPCR):
     def fit(self, X: Features, y: Votes) -> Self:
         """Fit to features, dense or sparse, and two-class votes."""
         X, y = self._check_fit_inputs(X, y)
-        rows, workers = Rows(X), beta_workers(self, y)
-        solution = self._solve(HiddenLabels(rows, y, workers))
-        self._store_solution(X, y, solution, 0.5 + rows.collect(solution.sites)[:, 0], workers)
+        workers = dirichlet_workers(self, y)
+        labels = HiddenLabels(Rows(X), y, workers)
+        solution = self._solve(labels)
+        self._store_solution(X, y, solution, solution.probas(labels), workers)
         return self
 
 
@@ -73,8 +78,9 @@ class GPMV(_ExactGPCR):
     def fit(self, X: Features, y: Votes) -> Self:
         """Fit to features, dense or sparse, and two-class votes."""
         X, y = self._check_fit_inputs(X, y)
-        winners, voted = 0.5 + np.sign(vote_shares(y).round(9) - 0.5) / 2, y.is_voted()
-        solution = self._solve(KnownLabels(Rows(X[voted]), winners[voted, 1]))
+        winners = 0.5 + np.sign(vote_shares(y).round(9) - 0.5) / 2
+        voted = y.is_voted()
+        solution = self._solve(KnownLabels(Rows(X[voted]), winners[voted]))
         solution = replace(solution, counts=confusion_counts(y.matrix, winners))
-        self._store_solution(X, y, solution, winners[:, 1], DirichletWorkers(np.ones((2, 2))))
+        self._store_solution(X, y, solution, winners, DirichletWorkers(np.ones((2, 2))))
         return self

@@ -35,7 +35,8 @@ class Curvature:
 
     def observe(self, step: np.ndarray, before: np.ndarray, after: np.ndarray) -> bool:
         """Learn from the gradients on either side of a step. False if that left nothing known."""
-        fall, slope = before - after, step @ before
+        fall = before - after
+        slope = step @ before
         if step @ fall > 1e-6 * np.linalg.norm(step) * np.linalg.norm(fall):
             self.pairs.append((step, fall))
         elif self.least_scale and self.pairs and slope > 0:
@@ -50,7 +51,8 @@ class Curvature:
         """The two-loop recursion (Nocedal and Wright, Algorithm 7.4)."""
         if not self.pairs:
             return gradient
-        result, shares = gradient.copy(), []
+        result = gradient.copy()
+        shares = []
         for step, fall in reversed(self.pairs):
             shares.append(step @ result / (step @ fall))
             result -= shares[-1] * fall
@@ -68,7 +70,9 @@ class HyperparameterSearch:
     """
 
     def __init__(self, theta: np.ndarray, least_scale: float = 0.5, longest: float = 2.0) -> None:
-        self._curvature, self._longest, self._first_length = Curvature(least_scale), longest, 0.3
+        self._curvature = Curvature(least_scale)
+        self._longest = longest
+        self._first_length = 0.3
         self.restart(theta)
 
     def restart(self, theta: np.ndarray, stiffness: float = 1.0) -> None:
@@ -87,8 +91,10 @@ class HyperparameterSearch:
         """The planned step, a quarter of it or none: the first whose value reaches the floor."""
         for theta, least in self._trials(floor):
             with suppress(np.linalg.LinAlgError):
-                if (result := evaluate(theta)).value >= least - ROUNDING * abs(least):
-                    self.theta, self._taken = theta, theta - self.theta
+                result = evaluate(theta)
+                if result.value >= least - ROUNDING * abs(least):
+                    self._taken = theta - self.theta
+                    self.theta = theta
                     return result
         raise np.linalg.LinAlgError("The posterior's precision does not factorise at any variance.")
 
@@ -108,10 +114,13 @@ class HyperparameterSearch:
             if taken.any():  # no curvature in sight: be bolder
                 self._first_length = min(2 * np.abs(taken).max(), self._longest)
             step = gradient.copy()
-            step[0] *= (high if gradient[0] > 0 else low) != 0
+            room = high if gradient[0] > 0 else low
+            if room == 0:
+                step[0] = 0
             step *= self._first_length / max(np.abs(step).max(), 1e-12)
         step[0] = np.clip(step[0], low, high)
-        self._gradient, self.planned = gradient, step
+        self._gradient = gradient
+        self.planned = step
 
     def _trials(self, floor: float) -> Iterator[tuple[np.ndarray, float]]:
         if self.planned.any():

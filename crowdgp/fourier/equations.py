@@ -1,11 +1,9 @@
-"""The paper's equations, as functions of arrays.
+"""The paper's equations for the features and their weights, as functions of arrays.
 
-Two items x 2 arrays link the votes to the latent function f. *Moments* hold E[f] and Var[f].
-*Sites* hold v = E[z] - 1/2 and λ(ξ), which turn an item's label into a Gaussian factor on f.
+The weights have a column for each latent function. `links` explains the sites v and λ.
 """
 
 import numpy as np
-from scipy import special
 
 from crowdgp.compute.linalg import inverse_root
 
@@ -32,51 +30,39 @@ def phase_gradient(gradient: np.ndarray, features: np.ndarray) -> np.ndarray:
     return in_sin
 
 
-def label_posterior(moments: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-    """Eq. (11): q(z = 1) = σ(E[f] + E[log p(votes | z = 1)] - E[log p(votes | z = 0)])."""
-    positive = special.expit(moments[:, 0] + evidence[:, 1] - evidence[:, 0])
-    return np.column_stack([1 - positive, positive])
-
-
-def logistic_sites(positive: np.ndarray, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Eq. (14), log p(z | f) ≥ vf - λ(ξ)f² + C(ξ), at eq. (18)'s ξ² = E[f²]: the sites, and C.
-
-    λ(ξ) = tanh(ξ/2) / 4ξ and C(ξ) = λ(ξ)ξ² - ξ/2 + log σ(ξ).
-    """
-    xi = np.sqrt(moments[:, 0] ** 2 + moments[:, 1] + 1e-12)
-    tanh = np.tanh(xi / 2)
-    curvature = tanh / (4 * xi)
-    constant = curvature * xi**2 - xi / 2 + np.log((1 + tanh) / 2)
-    return np.column_stack([positive - 0.5, curvature]), constant
-
-
 def site_fit(sites: np.ndarray, f: np.ndarray) -> tuple[float, np.ndarray]:
     """Σ vf - λf², the part of eq. (14) that depends on f, and its gradient v - 2λf."""
-    v, curvature = sites.T
+    v, curvature = sites[:, :-1], sites[:, -1:]
     return (v * f - curvature * f**2).sum(), v - 2 * curvature * f
 
 
 def weight_posterior(
-    gram: np.ndarray, linear: np.ndarray, variance: float
+    gram: np.ndarray, linear: np.ndarray, variance: float, variance_weight: float = 1.0
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """From 2ΦᵀΛΦ, which it overwrites, and Φᵀv: μ, an upper triangular root of Σ, and a value.
 
     Eq. (16): Σ = (2ΦᵀΛΦ + I/γ)⁻¹ and μ = ΣΦᵀv.
-    Half of eq. (17), which is q(ρ)'s share of the bound: (vᵀΦμ - log|2γΦᵀΛΦ + I|) / 2.
+    Half of eq. (17), which is q(ρ)'s share of the bound: (vᵀΦμ - log|2γΦᵀΛΦ + I|) / 2, summed
+    over the latent functions. The link's `variance_weight` multiplies Λ in Σ and in the
+    determinant, but not in μ.
     """
-    gram[np.diag_indices_from(gram)] += 1 / variance
-    root = inverse_root(gram)
-    whitened = root.T @ linear
+    if variance_weight == 1:
+        root = mean_root = _covariance_root(gram, variance)
+    else:
+        root = _covariance_root(variance_weight * gram, variance)
+        mean_root = _covariance_root(gram, variance)
+    whitened = mean_root.T @ linear
     log_determinant = len(gram) * np.log(variance) - 2 * np.log(np.diag(root)).sum()
-    return root @ whitened, root, (whitened @ whitened - log_determinant) / 2
+    value = (np.vdot(whitened, whitened) - linear.shape[1] * log_determinant) / 2
+    return mean_root @ whitened, root, value
 
 
 def log_variance_gradient(mean: np.ndarray, root: np.ndarray, variance: float) -> float:
-    """That value's derivative in log γ: ((μᵀμ + tr Σ) / γ - 2 D_f) / 2."""
-    return ((mean @ mean + np.einsum("ij,ij->", root, root)) / variance - len(mean)) / 2
+    """That value's derivative in log γ: ((μᵀμ + tr Σ) / γ - 2 D_f) / 2, summed likewise."""
+    trace = mean.shape[1] * np.einsum("ij,ij->", root, root)
+    return ((np.vdot(mean, mean) + trace) / variance - mean.size) / 2
 
 
-def predictive(moments: np.ndarray) -> np.ndarray:
-    """Eq. (19): p(z = 1) ≈ σ(E[f] / √(1 + π Var[f] / 8)), beside its complement."""
-    logit = moments[:, 0] / np.sqrt(1 + np.pi / 8 * moments[:, 1])
-    return special.expit(np.column_stack([-logit, logit]))
+def _covariance_root(gram: np.ndarray, variance: float) -> np.ndarray:
+    gram[np.diag_indices_from(gram)] += 1 / variance
+    return inverse_root(gram)

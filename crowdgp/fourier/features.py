@@ -12,7 +12,7 @@ from crowdgp.compute.inputs import Inputs, ScaledRows
 from crowdgp.compute.linalg import squared_lengths
 from crowdgp.compute.rows import Matrix, chunks, padded
 from crowdgp.compute.sums import Sums
-from crowdgp.fourier.equations import fourier_features, phase_gradient
+from crowdgp.fourier.equations import fourier_features, phase_gradient, site_fit
 
 CHUNK_ROWS = 2048
 
@@ -24,7 +24,7 @@ class FourierFeatures:
 
     def moments(self, mean: np.ndarray, root: np.ndarray, X: Matrix) -> np.ndarray:
         """E[f] = φᵀμ and Var[f] = φᵀΣφ, where Σ = root @ root.T."""
-        moments = np.empty((X.shape[0], 2))
+        moments = np.empty((X.shape[0], mean.shape[1] + 1))
         for rows in chunks(X.shape[0]):
             phi = fourier_features(self.inputs(padded(X[rows])).project(self.frequencies))
             both = np.column_stack([phi @ mean, squared_lengths(root, phi.T)])
@@ -39,9 +39,10 @@ class FourierFeatures:
         put back in float64.
         """
         half = len(self.frequencies)
-        gram, linear = np.zeros((2 * half, 2 * half)), np.zeros((2, 2 * half))
-        weight = to_float32(np.sqrt(2 * sites[:, 1]))
-        targets = np.stack([to_float32(sites[:, 0] / weight), weight])
+        weight = to_float32(np.sqrt(2 * sites[:, -1]))
+        targets = np.stack([*to_float32(sites[:, :-1].T / weight), weight])
+        gram = np.zeros((2 * half, 2 * half))
+        linear = np.zeros((len(targets), 2 * half))
         square = np.empty_like(gram, dtype=np.float32)
         for rows, _, phi in self._by_chunk(X):
             if rows.start == 0:
@@ -50,38 +51,66 @@ class FourierFeatures:
             phi *= weight[rows, None]
             gram += np.matmul(phi.T, phi, out=square)
             linear += [target.dot(phi) for target in targets[:, rows]]  # @ would hold the GIL
-        shift, (total_v, total_weight) = centre.astype(float), targets @ weight.astype(float)
-        linear[:, :half] += np.outer([total_v, total_weight / 2], shift)
-        cross = np.outer(shift, linear[1])
+        shift = centre.astype(float)
+        totals = targets @ weight.astype(float)
+        totals[-1] /= 2  # `cross` is added twice
+        linear[:, :half] += np.outer(totals, shift)
+        cross = np.outer(shift, linear[-1])
         gram[:half] += cross
         gram[:, :half] += cross.T
-        return gram, linear[0]
+        return gram, linear[:-1].T
 
     def gradient_and_moments(
         self, weights: np.ndarray, X: Matrix, sites: np.ndarray
     ) -> tuple[Sums, np.ndarray]:
-        """Half of eq. (17) has the gradient -2Λ(ΦΣ + rμᵀ) in Φ, with r = Φμ - v/2λ.
+        """With K functions, half of eq. (17) has the gradient -2Λ(KΦΣ + rμᵀ) in Φ, where
+        r = Φμ - v/2λ.
 
-        That is one product, [Φ, r] [Σ, μ]ᵀ, where `weights` is [Σ, μ]. It may instead be [B, μ],
-        for a narrow B with BBᵀ in place of Σ.
+        That is one product, [Φ, r] [KΣ, μ]ᵀ, where `weights` is [KΣ, μ]. It may instead be [B, μ],
+        for a narrow B with BBᵀ in place of KΣ. Any `variance_weight` is part of Σ here.
         """
-        total, moments = np.zeros(self.frequencies.shape), np.empty((X.shape[0], 2))
-        mu, narrow = weights[:, -1].copy(), weights.shape[1] <= len(weights)
-        target, weight = to_float32(sites[:, 0] / (2 * sites[:, 1])), to_float32(-2 * sites[:, 1])
-        parts = zip(self._by_chunk(X, spare=1), _buffers(X.shape[0], len(mu)), strict=True)
+        n_functions = sites.shape[1] - 1
+        mu = weights[:, -n_functions:].copy()
+        narrow = weights.shape[1] - n_functions < len(weights)
+        target = to_float32(sites[:, :-1] / (2 * sites[:, -1:]))
+        weight = to_float32(-2 * sites[:, -1])
+        total = np.zeros(self.frequencies.shape)
+        moments = np.empty(sites.shape)
+        parts = zip(self._by_chunk(X, n_functions), _buffers(X.shape[0], len(mu)), strict=True)
         for (rows, scaled, wide), (_, product) in parts:
-            phi = wide[:, :-1]
+            phi = wide[:, :-n_functions]
             mean = phi @ mu
+            residual = mean - target[rows]
             left = (weights.T @ phi.T).T if narrow else wide
-            left[:, -1] = residual = mean - target[rows]
+            left[:, -n_functions:] = residual
             np.matmul(weights, left.T, out=product.T)
             if narrow:
-                variance = np.einsum("ij,ij->i", left[:, :-1], left[:, :-1])
+                probed = left[:, :-n_functions]
+                spread = np.einsum("ij,ij->i", probed, probed)
             else:
-                variance = np.einsum("ij,ij->i", product, phi) - residual * mean
-            moments[rows, 0], moments[rows, 1] = mean, np.maximum(variance, 0)
+                spread = np.einsum("ij,ij->i", product, phi) - (residual * mean).sum(axis=1)
+            moments[rows, :-1] = mean
+            moments[rows, -1] = np.maximum(spread, 0) / n_functions
             total += scaled.pull_back(phase_gradient(product, phi), weight[rows])
         return (total,), moments
+
+    def sampled_gradient_and_moments(
+        self, share: float, weights: np.ndarray, X: Matrix, sites: np.ndarray
+    ) -> tuple[Sums, np.ndarray]:
+        """`gradient_and_moments`, with the costly terms in Σ taken from a share of the rows.
+
+        Σ shrinks as 1/N, so on many items those terms are small, and smooth. Every item gets the
+        sample's mean Var[f]. The bound holds at any ξ, so it stays exact.
+        """
+        n_rows, n_functions = sites[:, :-1].shape
+        sample = np.random.default_rng(0).choice(n_rows, int(share * n_rows) + 1, replace=False)
+        spread_only = weights.copy()
+        spread_only[:, -n_functions:] = 0
+        (in_spread,), sampled = self.gradient_and_moments(spread_only, X[sample], sites[sample])
+        in_mean, means = self._mean_gradient(weights[:, -n_functions:].copy(), X, sites)
+        variance = np.average(sampled[:, -1], weights=sites[sample, -1])
+        moments = np.column_stack([means, np.full(n_rows, variance)])
+        return (in_mean + in_spread * n_rows / len(sample),), moments
 
     def means(self, mean: np.ndarray, X: Matrix) -> np.ndarray:
         """`moments` where Σ = 0."""
@@ -90,8 +119,26 @@ class FourierFeatures:
 
     def transposed_times(self, X: Matrix, values: np.ndarray) -> Sums:
         """Φᵀv."""
-        parts = [to_float32(values[rows]).dot(phi) for rows, _, phi in self._by_chunk(X)]
-        return (np.sum(parts, axis=0, dtype=float),)
+        parts = [to_float32(values[rows]).T.dot(phi) for rows, _, phi in self._by_chunk(X)]
+        return (np.sum(parts, axis=0, dtype=float).T,)
+
+    def _mean_gradient(
+        self, mean: np.ndarray, X: Matrix, sites: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The gradient of `site_fit` at f = Φμ in the frequencies, and that f.
+
+        A function's gradient in Φ is an outer product with μ, so the items are summed first.
+        """
+        n_functions = mean.shape[1]
+        pulls = np.zeros((n_functions, len(mean), X.shape[1]))
+        f = np.empty((X.shape[0], n_functions))
+        for rows, scaled, phi in self._by_chunk(X):
+            f[rows] = phi @ mean
+            slopes = to_float32(site_fit(sites[rows], f[rows])[1])
+            pulls += [scaled.pull_back(phi, slope) for slope in slopes.T]
+        of_cos, of_sin = np.split(pulls, 2, axis=1)
+        cos_mean, sin_mean = np.split(mean.T[:, :, None], 2, axis=1)
+        return (sin_mean * of_cos - cos_mean * of_sin).sum(axis=0), f
 
     def _by_chunk(
         self, X: Matrix, spare: int = 0

@@ -1,5 +1,6 @@
 """Algorithm 1: the variational loop that RFF, VFF, VGPCR and GP-MV share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic, Protocol, TypeVar
@@ -11,12 +12,13 @@ from tqdm import tqdm
 from crowdgp.compute.rows import Blocks, Matrix, Rows
 from crowdgp.compute.sums import Sums
 from crowdgp.fourier.ascent import HyperparameterSearch, Scored
-from crowdgp.fourier.equations import label_posterior, logistic_sites
+from crowdgp.fourier.links import Link, Logistic, link_for
 from crowdgp.votes.annotations import Annotations, tally
 from crowdgp.workers.confusions import confusion_counts, log_evidence, normalised
 from crowdgp.workers.models import WorkerModel
 
-SILENT_SITE = (0.0, 1e-12)  # of an item that says nothing; λ is divided by
+PATIENCE = 3  # from a cold start, one quiet iteration may be only a slow ridge
+LEAST_CURVATURE = 1e-12  # λ of an item without votes: not zero, since it is divided by
 
 
 class Posterior(Scored, Protocol):
@@ -29,6 +31,8 @@ class Posterior(Scored, Protocol):
 
 
 P = TypeVar("P", bound=Posterior)
+# From θ and q(f) to a better q(f) and its sites.
+Refinement = Callable[[np.ndarray, P], tuple[P, Blocks]]
 
 
 class Latent(Protocol[P]):
@@ -48,49 +52,55 @@ class HiddenLabels:
 
     def __init__(self, rows: Rows, y: Annotations, workers: WorkerModel) -> None:
         voted = y.is_voted()
-        self.rows, self.workers, self.n_voted = rows, workers, int(voted.sum())
-        self._votes, self._voted = rows.place(y.matrix), rows.place(voted)
-        (self.counts,) = rows.add_up(_count_by_shares, self._votes)
+        self.rows = rows
+        self.workers = workers
+        self.link = link_for(len(y.classes))
+        self.n_voted = int(voted.sum())
+        self._votes = rows.place(y.matrix)
+        self._voted = rows.place(voted)
+        (self.counts,) = rows.add_up(partial(_count_by_shares, len(y.classes)), self._votes)
 
     def first_moments(self) -> Blocks:
-        """Everywhere the log odds of the positive class's share of the votes."""
-        negative, positive = self.counts.sum(axis=(0, 1)) + 1
-        return _constant_moments(self.rows, np.log(positive / negative))
+        """Everywhere the scores that give each class its share of the votes."""
+        return _constant_moments(self.rows, self.link.scores(self.counts.sum(axis=(0, 1)) + 1))
 
     def update(self, moments: Blocks, rounds: int = 1) -> tuple[Blocks, float]:
         """Eqs. (11) to (13), then (18). Returns the sites and these factors' share of the bound."""
         rows, workers = self.rows, self.workers
         workers.fit(self.counts)
         for _ in range(rounds - 1):
-            workers.fit(*rows.add_up(partial(_count, workers.log_confusions), self._votes, moments))
-        step = partial(_count_and_bound, workers.log_confusions)
+            count = partial(_count, self.link, workers.log_confusions)
+            workers.fit(*rows.add_up(count, self._votes, moments))
+        step = partial(_count_and_bound, self.link, workers.log_confusions)
         (self.counts, share), sites = rows.sweep(step, self._votes, moments, self._voted)
         workers.fit(self.counts)
         return sites, share + (self.counts * workers.log_confusions).sum() + workers.log_prior()
 
 
 class KnownLabels:
-    """Stands in for `HiddenLabels` where q(z) is given and stays fixed."""
+    """Stands in for `HiddenLabels` where q(z), over two classes, is given and stays fixed."""
 
-    def __init__(self, rows: Rows, positive: np.ndarray) -> None:
-        self.rows, self._positive = rows, positive
-        self.counts, self.n_voted = np.empty((0, 2, 2)), len(positive)
+    def __init__(self, rows: Rows, probas: np.ndarray) -> None:
+        self.rows = rows
+        self.counts = np.empty((0, 2, 2))
+        self.n_voted = len(probas)
+        self._probas = probas
 
     def first_moments(self) -> Blocks:
-        return _constant_moments(self.rows, 0.0)
+        return _constant_moments(self.rows, np.zeros(1))
 
     def update(self, moments: Blocks, rounds: int = 1) -> tuple[Blocks, float]:
-        sites, constants = logistic_sites(self._positive, self.rows.collect(moments))
+        sites, constants = Logistic().sites(self._probas, self.rows.collect(moments))
         return self.rows.place(sites), constants.sum()
 
 
 @dataclass(frozen=True)
 class Start:
-    """Where the loop begins. From a cold start, one quiet iteration may be only a slow ridge."""
+    """Where the loop begins, and how many quiet iterations in a row end it."""
 
     search: HyperparameterSearch
     moments: Blocks
-    patience: int = 3
+    patience: int = PATIENCE
     rounds: int = 5  # of the first update of the workers
 
 
@@ -99,9 +109,15 @@ class Solution(Generic[P]):
     theta: np.ndarray
     posterior: P
     sites: Blocks
+    moments: Blocks  # that the sites were made from
     counts: np.ndarray  # the workers' expected confusions
     bounds: list[float]
     converged: bool = False
+
+    def probas(self, labels: HiddenLabels) -> np.ndarray:
+        """Items x classes: q(z)."""
+        rows = labels.rows
+        return rows.collect(rows.apply(labels.link.labels, self.sites, self.moments))
 
 
 def maximise_bound(
@@ -110,15 +126,21 @@ def maximise_bound(
     start: Start,
     max_iter: int,
     tol: float,
+    refine: Refinement[P] | None = None,
     progress: bool = False,
 ) -> Solution[P]:
-    """Iterate until the bound gains less than `tol` nats a voted item, and no more is in sight.
+    """Iterate until `start.patience` iterations in a row are quiet: they gain less than `tol` nats
+    a voted item, and their steps promised no more.
 
     Each iteration takes one step on eq. (17) instead of solving it. A step that would lower the
-    bound is shortened and then dropped, so the fixed points are those of Algorithm 1.
+    bound is shortened and then dropped, so the fixed points are those of Algorithm 1. `refine` may
+    improve q(f) before the next step is planned from it.
     """
-    rows, moments, search = labels.rows, start.moments, start.search
-    quiet, slack, bounds = 0, tol * labels.n_voted, list[float]()
+    rows = labels.rows
+    moments, search = start.moments, start.search
+    slack = tol * labels.n_voted
+    bounds = list[float]()
+    quiet = 0
     reached: Solution[P]
     for _ in tqdm(range(max_iter), "Fitting", disable=not progress, delay=5, leave=False):
         sites, share = labels.update(moments, rounds=2 if bounds else start.rounds)
@@ -128,10 +150,12 @@ def maximise_bound(
         if -slack < gain < 0:  # rounding now outweighs what is left to gain
             break
         bounds.append(float(posterior.value + share))
-        reached = Solution(search.theta, posterior, sites, labels.counts, bounds)
+        reached = Solution(search.theta, posterior, sites, moments, labels.counts, bounds)
         quiet = quiet + 1 if max(gain, search.expected_gain) < slack else 0
         if quiet == start.patience:
             break
+        if refine:
+            posterior, sites = refine(search.theta, posterior)
         gradient, moments = latent.differentiate(rows, search.theta, sites, posterior)
         search.plan_step(gradient)
     else:
@@ -139,24 +163,32 @@ def maximise_bound(
     return replace(reached, converged=True)
 
 
-def _constant_moments(rows: Rows, mean: float) -> Blocks:
-    return rows.place(np.broadcast_to(np.array([mean, 0.0]), (rows.n_rows, 2)))
+def _constant_moments(rows: Rows, means: np.ndarray) -> Blocks:
+    return rows.place(np.broadcast_to(np.append(means, 0.0), (rows.n_rows, len(means) + 1)))
 
 
-def _count_by_shares(votes: sparse.csr_array) -> Sums:
-    return (confusion_counts(votes, normalised(tally(votes, 2) + 1e-300)),)
+def _count_by_shares(n_classes: int, votes: sparse.csr_array) -> Sums:
+    return (confusion_counts(votes, normalised(tally(votes, n_classes) + 1e-300)),)
 
 
-def _count(log_confusions: np.ndarray, votes: sparse.csr_array, moments: np.ndarray) -> Sums:
-    return (confusion_counts(votes, label_posterior(moments, log_evidence(votes, log_confusions))),)
+def _count(
+    link: Link, log_confusions: np.ndarray, votes: sparse.csr_array, moments: np.ndarray
+) -> Sums:
+    probas = link.label_posterior(moments, log_evidence(votes, log_confusions))
+    return (confusion_counts(votes, probas),)
 
 
 def _count_and_bound(
-    log_confusions: np.ndarray, votes: sparse.csr_array, moments: np.ndarray, voted: np.ndarray
+    link: Link,
+    log_confusions: np.ndarray,
+    votes: sparse.csr_array,
+    moments: np.ndarray,
+    voted: np.ndarray,
 ) -> tuple[Sums, np.ndarray]:
-    probas = label_posterior(moments, log_evidence(votes, log_confusions))
-    sites, constants = logistic_sites(probas[:, 1], moments)
+    probas = link.label_posterior(moments, log_evidence(votes, log_confusions))
+    sites, constants = link.sites(probas, moments)
     # Where nobody voted, z sums out exactly. Bounding it instead would drag γ toward zero.
-    sites[~voted] = SILENT_SITE
-    entropy = special.entr(probas) @ np.ones(2)
+    sites[~voted, :-1] = 0
+    sites[~voted, -1] = LEAST_CURVATURE
+    entropy = special.entr(probas) @ np.ones(probas.shape[1])
     return (confusion_counts(votes, probas), (constants + entropy)[voted].sum()), sites

@@ -19,8 +19,8 @@ class FourierPosterior:
     inputs: Inputs
     frequencies: np.ndarray  # D_f x features, for the scaled inputs
     variance: float  # γ
-    mean: np.ndarray
-    root: np.ndarray  # upper triangular
+    mean: np.ndarray  # 2 D_f x latent functions
+    root: np.ndarray  # upper triangular, and shared by the functions
     value: float  # its share of the bound
 
     def moments(self, X: Matrix) -> np.ndarray:
@@ -34,12 +34,15 @@ class RandomFrequencies:
     """RFF, eq. (6): θ = (log γ, log ω), and the frequencies are fixed draws divided by ω.
 
     With `n_probes`, the gradient and ξ see Σ through that many random vectors (Hutchinson's
-    estimator) instead of in full. Eqs. (16) and (17) themselves, and so the bound, stay exact.
+    estimator) instead of in full; with `sampled_share`, through that share of the items.
+    Eqs. (16) and (17) themselves, and so the bound, stay exact.
     """
 
     inputs: Inputs
     draws: np.ndarray
+    variance_weight: float = field(default=1.0, kw_only=True)  # the link's
     n_probes: int | None = field(default=None, kw_only=True)
+    sampled_share: float | None = field(default=None, kw_only=True)
 
     def start(self) -> np.ndarray:
         return np.array([np.log(START_VARIANCE), 0.0])
@@ -65,7 +68,8 @@ class RandomFrequencies:
         gram, linear = rows.add_up(self.features(theta).statistics, rows.X, sites)
         gram /= len(self.draws)
         variance = float(np.exp(theta[0]))
-        mean, root, value = weight_posterior(gram, linear / np.sqrt(len(self.draws)), variance)
+        linear = linear / np.sqrt(len(self.draws))
+        mean, root, value = weight_posterior(gram, linear, variance, self.variance_weight)
         value += self.log_prior(theta)
         return FourierPosterior(self.inputs, self.frequencies(theta), variance, mean, root, value)
 
@@ -73,14 +77,19 @@ class RandomFrequencies:
         self, rows: Rows, theta: np.ndarray, sites: Blocks, posterior: FourierPosterior
     ) -> tuple[np.ndarray, Blocks]:
         """The gradient of `posterior.value` in θ, and the moments for eq. (18), in one pass."""
-        mean, root, scale = posterior.mean, posterior.root, len(self.draws) ** -0.5
+        mean, root = posterior.mean, posterior.root
+        scale = len(self.draws) ** -0.5
         if self.n_probes:
             signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(mean), self.n_probes))
             root = root @ signs / np.sqrt(self.n_probes)
-        factor = to_float32(root * scale)
+        factor = to_float32(root * (scale * np.sqrt(mean.shape[1] * self.variance_weight)))
         spread = factor if self.n_probes else factor @ factor.T
         weights = np.column_stack([spread, to_float32(mean * scale)])
-        step = partial(self.features(theta).gradient_and_moments, weights)
+        features = self.features(theta)
+        if self.sampled_share:
+            step = partial(features.sampled_gradient_and_moments, self.sampled_share, weights)
+        else:
+            step = partial(features.gradient_and_moments, weights)
         (gradient,), moments = rows.sweep(step, rows.X, sites)
         in_variance = log_variance_gradient(mean, root, posterior.variance)
         return np.append(in_variance, self.chain(theta, gradient)), moments

@@ -1,6 +1,6 @@
 """The estimators: `RFFGPCR`, `VFFGPCR`, and the base that they share with the exact baselines."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
@@ -12,11 +12,21 @@ from crowdgp.compute.inputs import Inputs
 from crowdgp.compute.ordering import shuffled
 from crowdgp.compute.rows import Matrix, open_rows
 from crowdgp.compute.settings import COUNT, NON_NEGATIVE, POSITIVE_OR_NONE, check_settings
-from crowdgp.fourier.equations import predictive
-from crowdgp.fourier.inference import HiddenLabels, P, Posterior, Solution, Start, maximise_bound
+from crowdgp.fourier.inference import (
+    PATIENCE,
+    HiddenLabels,
+    P,
+    Posterior,
+    Solution,
+    Start,
+    maximise_bound,
+)
 from crowdgp.fourier.latent import LearntFrequencies, RandomFrequencies
+from crowdgp.fourier.links import link_for
+from crowdgp.fourier.mean_steps import refinement
 from crowdgp.fourier.warm_start import COPY_ENTRIES, Subsamples, from_pilots, from_pursuit
 from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.ids import preview
 from crowdgp.workers.confusions import BetaPrior, beta_priors
 from crowdgp.workers.models import DirichletWorkers, WorkerModel
 
@@ -24,6 +34,10 @@ from crowdgp.workers.models import DirichletWorkers, WorkerModel
 WORKER_PRIOR = (4, 1)  # as in EBCC
 VFF_WORKER_PRIOR = (2, 1)  # with more trust, learnt frequencies fit the wrong votes too
 LEAST_PROBES = 24
+SAMPLED_ITEMS = 8000  # that stand for Σ's share of VFF's gradient
+SAMPLED_ITEMS_PER_FREQUENCY = 40
+PLATEAU_ITERATIONS = 50
+PLATEAU_ITEMS = 100_000
 SAMPLE_ROWS = 2000  # for the starting length-scale
 WARM_START_ROWS = 32_000  # from here on, a warm start saves more passes than it costs
 
@@ -32,39 +46,60 @@ WARM_START_ROWS = 32_000  # from here on, a warm start saves more passes than it
 class BaseGPCR(CrowdEstimator):
     """Gaussian process classification from crowds, whatever stands for the process."""
 
-    _binary_only = True
-
     length_scale: float | None = None
     max_iter: int = 300
     tol: float = 1e-4
     progress: bool = True
 
     def predict_proba(self, X: Features) -> np.ndarray:
-        """Items x 2 class probabilities, by eq. (19)."""
+        """Items x classes probabilities, by eq. (19)."""
         X = self._check_new_items(X)
         return self._predictive(X, np.ones(X.shape[0], dtype=bool))
 
+    def predict_latent(self, X: Features) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the variance of the latent function at new items.
+
+        X is whatever `predict_proba` takes, and the rows keep its order. With two classes each
+        array has a value for each item, and f is the log odds of `classes_[1]`. With more, each is
+        items x classes, and the softmax of f gives the class probabilities.
+        """
+        X = self._check_new_items(X)
+        moments = self._moments(X, np.ones(X.shape[0], dtype=bool))
+        if len(self.classes_) == 2:
+            return moments[:, 0], moments[:, 1]
+        return moments[:, :-1], np.repeat(moments[:, -1:], len(self.classes_), axis=1)
+
     def _predictive(self, X: Features, wanted: np.ndarray) -> np.ndarray:
+        return link_for(len(self.classes_)).predictive(self._moments(X, wanted))
+
+    def _moments(self, X: Features, wanted: np.ndarray) -> np.ndarray:
         with open_rows(X) as rows:
-            moments = rows.apply(partial(_moments, self.posterior_), rows.X, rows.place(wanted))
-            return predictive(rows.collect(moments))
+            step = partial(_wanted_moments, self.posterior_)
+            return rows.collect(rows.apply(step, rows.X, rows.place(wanted)))
 
     def _check_fit_inputs(self, X: Features, y: Votes) -> tuple[Features, Annotations]:
         check_settings(self, max_iter=COUNT, tol=NON_NEGATIVE, length_scale=POSITIVE_OR_NONE)
-        return super()._check_fit_inputs(X, y)
+        X, y = super()._check_fit_inputs(X, y)
+        if len(y.classes) == 1:
+            raise ValueError(
+                f"Every vote is for one class, {preview(y.classes)}. Use CrowdGP or, in Python, "
+                "name the others with classes=."
+            )
+        return X, y
 
     def _store_solution(
         self,
         X: Features,
         y: Annotations,
         solution: Solution[P],
-        positive: np.ndarray,
+        probas: np.ndarray,
         workers: WorkerModel,
     ) -> None:
         self.posterior_: Posterior = solution.posterior
         self.variance_ = solution.posterior.variance
-        probas = np.column_stack([1 - positive, positive]).clip(1e-15, 1 - 1e-15)
-        if (unvoted := ~y.is_voted()).any():
+        probas = probas.clip(1e-15, 1 - 1e-15)
+        unvoted = ~y.is_voted()
+        if unvoted.any():
             probas[unvoted] = self._predictive(X, unvoted)
         workers.fit(solution.counts)
         self._store_results(y, probas, workers.confusions, workers.table(y, probas.mean(axis=0)))
@@ -82,16 +117,18 @@ class _FourierGPCR(BaseGPCR):
     random_state: int | np.random.RandomState | None = None
 
     def fit(self, X: Features, y: Votes) -> Self:
-        """Fit to features (array, DataFrame, sparse, memory-mapped or Dask) and two-class votes."""
+        """Fit to features (array, DataFrame, sparse, memory-mapped or Dask) and votes."""
         check_settings(self, n_frequencies=COUNT)
         X, y = self._check_fit_inputs(X, y)
-        rng, workers = check_random_state(self.random_state), beta_workers(self, y)
-        with open_rows(X, n_sums=4 * len(y.workers)) as rows:
+        rng = check_random_state(self.random_state)
+        workers = dirichlet_workers(self, y)
+        with open_rows(X, n_sums=workers.prior.size) as rows:
             draws = rng.standard_normal((self.n_frequencies, rows.n_features))
             order = shuffled(rows, rng.randint(2**31))
             voted = order[y.is_voted()[order]]
             inputs = Inputs.of(rows.take(order[:SAMPLE_ROWS]), self.length_scale)
             latent = self._latent(inputs, draws, len(voted))
+            latent = replace(latent, variance_weight=link_for(len(y.classes)).variance_weight)
             # Learnt frequencies amplify rounding, so small data is summed in an order of its own.
             reordered = len(y) < WARM_START_ROWS and rows.source.size <= COPY_ENTRIES
             if reordered:
@@ -100,12 +137,16 @@ class _FourierGPCR(BaseGPCR):
             start = None
             if len(voted) >= WARM_START_ROWS:
                 start = self._warm_start(latent, Subsamples(labels, y, voted))
-            start = start or Start(latent.search(), labels.first_moments())
-            solution = maximise_bound(latent, labels, start, self.max_iter, self.tol, self.progress)
-            positive = 0.5 + rows.collect(solution.sites)[:, 0]
+            if start is None:
+                start = Start(latent.search(), labels.first_moments(), self._patience(len(voted)))
+            refine = refinement(latent, labels, self.tol)
+            solution = maximise_bound(
+                latent, labels, start, self.max_iter, self.tol, refine, self.progress
+            )
+            probas = solution.probas(labels)
         if reordered:
-            positive = positive[np.argsort(order)]
-        self._store_solution(X, y, solution, positive, workers)
+            probas = probas[np.argsort(order)]
+        self._store_solution(X, y, solution, probas, workers)
         self.frequencies_ = solution.posterior.frequencies / inputs.scale
         self.length_scale_ = float(np.linalg.norm(draws) / np.linalg.norm(self.frequencies_))
         return self
@@ -116,9 +157,15 @@ class _FourierGPCR(BaseGPCR):
     def _warm_start(self, latent: RandomFrequencies, samples: Subsamples) -> Start | None:
         raise NotImplementedError
 
+    def _patience(self, n_voted: int) -> int:
+        """How many quiet iterations in a row end a fit that had no warm start."""
+        return PATIENCE
+
 
 class RFFGPCR(_FourierGPCR):
-    """A two-class crowd classifier whose random Fourier features approximate the SE kernel.
+    """A crowd classifier whose random Fourier features approximate the SE kernel.
+
+    It takes any number of classes, which share the features and the kernel.
 
     Parameters
     ----------
@@ -129,6 +176,8 @@ class RFFGPCR(_FourierGPCR):
     sensitivity_prior, specificity_prior : (a, b) or {worker: (a, b)}, default (4, 1)
         Beta priors, as counts of right and wrong votes. Workers that a mapping leaves out get the
         default. The paper's is (1, 1), under which a worker's only vote says nothing.
+        With more than two classes, `sensitivity_prior` applies to every class, and puts b on each
+        wrong label.
     max_iter, tol : int, float
         Stop when an iteration gains less than `tol` nats for each voted item.
     progress : bool, default True
@@ -141,7 +190,8 @@ class RFFGPCR(_FourierGPCR):
     labels_, probas_ : Series, DataFrame
         By task: the most probable class, and each class's probability.
     annotators_, confusions_ : DataFrame, ndarray
-        By worker: accuracy, sensitivity and specificity, with 95% credible intervals.
+        By worker: the accuracy and, for two classes, the sensitivity and specificity, with 95%
+        credible intervals; and the probability of [worker, true class, given label].
     length_scale_, variance_, frequencies_ : float, float, ndarray
         The kernel's ω and γ, and the D_f x features frequencies in the units of X.
     bound_history_ : ndarray
@@ -159,12 +209,16 @@ class RFFGPCR(_FourierGPCR):
     >>> model = RFFGPCR(20, random_state=0).fit([[-2], [-1], [1], [2]] * 10, y)
     >>> model.predict([[-1.5], [1.5]])
     array([0, 1])
+    >>> mean, variance = model.predict_latent([[-1.5], [1.5]])
+    >>> mean > 0
+    array([False,  True])
     """
 
     def _latent(self, inputs: Inputs, draws: np.ndarray, n_voted: int) -> RandomFrequencies:
         """What probes cost the bound grows with the features and falls with the probes' number, but
         does not grow with the items, as the tolerance does. They must save half of the work."""
-        size, slack = 2 * len(draws), self.tol * n_voted
+        size = 2 * len(draws)
+        slack = self.tol * n_voted
         n_probes = max(LEAST_PROBES, int(size / slack)) if slack > 0 else size
         return RandomFrequencies(inputs, draws, n_probes=n_probes if 4 * n_probes <= size else None)
 
@@ -174,7 +228,7 @@ class RFFGPCR(_FourierGPCR):
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class VFFGPCR(_FourierGPCR):
-    """A two-class crowd classifier that learns its Fourier frequencies.
+    """A crowd classifier that learns its Fourier frequencies.
 
     Its other parameters, its results and its source are those of `RFFGPCR`.
 
@@ -188,9 +242,12 @@ class VFFGPCR(_FourierGPCR):
     pursuit : bool, default True
         From 32,000 voted items, and without a `frequency_prior`, first move half of the
         frequencies by mini-batch steps. False is the paper's algorithm, which starts from the
-        random draws and can end at a worse optimum.
+        random draws and needs many more iterations.
     sensitivity_prior, specificity_prior : default (2, 1)
         Weaker than `RFFGPCR`'s, because learnt frequencies would fit a trusted worker's mistakes.
+    tol : float, default 5e-4
+        Without pursuit, the gain must stay under `tol` for one iteration for each 2,000 voted
+        items, at least 3 and at most 50, so that a plateau does not end the fit.
 
     Examples
     --------
@@ -205,25 +262,52 @@ class VFFGPCR(_FourierGPCR):
     pursuit: bool = True
     sensitivity_prior: BetaPrior = VFF_WORKER_PRIOR
     specificity_prior: BetaPrior = VFF_WORKER_PRIOR
+    max_iter: int = 500
     tol: float = 5e-4
 
     def _latent(self, inputs: Inputs, draws: np.ndarray, n_voted: int) -> RandomFrequencies:
         check_settings(self, frequency_prior=POSITIVE_OR_NONE)
-        return LearntFrequencies(inputs, draws, (self.frequency_prior or np.inf) ** -2)
+        precision = (self.frequency_prior or np.inf) ** -2
+        share = max(SAMPLED_ITEMS, SAMPLED_ITEMS_PER_FREQUENCY * len(draws)) / n_voted
+        # Sampling must save most of the work, and its error must be within the tolerance.
+        sampled = share < 1 / 3 and self.tol * n_voted > 1
+        return LearntFrequencies(inputs, draws, precision, sampled_share=share if sampled else None)
+
+    def _patience(self, n_voted: int) -> int:
+        """From random frequencies, the bound can creep for dozens of iterations and then leap.
+
+        The creep is some tens of nats an iteration whatever N, while the tolerance grows with N.
+        So the more items there are, the longer a plateau can pass for convergence.
+        """
+        wanted = PLATEAU_ITERATIONS * min(n_voted, PLATEAU_ITEMS) // PLATEAU_ITEMS
+        return max(PATIENCE, wanted)
 
     def _warm_start(self, latent: RandomFrequencies, samples: Subsamples) -> Start | None:
         # A prior holds the frequencies near their draws, so there is nothing to search for.
         return from_pursuit(latent, samples) if self.pursuit and not self.frequency_prior else None
 
 
-def beta_workers(model: BaseGPCR, y: Annotations) -> DirichletWorkers:
-    """Eq. (4), from the model's two priors. Its class holds their defaults."""
+def dirichlet_workers(model: BaseGPCR, y: Annotations) -> DirichletWorkers:
+    """Eq. (4), from the model's two priors. Its class holds their defaults.
+
+    A prior (a, b) puts a on the right label, and b on each wrong one.
+    """
     specificity, sensitivity = (
         beta_priors(getattr(model, name), y.workers, name, getattr(type(model), name))
         for name in ("specificity_prior", "sensitivity_prior")
     )
-    return DirichletWorkers(np.stack([specificity, sensitivity[:, ::-1]], axis=1))
+    n_classes = len(y.classes)
+    if n_classes > 2:
+        is_default = (specificity == type(model).specificity_prior).all()
+        if not is_default and (specificity != sensitivity).any():
+            raise ValueError(
+                f"`specificity_prior=` is for two classes, but the votes have {n_classes}. "
+                "Set `sensitivity_prior=`, which then applies to every class."
+            )
+        specificity = sensitivity
+    pairs = np.stack([specificity, *[sensitivity] * (n_classes - 1)], axis=1)
+    return DirichletWorkers(np.where(np.eye(n_classes), pairs[..., :1], pairs[..., 1:]))
 
 
-def _moments(posterior: Posterior, X: Matrix, wanted: np.ndarray) -> np.ndarray:
+def _wanted_moments(posterior: Posterior, X: Matrix, wanted: np.ndarray) -> np.ndarray:
     return posterior.moments(X if wanted.all() else X[wanted])

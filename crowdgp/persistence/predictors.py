@@ -31,7 +31,8 @@ def _read_fourier(
     mean: np.ndarray,
     root: np.ndarray,
 ) -> FourierPosterior:
-    return FourierPosterior(Inputs(centre, scale), frequencies, variance, mean, root, np.nan)
+    columns = mean.reshape(len(mean), -1)  # formats 1 and 2 hold their one function as a vector
+    return FourierPosterior(Inputs(centre, scale), frequencies, variance, columns, root, np.nan)
 
 
 def _write_exact(posterior: ExactPosterior) -> Fields:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import oracle
 import pandas as pd
@@ -19,6 +21,7 @@ from crowdgp.fourier import models, warm_start
 from crowdgp.fourier.equations import fourier_features
 from crowdgp.fourier.inference import HiddenLabels
 from crowdgp.fourier.latent import LearntFrequencies, RandomFrequencies
+from crowdgp.fourier.mean_steps import fit_mean
 from crowdgp.workers.models import DirichletWorkers
 
 PAPER = {"sensitivity_prior": (1, 1), "specificity_prior": (1, 1)}
@@ -67,7 +70,7 @@ def test_eqs_16_to_18_and_the_gradient_match_the_oracle(kind, container, seed):
     mu, sigma = oracle.update_weights(phi(theta), z, xi, np.exp(theta[0]))
     mean, variance = rows.collect(moments).T
     assert posterior.value == pytest.approx(value(theta), abs=2e-3)
-    np.testing.assert_allclose(posterior.mean, mu, atol=1e-3)
+    np.testing.assert_allclose(posterior.mean[:, 0], mu, atol=1e-3)
     np.testing.assert_allclose(
         np.sqrt(mean**2 + variance), oracle.update_xi(phi(theta), mu, sigma), atol=1e-4
     )
@@ -91,6 +94,9 @@ def test_a_whole_fit_ends_where_algorithm_1_does(warm, monkeypatch):
     np.testing.assert_allclose(model.probas_[1], expected["z"], atol=5e-3)
     np.testing.assert_allclose(
         model.predict_proba(X + 0.3)[:, 1], expected["predict"](X + 0.3), atol=5e-3
+    )
+    np.testing.assert_allclose(
+        model.predict_latent(X + 0.3), expected["latent"](X + 0.3), atol=0.06
     )
     for name in ("sensitivity", "specificity"):
         found = model.annotators_[[name, f"{name}_low", f"{name}_high"]].T
@@ -130,8 +136,8 @@ def test_mean_steps_survive_a_bad_guess_at_the_covariance():
     theta, reached = latent.search().theta, []
     for scale in (0.2, 1e4):
         labels = HiddenLabels(rows, y, workers)
-        moments = warm_start.fit_mean(latent, labels, theta, np.zeros(10), scale * np.eye(10), 1e-6)
-        sites, share = labels.update(moments)
+        fitted = fit_mean(latent, labels, theta, np.zeros((10, 1)), scale * np.eye(10), 1e-6)
+        sites, share = labels.update(fitted.moments)
         reached.append(share + latent.condition(rows, theta, sites).value)
     sites, share = HiddenLabels(rows, y, workers).update(rows.place(np.zeros((1000, 2))), rounds=2)
     unmoved = share + latent.condition(rows, theta, sites).value
@@ -247,7 +253,23 @@ def test_stopping_early_warns(crowd):
         assert not RFFGPCR(10, max_iter=2).fit(*crowd[:2]).converged_
 
 
-def test_three_classes_are_refused_by_name():
-    y = Annotations.from_matrix([["a", "b"], ["c", "a"]])
-    with pytest.raises(ValueError, match="3 classes: 'a', 'b', 'c'. Use CrowdGP"):
-        VFFGPCR().fit(np.eye(2), y)
+@pytest.mark.parametrize("n_functions", [1, 3])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_a_sample_of_the_items_gives_nearly_the_whole_gradient(container, n_functions):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(8000, 6))
+    X[:, 0].sort()  # so that the first rows would be no fair sample
+    rows = Rows(container(X))
+    v = rng.choice([-0.5, 0.5], (len(X), n_functions))
+    sites = rows.place(np.column_stack([v, rng.uniform(0.05, 0.125, len(X))]))
+    latent = LearntFrequencies(Inputs.of(X), rng.normal(size=(10, 6)))
+    theta = latent.start()
+    posterior = latent.condition(rows, theta, sites)
+    exact, moments = latent.differentiate(rows, theta, sites, posterior)
+    for share, error in [(0.9999, 1e-3), (0.25, 0.05)]:
+        sampling = replace(latent, sampled_share=share)
+        gradient, rough = sampling.differentiate(rows, theta, sites, posterior)
+        assert np.linalg.norm(gradient - exact) < error * np.linalg.norm(exact)
+        found, expected = rows.collect(rough), rows.collect(moments)
+        np.testing.assert_allclose(found[:, :-1], expected[:, :-1], atol=1e-4)
+        assert found[:, -1].mean() == pytest.approx(expected[:, -1].mean(), rel=0.1)

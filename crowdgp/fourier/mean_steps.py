@@ -1,0 +1,85 @@
+"""Cheap quasi-Newton steps on μ alone, which need no Gram matrix.
+
+The link's bound and the hidden labels both overstate the curvature in μ, so eq. (16) by itself
+takes many iterations to move μ far.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from crowdgp.compute.rows import Blocks
+from crowdgp.compute.sums import Sums
+from crowdgp.fourier.ascent import Curvature
+from crowdgp.fourier.equations import site_fit
+from crowdgp.fourier.features import to_float32
+from crowdgp.fourier.inference import HiddenLabels, Refinement
+from crowdgp.fourier.latent import FourierPosterior, RandomFrequencies
+from crowdgp.fourier.links import Softmax
+
+MEAN_STEPS = 8
+
+
+@dataclass(frozen=True)
+class FittedMean:
+    mean: np.ndarray
+    moments: Blocks  # without their variance
+    sites: Blocks
+    counts: np.ndarray
+    value: float  # the terms of the bound that change with μ
+
+
+def fit_mean(
+    latent: RandomFrequencies,
+    labels: HiddenLabels,
+    theta: np.ndarray,
+    mean: np.ndarray,
+    root: np.ndarray,
+    tol: float,
+) -> FittedMean:
+    """Climb from `mean`, and update the labels at each step. `root @ root.T` is a guess at Σ."""
+    rows = labels.rows
+    features = latent.features(theta)
+    scale = len(latent.draws) ** -0.5
+    precision = np.exp(-theta[0])
+    curvature = Curvature(least_scale=1.0)
+    gradient = step = np.zeros(mean.size)
+    best = FittedMean(mean, [], [], labels.counts, -np.inf)
+    for _ in range(MEAN_STEPS):
+        moved = best.mean + root @ step.reshape(mean.shape)
+        moments = rows.apply(partial(features.means, to_float32(moved * scale)), rows.X)
+        sites, share = labels.update(moments)
+        (fit,), slopes = rows.sweep(_site_fit, sites, moments)
+        value = share + fit - precision * np.vdot(moved, moved) / 2
+        if value < best.value:
+            step = step / 4
+            labels.counts = best.counts
+            continue
+        best = FittedMean(moved, moments, sites, labels.counts, value)
+        (pull,) = rows.add_up(features.transposed_times, rows.X, slopes)
+        before = gradient
+        gradient = (root.T @ (pull * scale - precision * moved)).ravel()
+        curvature.observe(step, before, gradient)
+        step = curvature.newton_step(gradient)
+        if gradient @ step / 2 < tol * labels.n_voted:
+            break
+    return best
+
+
+def refinement(
+    latent: RandomFrequencies, labels: HiddenLabels, tol: float
+) -> Refinement[FourierPosterior] | None:
+    """The softmax's bound is stiff enough to need these steps in every iteration. It is linear
+    in Var[f], so they raise it exactly although they leave Var[f] out."""
+
+    def refine(theta: np.ndarray, posterior: FourierPosterior) -> tuple[FourierPosterior, Blocks]:
+        fitted = fit_mean(latent, labels, theta, posterior.mean, posterior.root, tol)
+        return replace(posterior, mean=fitted.mean), fitted.sites
+
+    return refine if isinstance(labels.link, Softmax) else None
+
+
+def _site_fit(sites: np.ndarray, moments: np.ndarray) -> tuple[Sums, np.ndarray]:
+    fit, slopes = site_fit(sites, moments[:, :-1])
+    return (fit,), slopes
