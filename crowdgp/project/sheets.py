@@ -43,6 +43,12 @@ def as_cells(column: pd.Series) -> pa.Array:
         return pa.array(np.float32(np.round(values * scale) / scale), from_pandas=True)
     if pd.api.types.is_integer_dtype(column):
         return pa.array(column)
+    if pd.api.types.is_bool_dtype(column):
+        column = column.astype("category")
+    if isinstance(column.dtype, pd.CategoricalDtype):  # at the cost of its distinct values
+        codes = column.cat.codes.to_numpy()
+        names = as_cells(column.cat.categories.astype(str).to_series())
+        return names.take(pa.array(codes, mask=codes < 0))
     cells = pa.array(column.astype("string[pyarrow]")).cast(pa.large_string())
     risky = compute.and_not(
         compute.match_substring_regex(cells, r"^'*(\s*[=+\-@]|[\t\r])"),

@@ -1,5 +1,6 @@
 """The parts that several kinds of answer have: groups, agreement, workers and lists of items."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -63,6 +64,8 @@ def groups_section(question: Question) -> list[Section]:
         n_below = real["group"].value_counts().reindex(groups["group"], fill_value=0)
         groups["note"] += [f"; really above {counted(n, 'other')}" if n else "" for n in n_below]
         sentence += _real_differences(len(differences), real)
+        if len(real) and question.audit.empty:
+            sentence += " Only an audit can show whether the workers are fair to every group."
         pairs = differences.sort_values("low", ascending=False, kind="stable")
         pairs["pair"] = pairs["group"].map(short) + " − " + pairs["other"].map(short)
         pairs["note"] = np.where(pairs["real"], "real", "could be chance")
@@ -163,8 +166,8 @@ def item_list(caption: str, question: Question, verdicts: pd.Series, **fields: A
     votes = y.select_votes(np.isin(y.task_codes, verdicts.index, kind="table"))
     rows = []
     for row, verdict in verdicts.items():
-        counts = pd.Series(y.classes[votes.label_codes[votes.task_codes == row]]).value_counts()
-        given = ", ".join(f"{n} for {quoted(label)}" for label, n in counts.iloc[:8].items())
+        counts = Counter(y.classes[votes.label_codes[votes.task_codes == row]])
+        given = ", ".join(f"{n} for {quoted(label)}" for label, n in counts.most_common(8))
         text = "" if texts is None else texts.get(y.tasks[row], "")
         rows.append({"task": y.tasks[row], "verdict": verdict, "votes": given, "text": text})
     return exhibit(caption, fields, form="items", rows=rows)
