@@ -78,9 +78,9 @@ def chart(
     rows = table[:LISTED_ROWS]
     ends = [rows.get(f"{value}_{end}", rows.get(end, rows[value])) for end in ("low", "high")]
     numbers = np.array([rows[value], *ends], dtype=float)
-    ticks = round_numbers(np.append(numbers[np.isfinite(numbers)], reach), TICKS)
+    ticks = round_numbers(np.append(numbers, reach), TICKS)
     places = np.interp(numbers, ticks[[0, -1]], [0, 100]).round(1)
-    style = style or decimals(np.ptp(ticks))
+    style = style or decimals()
     dots = [
         {
             "name": row[name],
@@ -101,6 +101,7 @@ def chart(
 
 def round_numbers(numbers: np.ndarray, n_steps: int) -> np.ndarray:
     """Evenly spaced, and enclosing these numbers in about so many steps."""
+    numbers = numbers[np.isfinite(numbers)]
     lowest, highest = (numbers.min(), numbers.max()) if len(numbers) else (0.0, 1.0)
     least_step = max(highest - lowest, 1e-6) / n_steps
     steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(least_step))

@@ -27,9 +27,9 @@ def points(difference: float) -> str:
     return "n/a" if pd.isna(difference) else f"{100 * difference:z.1f}"
 
 
-def decimals(span: float = 1.0) -> Style:
+def decimals(span: float = 5.0) -> Style:
     """A style with as many decimals as suit numbers that vary by this much."""
-    digits = int(np.clip(2 - np.floor(np.log10(span or 1)), 0, 9))
+    digits = int(np.clip(3 - np.ceil(np.log10(span or 5)), 0, 9))
     return lambda value: "n/a" if pd.isna(value) else f"{value:z,.{digits}f}"
 
 

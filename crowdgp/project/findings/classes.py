@@ -181,7 +181,7 @@ def _workers_section(question: Question) -> Section:
     if results.copy_groups:
         groups = "; ".join(short(", ".join(map(str, one)), 400) for one in results.copy_groups[:10])
         further.append(exhibit("copies", {"groups": groups, "worth": results.effective_workers}))
-    return shared.workers_section(workers, "accuracy", notes, further, style=percent, reach=[0, 1])
+    return shared.workers_section(workers, "accuracy", notes, further, percent)
 
 
 def _matrices(question: Question) -> Exhibit:

@@ -23,10 +23,10 @@ def sections(fit: Fit) -> list[Section]:
     workers = fit.model.annotators_
     measure, style = ("accuracy", percent) if "accuracy" in workers else ("n_labels", None)
     return [
-        _labels_section(fit),
         _questions_section(fit),
+        _labels_section(fit),
         *_groups_section(fit),
-        shared.workers_section(workers, measure, style=style, reach=[0, 1]),
+        shared.workers_section(workers, measure, style=style),
         next_step(fit, None if fit.project.has_scores else _plan(fit)),
     ]
 
@@ -84,7 +84,7 @@ def _questions_section(fit: Fit) -> Section:
         sentence = "Agreement cannot be measured: no two workers share an item or ever differ."
     if len(unclear):
         named = (f"{quoted(row.question)} (α {row.alpha:.2f})" for row in unclear.itertuples())
-        sentence = f"Of the {len(table):,}, these are unclear to the workers: {listed(named)}."
+        sentence = f"Workers find {len(unclear):,} of the {len(table):,} unclear: {listed(named)}."
     flags = np.where(table["unclear"], "unclear", "")
     cells = {
         "Question": table["question"],
@@ -101,7 +101,7 @@ def _questions_section(fit: Fit) -> Section:
         for name, part in question.files.items():
             files.setdefault(name, {})[question.name] = part
     tables = {"questions.csv": table} | {name: _stacked(parts) for name, parts in files.items()}
-    sentence += f" The table gives each one's answers.{shared.basis(fit.questions)}"
+    sentence += f" questions.csv sums up the answers.{shared.basis(fit.questions)}"
     return Section("Questions", sentence, tables, exhibits)
 
 

@@ -14,19 +14,20 @@ def sections(fit: Fit) -> list[Section]:
     return [
         _ranking_section(fit.model),
         _position_section(fit.model),
-        shared.workers_section(fit.model.annotators_, "reliability", reach=[0, 1]),
+        shared.workers_section(fit.model.annotators_, "reliability"),
         _next_step(fit),
     ]
 
 
 def _ranking_section(model: CrowdRanking) -> Section:
     table = model.ranking_.reset_index()
-    sentence = f"The best are {listed(table['item'][:NAMED].map(quoted))}, in that order."
-    contenders = table.loc[table["rank_low"] == 1, "item"]
-    if len(contenders) == 1:
-        sentence += f" The lead of {quoted(contenders.iloc[0])} is real."
+    best, *others = table["item"][:NAMED].map(quoted)
+    sentence = f"{best} comes first, followed by {listed(others)}."
+    n_contenders = (table["rank_low"] == 1).sum()
+    if n_contenders == 1:
+        sentence += " Its lead is real."
     else:
-        sentence += f" First place is open: any of {len(contenders):,} items could hold it."
+        sentence += f" First place is open: any of {n_contenders:,} items could hold it."
     if model.n_components_ > 1:
         sentence = (
             f"The items form {model.n_components_:,} groups that no comparison connects, so only "

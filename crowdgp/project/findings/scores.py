@@ -27,7 +27,7 @@ def sections(fit: Fit) -> list[Section]:
         _mean_section(question),
         *shared.groups_section(question),
         shared.agreement_section(question),
-        shared.workers_section(workers, "noise", biases, style=question.style, reach=[0]),
+        shared.workers_section(workers, "noise", biases, style=question.style),
         next_step(fit),
     ]
 

@@ -11,7 +11,7 @@ from crowdgp.analysis.forecast import TYPICAL_ERROR
 from crowdgp.analysis.groups import group_codes
 from crowdgp.project.findings.fit import Question
 from crowdgp.project.report import Exhibit, Section, chart, exhibit
-from crowdgp.project.wording import counted, listed, percent, quoted, short
+from crowdgp.project.wording import Style, counted, listed, percent, quoted, short
 
 CLEAR, FAIR = 0.8, 0.667  # Krippendorff's own thresholds for α
 LISTED_ITEMS = 25
@@ -134,7 +134,7 @@ def workers_section(
     measure: str,
     notes: pd.Series | str = "",
     further: Sequence[Exhibit] = (),
-    **drawing: Any,
+    style: Style | None = None,
 ) -> Section:
     """From a model's table of workers, with a chart of one `measure` in which the worst lead."""
     if workers.empty:
@@ -143,6 +143,7 @@ def workers_section(
     rows = rows.sort_values(measure, ascending=measure != "noise", kind="stable").reset_index()
     flagged, others = rows[rows["flag"] != ""], rows[rows["flag"] == ""]
     exhibits = [exhibit(measure)]
+    reach = [0, 1] if style is percent else [0, rows[measure].min(), rows[measure].max()]
     sentence = f"None of the {len(workers):,} is flagged."
     if len(workers) == 1:
         sentence = "There is only one, so there is nobody to compare them with."
@@ -153,9 +154,9 @@ def workers_section(
             f"{percent(flagged['n_labels'].sum() / workers['n_labels'].sum())} of the votes: "
             f"{listed(f'{short(row.worker)} ({row.flag})' for row in busiest)}."
         )
-        exhibits.append(chart("flagged", flagged, "worker", measure, **drawing))
+        exhibits.append(chart("flagged", flagged, "worker", measure, style, reach))
     if len(others):
-        exhibits.append(chart("unflagged", others, "worker", measure, **drawing))
+        exhibits.append(chart("unflagged", others, "worker", measure, style, reach))
     tables = {"annotators.csv": workers.reset_index()}
     return Section("Workers", sentence, tables, [*exhibits, *further])
 
