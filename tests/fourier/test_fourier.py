@@ -273,3 +273,14 @@ def test_a_sample_of_the_items_gives_nearly_the_whole_gradient(container, n_func
         found, expected = rows.collect(rough), rows.collect(moments)
         np.testing.assert_allclose(found[:, :-1], expected[:, :-1], atol=1e-4)
         assert found[:, -1].mean() == pytest.approx(expected[:, -1].mean(), rel=0.1)
+
+
+def test_a_plateau_does_not_end_vff(monkeypatch):
+    X, y, _ = make_cubes(30_000, 0, n_features=8)
+    X_test, _, truth = make_cubes(10_000, 1, n_features=8)
+    patient = VFFGPCR(50, random_state=1, progress=False).fit(X, y)
+    monkeypatch.setattr(models, "PLATEAU_ITERATIONS", 0)
+    hasty = clone(patient).fit(X, y)
+    aucs = [roc_auc_score(truth, model.predict_proba(X_test)[:, 1]) for model in (hasty, patient)]
+    assert patient.converged_
+    assert aucs[1] > aucs[0] + 0.05
