@@ -6,7 +6,8 @@ Each column of a filled matrix has one *group* for each class: the items that it
     Qᵗ = (D_v + αI)⁻¹ (Aᵀ Uᵗ⁻¹ + α Ȳ)    (2.1)
     Uᵗ = D_n⁻¹ A Qᵗ                      (2.2)
 
-A joins items to their groups, D_v and D_n count the edges, and Ȳ is each group's own class.
+A joins items to their groups, D_v and D_n add up the edges, and Ȳ is each group's own class.
+The paper's edges are all 1. Here they may have `weights`, whose mean is 1 for each item.
 """
 
 from typing import Literal
@@ -22,18 +23,21 @@ BLOCK_ENTRIES = 100_000
 Start = Literal["uniform", "votes"]
 
 
-def bipartite_graph(filled: np.ndarray, n_classes: int) -> sparse.csr_array:
+def bipartite_graph(filled: np.ndarray, weights: np.ndarray, n_classes: int) -> sparse.csr_array:
     """A, items x groups, from items x columns class codes. Group = column * n_classes + label."""
     n_items, n_columns = filled.shape
     groups = (filled + n_classes * np.arange(n_columns)).ravel()
-    edges = (np.ones(filled.size), groups, n_columns * np.arange(n_items + 1))
+    edges = (weights.ravel().astype(float), groups, n_columns * np.arange(n_items + 1))
     return sparse.csr_array(edges, shape=(n_items, n_columns * n_classes))
 
 
-def average_groups(filled: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def average_groups(filled: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """U = D_n⁻¹ A Q, eq. (2.2). Every item has one edge for each column."""
     n_classes = len(groups) // filled.shape[1]
-    sums = [bipartite_graph(filled[rows], n_classes) @ groups for rows in chunks(len(filled))]
+    sums = [
+        bipartite_graph(filled[rows], weights[rows], n_classes) @ groups
+        for rows in chunks(len(filled))
+    ]
     return np.concatenate(sums) / filled.shape[1]
 
 
@@ -43,12 +47,13 @@ def winners(scores: np.ndarray) -> np.ndarray:
     return scores == scores.max(axis=-1, keepdims=True)
 
 
-def overlaps(filled: np.ndarray, n_classes: int) -> np.ndarray:
+def overlaps(filled: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
     """Aᵀ D_n⁻¹ A, groups x groups: the items that two groups share. Its rows sum to D_v."""
     n_groups = filled.shape[1] * n_classes
     shared = np.zeros((n_groups, n_groups))
     for rows in chunks(len(filled), max(256, BLOCK_ENTRIES // n_groups)):
-        edges = bipartite_graph(filled[rows], n_classes).toarray()  # dense is far quicker here
+        # Dense is far quicker here.
+        edges = bipartite_graph(filled[rows], weights[rows], n_classes).toarray()
         shared += edges.T @ edges
     return shared / filled.shape[1]
 
@@ -62,9 +67,14 @@ class ConsensusPath:
     """
 
     def __init__(
-        self, filled: np.ndarray, n_classes: int, alpha: float = ALPHA, start: Start = "uniform"
+        self,
+        filled: np.ndarray,
+        weights: np.ndarray,
+        n_classes: int,
+        alpha: float = ALPHA,
+        start: Start = "uniform",
     ) -> None:
-        shared = overlaps(filled, n_classes)
+        shared = overlaps(filled, weights, n_classes)
         anchors = np.tile(np.eye(n_classes), (filled.shape[1], 1))
         sizes = shared.sum(axis=1)
         self.pulls = (sizes / (sizes + alpha)).reshape(-1, n_classes)  # the paper's D_λ

@@ -13,9 +13,9 @@ from sklearn.utils import check_random_state
 from crowdgp.base import CrowdEstimator, Features, Votes
 from crowdgp.compute.ordering import shuffled
 from crowdgp.compute.rows import Rows
-from crowdgp.compute.settings import COUNT, POSITIVE, Rule, check_settings
+from crowdgp.compute.settings import COUNT, POSITIVE, POSITIVE_OR_NONE, Rule, check_settings
 from crowdgp.ircm.consensus import ALPHA, Start
-from crowdgp.ircm.filling import Matrix, fill_labels
+from crowdgp.ircm.filling import FILLED_WEIGHT, Matrix, fill_labels
 from crowdgp.ircm.reweighting import Steps, reweighted_consensus
 from crowdgp.ircm.stopping import majority_shares
 from crowdgp.workers.confusions import annotator_table, confusion_counts, normalised
@@ -30,13 +30,16 @@ class IRCM(CrowdEstimator):
 
     A classifier for each labeler fills in the labels that they did not give. Consensus on the
     filled matrix then alternates with sampling new columns from the more competent labelers.
-    It suits a few labelers who each saw a few items. Where most items have several votes, the
-    filled labels drown the real ones, and `CrowdGP` does better.
+    It suits a few labelers who each saw a few items. Where most items have several votes,
+    `CrowdGP` does better.
 
     Parameters
     ----------
     estimator : scikit-learn classifier, optional
         Learns each labeler's habits. By default a linear SVM.
+    filled_weight : float or None, default 1
+        How many real votes an item's filled labels count for together. None is the paper's rule,
+        under which each counts as much as a real vote, and many of them outvote the real ones.
     n_steps : int, "auto" or "limit", default "auto"
         How often consensus applies eqs. (2.1) and (2.2), which the paper leaves open. Few steps
         lean toward classes of equal size; "limit" can give one class nearly every item. "auto"
@@ -94,6 +97,7 @@ class IRCM(CrowdEstimator):
         self,
         estimator: BaseEstimator | None = None,
         *,
+        filled_weight: float | None = FILLED_WEIGHT,
         n_steps: Steps = "auto",
         start: Start = "uniform",
         n_columns: int = 60,
@@ -104,6 +108,7 @@ class IRCM(CrowdEstimator):
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.estimator = estimator
+        self.filled_weight = filled_weight
         self.n_steps = n_steps
         self.start = start
         self.n_columns = n_columns
@@ -116,7 +121,13 @@ class IRCM(CrowdEstimator):
     def fit(self, X: Features, y: Votes) -> Self:
         """Infer the labels of the items whose features are X and whose votes are y."""
         check_settings(
-            self, n_steps=STEPS, start=START, n_columns=COLUMNS, alpha=POSITIVE, max_iter=COUNT
+            self,
+            filled_weight=POSITIVE_OR_NONE,
+            n_steps=STEPS,
+            start=START,
+            n_columns=COLUMNS,
+            alpha=POSITIVE,
+            max_iter=COUNT,
         )
         features, y = self._check_fit_inputs(X, y)
         seed = check_random_state(self.random_state).randint(2**31)
@@ -127,6 +138,7 @@ class IRCM(CrowdEstimator):
             filled.labels,
             len(y.classes),
             np.random.default_rng(seed),
+            weights=filled.weights(self.filled_weight),
             vote_shares=majority_shares(y),
             n_steps=self.n_steps,
             start=self.start,

@@ -12,6 +12,7 @@ from crowdgp.compute.memory import check_memory
 from crowdgp.votes.annotations import Annotations, tally
 
 MISSING = -1
+FILLED_WEIGHT = 1.0  # in real votes, so that the features can break a tie and little more
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
@@ -19,9 +20,23 @@ Matrix: TypeAlias = np.ndarray | sparse.csr_array
 @dataclass(frozen=True)
 class Filled:
     labels: np.ndarray  # items x columns, as small integers
+    support: np.ndarray  # items x columns: the real votes behind each label, or 0 for a guess
     classifiers: list[BaseEstimator]
     column_of: np.ndarray  # each worker's column, or MISSING
     pooled: np.ndarray  # whether each worker was too sparse for a column of their own
+
+    def weights(self, filled_weight: float | None) -> np.ndarray:
+        """Items x columns: how much each label counts, scaled to a mean of 1 for each item.
+
+        An item's guesses all come from the same features, so they share `filled_weight` votes
+        between them. With None every label counts the same, as in the paper.
+        """
+        if filled_weight is None:
+            return np.ones_like(self.support)
+        guessed = self.support == 0
+        n_guesses = guessed.sum(axis=1, keepdims=True, dtype=np.float32)
+        weights = np.where(guessed, filled_weight / n_guesses.clip(filled_weight), self.support)
+        return weights / weights.mean(axis=1, keepdims=True)
 
 
 def fill_labels(
@@ -40,25 +55,28 @@ def fill_labels(
     if not teams or _can_train(totals[pooled].sum(axis=0), min_labels):
         teams.append(np.flatnonzero(pooled))
     dtype = np.min_scalar_type(-n_classes)
-    check_memory(  # copies of the filled matrix, and of consensus's groups x groups one
-        4 * dtype.itemsize * len(y) * len(teams) + 6 * 8 * (len(teams) * n_classes) ** 2,
+    check_memory(  # copies of the labels and weights, and of consensus's groups x groups matrix
+        4 * (dtype.itemsize + 4) * len(y) * len(teams) + 6 * 8 * (len(teams) * n_classes) ** 2,
         f"Filling {len(y):,} items x {len(teams):,} labelers, in {n_classes} classes,",
         "Raise IRCM's min_labels to pool more labelers, or use CrowdGP, which fills nothing.",
     )
 
     labels, classifiers = np.empty((len(y), len(teams)), dtype=dtype), []
+    support = np.zeros(labels.shape, dtype=np.float32)
     column_of, by_cell = np.full(len(y.workers), MISSING), y.matrix.tocsc()
     for column, team in enumerate(teams):
         cells = (team[:, None] * n_classes + np.arange(n_classes)).ravel()
         votes = tally(by_cell[:, cells], n_classes).round(9)
-        given = (votes == votes.max(axis=1, keepdims=True)).sum(axis=1) == 1  # a tie is no label
+        ranked = np.sort(votes, axis=1)
+        support[:, column] = ranked[:, -1] - ranked[:, :-1].max(axis=1, initial=0)
+        given = support[:, column] > 0  # a tie is no label
         taught = np.flatnonzero(given if given.any() else votes.any(axis=1))
         said = votes[taught].argmax(axis=1)
         classifier = clone(estimator) if len(np.unique(said)) > 1 else DummyClassifier()
         classifiers.append(classifier.fit(X[taught], said))
         labels[:, column], column_of[team] = classifier.predict(X), column
         labels[taught, column] = said
-    return Filled(labels, classifiers, column_of, pooled)
+    return Filled(labels, support, classifiers, column_of, pooled)
 
 
 def _can_train(totals: np.ndarray, min_labels: int) -> np.ndarray:

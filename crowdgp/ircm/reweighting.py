@@ -6,7 +6,13 @@ from typing import Literal
 import numpy as np
 
 from crowdgp.compute.rows import chunks
-from crowdgp.ircm.consensus import ALPHA, ConsensusPath, Start, average_groups, winners
+from crowdgp.ircm.consensus import (
+    ALPHA,
+    ConsensusPath,
+    Start,
+    average_groups,
+    winners,
+)
 from crowdgp.ircm.stopping import best_labelling, candidate_steps, judged_rows
 from crowdgp.workers.confusions import normalised
 
@@ -31,21 +37,27 @@ class Consensus:
     history: list[Iteration]
 
 
-def competences(filled: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def competences(filled: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """wⱼ = Σᵢ [yᵢⱼ = zᵢ] / n, eq. (2.7): each column's agreement with the inferred labels."""
-    return (filled == labels[:, None]).mean(axis=0)
+    return np.average(filled == labels[:, None], axis=0, weights=weights)
 
 
 def sample_columns(
-    filled: np.ndarray, weights: np.ndarray, n_columns: int, rng: np.random.Generator
+    filled: np.ndarray,
+    weights: np.ndarray,
+    competence: np.ndarray,
+    n_columns: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """Eq. (2.4): each new entry copies its row's entry j with probability wⱼ / Σw."""
+    """Eq. (2.4): each new entry copies its row's entry j with a chance in proportion to wⱼ,
+    and to that entry's own weight."""
     sampled = np.zeros((len(filled), n_columns), dtype=filled.dtype)
     for rows in chunks(len(filled)):
+        chances = weights[rows] * competence
         # Drawing the label by its total weight is the same as drawing the column.
-        draws = rng.random(sampled[rows].shape, dtype=np.float32) * weights.sum()
+        draws = rng.random(sampled[rows].shape, dtype=np.float32) * chances.sum(axis=1)[:, None]
         for k in range(int(filled[rows].max())):
-            sampled[rows] += draws < ((filled[rows] > k) @ weights)[:, None]
+            sampled[rows] += draws < np.einsum("ij,ij->i", filled[rows] > k, chances)[:, None]
     return sampled
 
 
@@ -54,6 +66,7 @@ def reweighted_consensus(
     n_classes: int,
     rng: np.random.Generator,
     *,
+    weights: np.ndarray | None = None,
     vote_shares: np.ndarray | None = None,
     n_steps: Steps = "auto",
     start: Start = "uniform",
@@ -64,32 +77,43 @@ def reweighted_consensus(
 ) -> Consensus:
     """Consensus, competences and new columns in turn, until no label changes. The first is fCM.
 
+    `weights` says how much each entry of `filled` counts. In the paper they are all equal.
     With `vote_shares`, the classes' shares of the majority vote, "auto" lets no class starve.
     """
     vote_shares = np.zeros(n_classes) if vote_shares is None else vote_shares
     steps = candidate_steps(len(filled)) if n_steps == "auto" else [_as_number(n_steps)]
     judged = judged_rows(len(filled))
     history: list[Iteration] = []
-    extended, weights = filled, np.ones(filled.shape[1])
+    weights = np.ones(filled.shape, dtype=np.float32) if weights is None else weights
+    extended, extended_weights = filled, weights
+    competence = np.ones(filled.shape[1])
     for _ in range(max_iter):
         if history:
-            weights = history[-1].competences + 1e-12
-            extended = np.hstack([filled, sample_columns(filled, weights, n_columns, rng)])
-        path = ConsensusPath(extended, n_classes, alpha, start)
+            competence = history[-1].competences + 1e-12
+            new_columns = sample_columns(filled, weights, competence, n_columns, rng)
+            extended = np.hstack([filled, new_columns])
+            extended_weights = np.hstack([weights, np.ones_like(new_columns, dtype=weights.dtype)])
+        path = ConsensusPath(extended, extended_weights, n_classes, alpha, start)
         candidates = [path.groups(count) / path.class_mass(count, balance) for count in steps]
         chosen = 0
         if len(steps) > 1:
-            tried = np.hsplit(average_groups(extended[judged], np.hstack(candidates)), len(steps))
-            labellings = winners(np.array(tried)).argmax(axis=2)
+            tried = average_groups(
+                extended[judged], extended_weights[judged], np.hstack(candidates)
+            )
+            labellings = winners(np.array(np.hsplit(tried, len(steps)))).argmax(axis=2)
             chosen = best_labelling(filled[judged], labellings, vote_shares)
-        scores = average_groups(extended, candidates[chosen])
+        scores = average_groups(extended, extended_weights, candidates[chosen])
         best = winners(scores)
-        history.append(Iteration(best, competences(filled, best.argmax(axis=1)), steps[chosen]))
+        history.append(
+            Iteration(best, competences(filled, weights, best.argmax(axis=1)), steps[chosen])
+        )
         if len(history) > 1 and (history[-1].labels == history[-2].labels).all():
             break
     # A new item has no sampled entries, so it gets their expectation under eq. (2.4).
-    real, sampled = np.split(candidates[chosen].reshape(-1, n_classes, n_classes), [len(weights)])
-    votes = real + np.multiply.outer(normalised(weights), sampled.sum(axis=0))
+    real, sampled = np.split(
+        candidates[chosen].reshape(-1, n_classes, n_classes), [len(competence)]
+    )
+    votes = real + np.multiply.outer(normalised(competence), sampled.sum(axis=0))
     return Consensus(normalised(scores + 1e-15), votes, history)
 
 

@@ -45,7 +45,7 @@ def best_labelling(filled: np.ndarray, labellings: np.ndarray, vote_shares: np.n
     does in every labelling, the labelling in which the worst-off class does best is chosen.
     """
     n_classes, voted = len(vote_shares), vote_shares > 0
-    graph = bipartite_graph(filled, n_classes)
+    graph = bipartite_graph(filled, np.ones(filled.shape), n_classes)
 
     def merit(at: int) -> tuple[float, float]:
         decided = np.eye(n_classes)[labellings[at]]

@@ -6,13 +6,18 @@ import numpy as np
 from sklearn.svm import LinearSVC
 
 from crowdgp.ircm.consensus import winners
-from crowdgp.ircm.filling import MISSING, Filled, Matrix, fill_labels
+from crowdgp.ircm.filling import FILLED_WEIGHT, MISSING, Filled, Matrix, fill_labels
 from crowdgp.ircm.reweighting import Iteration, Steps, reweighted_consensus
 from crowdgp.ircm.stopping import majority_shares
 from crowdgp.votes.annotations import Annotations
 
-# The paper gives no count of consensus steps. Two readings of it, and this package's own choice.
-READINGS: dict[str, Steps] = {"limit": "limit", "10 steps": 10, "default": "auto"}
+# The paper gives no count of consensus steps, so it has two readings. Both count a filled label as
+# a given one. Each entry is IRCM's `filled_weight` and `n_steps`.
+READINGS: dict[str, tuple[float | None, Steps]] = {
+    "limit": (None, "limit"),
+    "10 steps": (None, 10),
+    "default": (FILLED_WEIGHT, "auto"),
+}
 ANY_READING = "any"
 
 
@@ -46,24 +51,30 @@ def partly_filled(
     return Annotations.from_matrix(labels, missing=MISSING, classes=range(len(y.classes)))
 
 
-def iterations(y: Annotations, filled: np.ndarray, reading: str, seed: int) -> list[Iteration]:
+def iterations(y: Annotations, filled: Filled, reading: str, seed: int) -> list[Iteration]:
     """IRCM under one reading, on a matrix that all the readings share."""
-    rng, shares = np.random.default_rng(seed), majority_shares(y)
+    filled_weight, n_steps = READINGS[reading]
     return reweighted_consensus(
-        filled, len(y.classes), rng, vote_shares=shares, n_steps=READINGS[reading]
+        filled.labels,
+        len(y.classes),
+        np.random.default_rng(seed),
+        weights=filled.weights(filled_weight),
+        vote_shares=majority_shares(y),
+        n_steps=n_steps,
     ).history
 
 
 def consensus_methods(
-    y: Annotations, filled: np.ndarray, seed: int, traced: Iterable[int] = ()
+    y: Annotations, filled: Filled, seed: int, traced: Iterable[int] = ()
 ) -> Iterator[tuple[str, str, int, np.ndarray]]:
     """(method, reading, iteration, winners) for MV, WMV, fCM and IRCM. Iteration 0 is the result;
     IRCM is also given at the `traced` ones, and stays as it is once it has stopped."""
     n_classes = len(y.classes)
-    yield "MV", ANY_READING, 0, winners(weighted_vote(filled, n_classes))
+    yield "MV", ANY_READING, 0, winners(weighted_vote(filled.labels, n_classes))
     for reading in READINGS:
         history = iterations(y, filled, reading, seed)
-        yield "WMV", reading, 0, winners(weighted_vote(filled, n_classes, history[0].competences))
+        shares = weighted_vote(filled.labels, n_classes, history[0].competences)
+        yield "WMV", reading, 0, winners(shares)
         yield "fCM", reading, 0, history[0].winners
         yield "IRCM", reading, 0, history[-1].winners
         for number in traced:

@@ -16,7 +16,8 @@ from support.labelers import make_tasks, simulate_answers
 
 
 def limit_labels(filled):
-    return average_groups(filled, ConsensusPath(filled, 2).limit).argmax(axis=1)
+    equal = np.ones(filled.shape)
+    return average_groups(filled, equal, ConsensusPath(filled, equal, 2).limit).argmax(axis=1)
 
 
 def blobs(accuracies, n=600, n_classes=3, votes_per_item=None):
@@ -28,30 +29,34 @@ def blobs(accuracies, n=600, n_classes=3, votes_per_item=None):
     )
 
 
+@pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("start", ["uniform", "votes"])
 @pytest.mark.parametrize("n_classes", [2, 3, 5])
-def test_the_path_is_the_papers_iteration_and_ends_at_its_closed_form(n_classes, start):
+def test_the_path_is_the_papers_iteration_and_ends_at_its_closed_form(n_classes, start, weighted):
     filled = np.random.default_rng(n_classes).integers(n_classes, size=(40, 4))
     filled[:, 0] = filled[:, 0].clip(1)  # an empty group
-    A, anchors = np.eye(n_classes)[filled].reshape(40, -1), np.tile(np.eye(n_classes), (4, 1))
+    weights = 4 * np.random.default_rng(0).dirichlet([1] * 4, 40) if weighted else np.ones((40, 4))
+    A = (np.eye(n_classes)[filled] * weights[..., None]).reshape(40, -1)
+    anchors = np.tile(np.eye(n_classes), (4, 1))
     b = A.sum(axis=0)
-    path = ConsensusPath(filled, n_classes, start=start)
+    path = ConsensusPath(filled, weights, n_classes, start=start)
 
     U = A @ anchors / 4 if start == "votes" else np.full((40, n_classes), 1 / n_classes)
     for step in range(1, 30):
         Q = (A.T @ U + 2 * anchors) / (b + 2)[:, None]
         U = A @ Q / 4
         np.testing.assert_allclose(path.groups(step), Q, atol=1e-12)
-        np.testing.assert_allclose(average_groups(filled, Q), U, atol=1e-12)
+        np.testing.assert_allclose(average_groups(filled, weights, Q), U, atol=1e-12)
 
-    P = np.diag(1 / np.maximum(b, 1)) @ A.T @ A / 4
+    P = np.diag(1 / np.maximum(b, 1e-9)) @ A.T @ A / 4
     Q = np.linalg.inv(np.eye(len(b)) - np.diag(b / (b + 2)) @ P) @ np.diag(2 / (b + 2)) @ anchors
     np.testing.assert_allclose(path.groups(np.inf), Q, atol=1e-12)
 
 
 def test_sampled_columns_follow_the_weights_entry_by_entry():
     filled = np.tile(np.array([2, 0, 1], dtype=np.int8), (2000, 1))
-    sampled = sample_columns(filled, np.array([0.9, 0.6, 0.5]), 60, np.random.default_rng(0))
+    weights = np.tile([1.5, 1, 0.5], (2000, 1))
+    sampled = sample_columns(filled, weights, np.array([0.6, 0.6, 1]), 60, np.random.default_rng(0))
     for column in (sampled[:, 0], sampled.ravel()):
         np.testing.assert_allclose(
             np.bincount(column) / len(column), [0.3, 0.25, 0.45], atol=1.5 / len(column) ** 0.5
@@ -61,13 +66,36 @@ def test_sampled_columns_follow_the_weights_entry_by_entry():
 def test_the_first_iteration_is_fcm():
     topic, (task, *_) = make_tasks("generated")
     y = task.votes(simulate_answers(topic, np.random.default_rng(0)))
-    model = IRCM(n_steps="limit", random_state=0).fit(task.X, y)
+    model = IRCM(filled_weight=None, n_steps="limit", random_state=0).fit(task.X, y)
     filled = fill_labels(task.X, y, LinearSVC(dual=False)).labels
     np.testing.assert_array_equal(model.history_[0]["labels"], limit_labels(filled))
     assert 1 < len(model.history_) <= 15
     assert (model.labels_ == model.history_[-1]["labels"]).all()
     np.testing.assert_array_equal(filled[y.task_codes, y.worker_codes], y.label_codes)
     assert filled.dtype == np.int8
+
+
+def test_an_items_guesses_share_one_vote_and_a_pool_counts_by_its_margin():
+    Y = np.full((60, 7), -1)
+    Y[:40, :4] = np.arange(40)[:, None] % 2
+    Y[40:52, 4:] = np.arange(12)[:, None] % 2  # three labelers too sparse for a column each
+    Y[40, 0], Y[41, 4] = 0, 0
+    y = Annotations.from_matrix(Y, missing=-1)
+    filled = fill_labels(np.arange(60.0)[:, None], y, GaussianNB())
+    votes = np.array([[1, 1 / 3, 1 / 3, 1 / 3, 3], [1 / 4] * 4 + [1], [1 / 5] * 5])
+    expected = votes / votes.mean(axis=1, keepdims=True)
+    np.testing.assert_allclose(filled.weights(1)[[40, 41, 59]], expected, rtol=1e-6)
+    assert (filled.weights(None) == 1).all()
+
+
+def test_guesses_from_weak_features_drown_the_votes_only_under_the_papers_rule():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=600)
+    X = rng.normal(size=(600, 1)) + truth[:, None]
+    y = simulate_votes(truth, one_coin_confusions([0.85] * 40, 2), 5, random_state=0)
+    vote = (y.counts().argmax(axis=1) == truth).mean()
+    assert (IRCM(random_state=0).fit(X, y).labels_ == truth).mean() > vote - 0.01
+    assert (IRCM(filled_weight=None, random_state=0).fit(X, y).labels_ == truth).mean() < vote - 0.1
 
 
 def test_planted_competences_are_recovered_in_order():
@@ -85,7 +113,10 @@ def test_sparse_and_one_class_labelers_do_not_swamp_the_rest():
     Y[:100, 4] = 1
     for worker in range(5, 204):
         Y[[worker, 2 * worker], worker] = 1
-    model = IRCM(random_state=0).fit(X, Annotations.from_matrix(Y))
+    y = Annotations.from_matrix(Y)
+    vote = (y.counts().argmax(axis=1) == truth).mean()
+    assert (IRCM(random_state=0).fit(X, y).labels_ == truth).mean() > vote + 0.1
+    model = IRCM(filled_weight=None, random_state=0).fit(X, y)
     assert model.annotators_["pooled"].sum() == 200
     assert (model.labels_ == truth).mean() > 0.97
 
@@ -139,7 +170,14 @@ def test_majority_shares_split_ties_and_skip_unvoted_items():
 
 
 @pytest.mark.parametrize(
-    "options", [{"n_steps": 0}, {"n_steps": 2.5}, {"n_steps": None}, {"start": "random"}]
+    "options",
+    [
+        {"n_steps": 0},
+        {"n_steps": 2.5},
+        {"n_steps": None},
+        {"start": "random"},
+        {"filled_weight": 0},
+    ],
 )
 def test_a_bad_setting_is_named(options):
     with pytest.raises(ValueError, match=f"{next(iter(options))}=` must be"):

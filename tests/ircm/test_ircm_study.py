@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 from sklearn.datasets import make_blobs
 
@@ -23,7 +25,8 @@ def test_weights_break_a_tie():
 
 
 def test_two_labelers_who_always_differ_score_a_half_whichever_class_is_true():
-    filled = np.column_stack([TRUTH, 1 - TRUTH])
+    labels = np.column_stack([TRUTH, 1 - TRUTH])
+    filled = replace(fill(X, VOTES), labels=labels, support=np.ones(labels.shape))
     for method, _, _, best in consensus_methods(VOTES, filled, 0):
         if method in ("MV", "fCM"):
             assert accuracy(best * 1.0, 0 * TRUTH) == accuracy(best * 1.0, 0 * TRUTH + 1) == 0.5
