@@ -1,7 +1,10 @@
 """Features from a column of text."""
 
-from functools import cache
-from itertools import chain
+import hashlib
+import os
+import warnings
+from functools import lru_cache
+from itertools import chain, product
 from pathlib import Path
 from typing import Any, Self
 
@@ -33,7 +36,8 @@ class TextFeatures(TransformerMixin, BaseEstimator):
         The column of the frame that holds the text.
     embed : str, optional
         The name or folder of a sentence-transformers model, whose vectors join the terms. It needs
-        the `embed` extra. Code that comes with a model is never run.
+        the `embed` extra. Code that comes with a model is never run. An encoder reads only
+        the start of a long text, and a warning says how many texts that cuts. The terms use it all.
     progress : bool
         Whether to show a progress bar while embedding.
 
@@ -43,7 +47,9 @@ class TextFeatures(TransformerMixin, BaseEstimator):
         For each kind of term: the `settings` that find and hash it, the `hashes` that at least two
         texts have, and their `idf`, 1 + log((1 + texts) / (1 + texts that have it)).
     encoder_ : str or None
-        The model's name, or its folder's full path. A saved model holds only this.
+        The model's name, or its folder's full path. A saved model does not hold its weights.
+    revision_ : str or None
+        The model's commit on the Hub, or a checksum of its folder. New texts get that same model.
 
     Examples
     --------
@@ -55,6 +61,7 @@ class TextFeatures(TransformerMixin, BaseEstimator):
 
     n_features_in_ = 1
     vocabularies_: list[dict[str, Any]]
+    revision_: str | None
 
     def __init__(self, column: str, embed: str | None = None, progress: bool = True) -> None:
         self.column = column
@@ -67,16 +74,20 @@ class TextFeatures(TransformerMixin, BaseEstimator):
 
     def fit(self, X: pd.DataFrame, y: object = None) -> Self:
         """Find the terms that the texts share, and their weights."""
-        self.encoder_, self.vocabularies_, texts = self.embed, [], self._texts(X)
+        texts = self._texts(X)
+        self.encoder_, self.revision_ = self.embed, None
         if self.embed is not None and Path(self.embed).is_dir():
             self.encoder_ = str(Path(self.embed).resolve())
         if self.encoder_ is not None:
-            _encoder(self.encoder_)  # fails before the slow work, and stays cached
+            self.revision_ = _revision(self.encoder_)
+            _encoder(self.encoder_, self.revision_)  # fails before the slow work, and stays cached
+        self.vocabularies_ = []
         for settings in KINDS_OF_TERM:
             n_texts = np.zeros(settings["n_features"], dtype=np.int32)
             for batch in chunks(len(texts), BATCH_TEXTS):
                 n_texts += np.bincount(_count(texts[batch], settings).indices, None, len(n_texts))
-            if len(hashes := np.flatnonzero(n_texts >= MIN_TEXTS)):
+            hashes = np.flatnonzero(n_texts >= MIN_TEXTS)
+            if len(hashes):
                 idf = 1 + np.log((1 + len(texts)) / (1 + n_texts[hashes]), dtype=np.float32)
                 self.vocabularies_.append({"settings": settings, "hashes": hashes, "idf": idf})
         if not self.vocabularies_:
@@ -99,9 +110,9 @@ class TextFeatures(TransformerMixin, BaseEstimator):
     def _embedding(self, texts: list[str]) -> np.ndarray:
         if self.encoder_ is None:
             return np.empty((len(texts), 0), dtype=np.float32)
-        vectors = _encoder(self.encoder_).encode(
-            texts, normalize_embeddings=True, show_progress_bar=self.progress
-        )
+        encoder = _encoder(self.encoder_, self.revision_)
+        _warn_of_cut_texts(encoder, texts)
+        vectors = encoder.encode(texts, normalize_embeddings=True, show_progress_bar=self.progress)
         return vectors.astype(np.float32)
 
 
@@ -127,8 +138,50 @@ def _tf_idf(
     return normalize(counts, copy=False)
 
 
-@cache
-def _encoder(name: str) -> Any:
+def _warn_of_cut_texts(encoder: Any, texts: list[str]) -> None:
+    limit = encoder.max_seq_length or np.inf
+    long = [text for text in texts if len(text) > limit / 4]  # a character is at most four tokens
+    n_cut = sum(len(encoder.tokenizer(text, verbose=False)["input_ids"]) > limit for text in long)
+    if n_cut:
+        warnings.warn(
+            f"The encoder reads only the first {limit} tokens (words or parts of words) of a text, "
+            f"which cuts {n_cut:,} of these {len(texts):,}. Their words are still counted in full.",
+            stacklevel=2,
+        )
+
+
+def _revision(name: str) -> str | None:
+    """What the name stands for today."""
+    if Path(name).is_dir():
+        return _checksum(Path(name))
+    _encoder(name, None)  # downloads the latest commit, into a folder that is named after it
+    from huggingface_hub import try_to_load_from_cache
+
+    cache = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
+    repositories = [f"sentence-transformers/{name}", name] if "/" not in name else [name]
+    for repository, file in product(repositories, ["modules.json", "config.json"]):
+        path = try_to_load_from_cache(repository, file, cache)
+        if isinstance(path, str):
+            return Path(path).parent.name
+    return None
+
+
+def _checksum(folder: Path) -> str:
+    """Of the files in it, but for hidden ones such as git's."""
+    total = hashlib.sha256()
+    for path in sorted(folder.rglob("*")):
+        if path.is_file() and not any(part[0] == "." for part in path.relative_to(folder).parts):
+            with path.open("rb") as file:
+                total.update(hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest()
+
+
+@lru_cache(maxsize=1)
+def _encoder(name: str, revision: str | None) -> Any:
+    if revision and Path(name).is_dir() and _checksum(Path(name)) != revision:
+        raise ValueError(
+            f"The encoder in {name} has changed since the fit. Restore it, or fit the model again."
+        )
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError as error:
@@ -136,7 +189,7 @@ def _encoder(name: str) -> Any:
             f"Embedding text with {name!r} needs an extra: pip install 'crowdgp[embed]'."
         ) from error
     try:
-        return SentenceTransformer(name, trust_remote_code=False)
+        return SentenceTransformer(name, revision=revision, trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise ValueError(
             f"Cannot load the encoder {name!r}. `embed=` takes the name of a sentence-transformers "

@@ -1,15 +1,17 @@
 import json
 import sys
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
 from crowdgp import CrowdGP, load_model, save_model
-from crowdgp.text import TextFeatures
+from crowdgp.text import TextFeatures, _encoder
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -84,3 +86,65 @@ def test_a_folder_is_loaded_but_never_its_code(encoder, tmp_path, monkeypatch):
         with pytest.raises(ValueError, match="Cannot load the encoder"):
             TextFeatures("text", name).fit(frame("a", "a"))
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """A stand-in for sentence-transformers. Each commit gives other vectors; a word is a token."""
+
+    class Encoder:
+        max_seq_length = 4
+
+        def __init__(self, name, revision, trust_remote_code):
+            self.commit = revision if revision in ("1", "2") else library.latest
+
+        def tokenizer(self, text, verbose):
+            return {"input_ids": text.split()}
+
+        def encode(self, texts, **options):
+            return np.full((len(texts), 1), float(self.commit))
+
+    library = SimpleNamespace(SentenceTransformer=Encoder, latest="1")
+    monkeypatch.setitem(sys.modules, "sentence_transformers", library)
+    cache = SimpleNamespace(try_to_load_from_cache=lambda *_: f"{library.latest}/modules.json")
+    monkeypatch.setitem(sys.modules, "huggingface_hub", cache)
+    yield library
+    _encoder.cache_clear()
+
+
+def saved_and_opened_anew(embed, path):
+    model = make_pipeline(TextFeatures("text", embed), CrowdGP())
+    save_model(model.fit(frame(*"abab"), list("xyxy")), path)
+    _encoder.cache_clear()
+    return load_model(path)[0]
+
+
+def test_a_saved_model_keeps_to_its_encoders_revision(hub, tmp_path):
+    features = saved_and_opened_anew("any", tmp_path / "model.skops")
+    hub.latest = "2"
+    assert features.transform(frame("a"))[0, -1] == 1
+    assert clone(features).fit_transform(frame("a", "a"))[0, -1] == 2
+
+
+def test_an_encoders_folder_that_has_changed_is_refused(hub, tmp_path):
+    weights = tmp_path / "encoder/weights"
+    weights.parent.mkdir()
+    weights.write_text("old")
+    features = saved_and_opened_anew(str(weights.parent), tmp_path / "model.skops")
+    weights.write_text("new")
+    with pytest.raises(ValueError, match="has changed since the fit"):
+        features.transform(frame("a"))
+    weights.write_text("old")
+    assert features.transform(frame("a"))[0, -1] == 1
+
+
+def test_the_cut_of_long_texts_is_stated(hub):
+    with pytest.warns(UserWarning, match="first 4 tokens .* cuts 1 of these 3"):
+        TextFeatures("text", "any").fit_transform(frame("a", "a b c d", "a b c d e"))
+
+
+def test_a_real_encoder_has_a_revision_and_a_limit(encoder):
+    features = TextFeatures("text", ENCODER, progress=False)
+    with pytest.warns(UserWarning, match="first 256 tokens .* cuts 1 of these 2"):
+        features.fit_transform(frame("word " * 254, "word " * 255))
+    assert len(features.revision_) == 40

@@ -71,12 +71,20 @@ def _read_link(slopes: np.ndarray, offsets: np.ndarray) -> Link:
 
 
 def _write_text(text: TextFeatures) -> Fields:
-    return {"params": text.get_params(), "terms": text.vocabularies_, "encoder": text.encoder_}
+    return {
+        "params": text.get_params(),
+        "terms": text.vocabularies_,
+        "encoder": text.encoder_,
+        "revision": text.revision_,
+    }
 
 
-def _read_text(params: Fields, terms: list[Fields], encoder: str | None) -> TextFeatures:
+def _read_text(
+    params: Fields, terms: list[Fields], encoder: str | None, revision: str | None = None
+) -> TextFeatures:
     text = TextFeatures(**params)
     text.vocabularies_, text.encoder_ = terms, encoder
+    text.revision_ = revision
     return text
 
 
