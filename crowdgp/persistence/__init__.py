@@ -17,7 +17,7 @@ from sklearn.pipeline import Pipeline
 
 from crowdgp.base import CrowdEstimator
 from crowdgp.files import atomic_path
-from crowdgp.persistence import format1, format2, models, predictors, scorers, values
+from crowdgp.persistence import format1, format2, models, other_sklearn, predictors, scorers, values
 from crowdgp.persistence.records import Codec
 from crowdgp.persistence.trust import TRUSTED, distrusted
 
@@ -60,15 +60,17 @@ def save_model(
     compression = zipfile.ZIP_STORED if is_large else zipfile.ZIP_DEFLATED
     data = io.dumps(stored, compression=compression, compresslevel=1)
     held = io.get_untrusted_types(data=data)
-    if ours := [name for name in held if name.startswith("crowdgp.")]:
+    ours = [name for name in held if name.startswith("crowdgp.")]
+    if ours:
         raise ValueError(
             f"{', '.join(ours)} cannot be saved inside another library's estimator, except a "
             "Pipeline."
         )
-    if strangers := distrusted(held, trusted):
+    untrusted = distrusted(held, trusted)
+    if untrusted:
         raise ValueError(
-            f"The model holds {', '.join(strangers)}, which load_model does not trust. Pass "
-            f"trusted={strangers} to both save_model and load_model."
+            f"The model holds {', '.join(untrusted)}, which load_model does not trust. Pass "
+            f"trusted={untrusted} to both save_model and load_model."
         )
     with atomic_path(path) as partial:
         partial.write_bytes(data)
@@ -99,32 +101,49 @@ def load_model(path: str | Path, trusted: Iterable[type | str] = ()) -> Any:
     """
     from skops import io
 
-    data = Path(path).read_bytes()
+    data, saved_under = Path(path).read_bytes(), None
     try:
         found, writer = _header(data)
         if found <= FORMAT_VERSION:
+            saved_under = other_sklearn.other_version(data)
+            data = other_sklearn.mended(data) if saved_under else data
             data = format1.without_classes(data) if found == 1 else data
             held = io.get_untrusted_types(data=data)
-            if not (strangers := distrusted(held, trusted)):
-                stored = io.loads(data, trusted=held)["model"]
-                model = _CODEC.read(_upgraded(stored, found))
+            untrusted = distrusted(held, trusted)
+            if not untrusted:
+                model = _CODEC.read(_upgraded(io.loads(data, trusted=held)["model"], found))
                 _final_model(model)
+                if saved_under:
+                    other_sklearn.try_predicting(model)
                 return model
-    except ImportError as error:
-        raise ValueError(f"{path} needs a module that cannot be imported: {error}.") from error
     except Exception as error:  # a damaged archive can fail in any layer
-        raise ValueError(
-            f"{path} is damaged, or is not a crowdgp model. If a newer crowdgp wrote it, upgrade."
-        ) from error
+        raise ValueError(f"{path} {_why_it_failed(error, saved_under)}") from error
     if found > FORMAT_VERSION:
         raise ValueError(
             f"{path} has the newer format {found}, from crowdgp {writer}. This version reads up to "
             f"format {FORMAT_VERSION}: upgrade crowdgp."
         )
+    if saved_under and all(name.startswith("sklearn.") for name in untrusted):
+        advice = (
+            f" scikit-learn {saved_under} saved it: try pip install scikit-learn=={saved_under}"
+        )
+    else:
+        advice = ""
     raise ValueError(
-        f"{path} holds {', '.join(strangers)}, which load_model does not trust. If you trust the "
-        f"file, open it with load_model(path, trusted={strangers})."
+        f"{path} holds {', '.join(untrusted)}, which load_model does not trust. If you trust the "
+        f"file, open it with load_model(path, trusted={untrusted}).{advice}"
     )
+
+
+def _why_it_failed(error: Exception, saved_under: str | None) -> str:
+    if isinstance(error, ImportError) and not (error.name or "").startswith("sklearn"):
+        return f"needs a module that cannot be imported: {error}."
+    if saved_under:
+        return (
+            f"holds estimators of scikit-learn {saved_under}, which the installed version cannot "
+            f"use ({error}). Fit the model again, or run: pip install scikit-learn=={saved_under}"
+        )
+    return "is damaged, or is not a crowdgp model. If a newer crowdgp wrote it, upgrade."
 
 
 def _upgraded(stored: Any, found: int) -> Any:

@@ -3,7 +3,14 @@
 import sys
 from collections.abc import Iterable
 
-TRUSTED = ["numpy.dtype", "scipy.sparse._csr.csr_array"]
+from crowdgp.persistence.other_sklearn import LOSS_MODULES
+
+TRUSTED = [
+    "numpy.dtype",
+    "scipy.sparse._csr.csr_array",
+    # Early versions of skops trust scikit-learn's other losses, and miss this one.
+    *(f"{module}.CyHalfMultinomialLoss" for module in LOSS_MODULES),
+]
 # scikit-learn's estimators keep parts that are defined here. None of them touches a file or runs
 # a program, which cannot be said of every name in scikit-learn.
 TRUSTED_MODULES = {
