@@ -5,10 +5,12 @@ A *column* holds a value for each block, and only the `Rows` that made it can re
 
 import functools
 import sys
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -100,35 +102,44 @@ class Rows:
 class DaskRows(Rows):
     """The same blocks on a cluster. Columns stay on its workers, and only sums return.
 
-    A task works through the run of blocks that lies nearest to one of the array's chunks, so few
-    rows change workers; a column has an entry for each task.
+    A task works through the blocks that start in one of the array's chunks, so only the rows that
+    complete its last block change workers. A column has an entry for each task.
     """
 
     def __init__(
         self, X: Source, pool: ThreadPoolExecutor | None = None, width: int = 1, n_sums: int = 0
     ) -> None:
         super().__init__(X, pool, width, n_sums)
-        positions = np.interp(np.cumsum([0, *X.chunks[0]]), self.edges, np.arange(len(self.edges)))
-        bounds = np.unique(positions.round().astype(int))
-        self._runs = list(pairwise(bounds.tolist()))
-        self.source = X.rechunk((tuple(np.diff(self.edges[bounds]).tolist()), -1), method="tasks")
+        self.source = X.rechunk({1: -1})
+        self._chunk_edges = np.cumsum([0, *X.chunks[0]])
+        first_blocks = np.searchsorted(self.edges, self._chunk_edges).tolist()
+        # For each chunk in which a block starts: its first block, and the one after its last.
+        self._runs = {
+            chunk: (first, last)
+            for chunk, (first, last) in enumerate(pairwise(first_blocks))
+            if first < last
+        }
 
     @functools.cached_property
     def X(self) -> Blocks:
-        import dask
-
         # Not persisted: an array that is read from disk may not fit the cluster's memory.
-        return [
-            dask.delayed(cut)(chunk, self.edges[first : last + 1] - self.edges[first])
-            for chunk, (first, last) in zip(self.source.to_delayed().flat, self._runs, strict=True)
-        ]
+        parts, entries = _parts(self.source), []
+        for chunk, (first, last) in self._runs.items():
+            start, stop = self._chunk_edges[chunk : chunk + 2].tolist()
+            edges = self.edges[first : last + 1]
+            rest = _parts(self.source[stop : edges[-1]]) if edges[-1] > stop else []
+            entries.append(_Run(parts[chunk], rest, edges - start))
+        return entries
 
     def place(self, values: Matrix) -> Blocks:
         import dask
 
         # Held as tasks, not scattered, so that the scheduler can rebuild what a dead worker held.
         blocks, hold = super().place(values), dask.delayed(list)
-        return list(dask.persist(*(hold(blocks[first:last]) for first, last in self._runs)))
+        entries = [hold(blocks[first:last]) for first, last in self._runs.values()]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return list(dask.persist(*entries))
 
     def sweep(self, step: Step, *columns: Blocks) -> tuple[Sums, Blocks]:
         import dask
@@ -136,7 +147,7 @@ class DaskRows(Rows):
         shared = dask.delayed(step, traverse=False)
         results = [
             dask.delayed(_work_through, nout=2)(shared, first, *entries)
-            for (first, _), *entries in zip(self._runs, *columns, strict=True)
+            for (first, _), *entries in zip(self._runs.values(), *columns, strict=True)
         ]
         trees = [result[0] for result in results]
         while len(trees) > 1:
@@ -152,6 +163,19 @@ class DaskRows(Rows):
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         return self.pick(self.X, rows)
+
+
+@dataclass(frozen=True)
+class _Run:
+    """The blocks of X for one task. The task cuts them itself, so its chunk is never copied."""
+
+    chunk: Any
+    rest: list[Any]  # the rows of later chunks that complete the last block
+    edges: np.ndarray  # counted from the chunk's first row
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        *whole, last = cut(self.chunk, self.edges)
+        return iter([*whole, np.concatenate([last, *self.rest])])
 
 
 @contextmanager
@@ -196,6 +220,11 @@ def is_dask(X: object) -> bool:
 @functools.cache
 def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
+
+
+def _parts(X: Source) -> list[Any]:
+    """A Dask array's chunks, under their own keys, so that each is made once for all its uses."""
+    return list(X.to_delayed(optimize_graph=False).flat)
 
 
 def _work_through(step: Step, first: int, *entries: Blocks) -> tuple[PairwiseSum, Blocks]:
