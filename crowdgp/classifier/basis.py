@@ -8,7 +8,13 @@ from scipy.linalg import lapack
 
 from crowdgp.classifier.evidence import Sizes
 from crowdgp.classifier.trees import Trees
-from crowdgp.classifier.views import FEW_COLUMNS, View, candidate_views, dense_columns
+from crowdgp.classifier.views import (
+    FEW_COLUMNS,
+    View,
+    candidate_views,
+    dense_columns,
+    filled_columns,
+)
 from crowdgp.compute.linalg import inverse_root, triangular_product
 from crowdgp.compute.rows import Matrix, chunks
 
@@ -34,12 +40,17 @@ class Basis:
     trees: Trees
 
     @classmethod
-    def learn(cls, sample: Matrix, targets: np.ndarray, n_inducing: int) -> "Basis":
+    def learn(
+        cls, sample: Matrix, targets: np.ndarray, n_inducing: int, constant: np.ndarray
+    ) -> "Basis":
         """All but the trees, from a random sample and its items x classes targets.
 
         The view and the length-scale are those that best predict the first rows, each left out.
+        The `constant` columns are ignored, unless there is no other.
         """
-        views = candidate_views(sample)
+        filled = filled_columns(sample)
+        varying = filled[~np.isin(filled, constant)]
+        views = candidate_views(sample, varying if len(varying) else filled)
         first = slice(SELECTION_ROWS)
         errors = np.array([_left_out_errors(view(sample[first]), targets[first]) for view in views])
         best_view, best_scale = np.unravel_index(errors.argmin(), errors.shape)
@@ -49,7 +60,7 @@ class Basis:
         levels = (1 - np.cos(np.linspace(0, np.pi, 33))) / 2
         knots = np.quantile(view(sample), levels, axis=1).T if degree else np.empty((0, 33))
         inducing = view(sample[:n_inducing])
-        n_linear = width if width == sample.shape[1] <= MAX_LINEAR else 0
+        n_linear = width if len(filled) == sample.shape[1] <= MAX_LINEAR else 0
         return cls(view, inducing, length_scale, n_linear, knots, degree, Trees.none())
 
     @property

@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 from crowdgp.classifier.basis import Basis
 from crowdgp.classifier.evidence import Moments, maximise_evidence, needless_parts
 from crowdgp.classifier.trees import Trees
-from crowdgp.classifier.views import dense_columns
+from crowdgp.classifier.views import constant_columns, dense_columns
 from crowdgp.classifier.wide import WideRidge, product
 from crowdgp.compute.linalg import squared_lengths
 from crowdgp.compute.rows import Blocks, Matrix, Rows, chunks, padded
@@ -49,7 +49,7 @@ class LeaveOneOutGP:
         self, rows: Rows, order: np.ndarray, used: np.ndarray, targets: Blocks, n_inducing: int
     ) -> None:
         self.rows, self.used, self.n_used = rows, rows.place(used), int(used.sum())
-        self.basis = _learn_basis(rows, order[used[order]], targets, n_inducing)
+        self.basis = _learn_basis(rows, order[used[order]], self.used, targets, n_inducing)
         step = partial(_gram, self.basis, self._means(targets))
         moments = Moments(*rows.add_up(step, rows.X, self.used, targets))
         self.root = maximise_evidence(moments, self.basis.sizes).root
@@ -93,12 +93,15 @@ class LeaveOneOutGP:
         return self.rows.add_up(_total, self.used, targets)[0] / self.n_used
 
 
-def _learn_basis(rows: Rows, order: np.ndarray, targets: Blocks, n_inducing: int) -> Basis:
+def _learn_basis(
+    rows: Rows, order: np.ndarray, used: Blocks, targets: Blocks, n_inducing: int
+) -> Basis:
     """The parts of the kernel that earn their place on a sample, before all the rows pay."""
     head = max(SAMPLE_ROWS, n_inducing)
     chosen = order[: max(TREE_CELLS // rows.n_features, 2 * head)]
     sample, aims = rows.take(chosen), rows.pick(targets, chosen)
-    basis = Basis.learn(sample[:head], aims[:head], n_inducing)
+    constant = constant_columns(rows, used, sample[:head])
+    basis = Basis.learn(sample[:head], aims[:head], n_inducing, constant)
     n_trial = min(SAMPLE_ROWS, -(-len(chosen) // 2))
     # The sample speaks for the rest only if it has enough of each class.
     rarest = np.bincount(aims[:n_trial].argmax(axis=1), minlength=aims.shape[1]).min()
@@ -107,22 +110,27 @@ def _learn_basis(rows: Rows, order: np.ndarray, targets: Blocks, n_inducing: int
     if basis.n_linear and len(chosen) > n_trial:
         # Trees flatter the items that chose their splits, and so would those items' left-out
         # scores. They are tried on other items, where they must gain more than they flatter.
-        sample = dense_columns(sample, basis.view.columns)
-        basis = replace(basis, trees=Trees.grow(sample[n_trial:], aims[n_trial:]))
+        basis = _with_trees(basis, sample[n_trial:], aims[n_trial:])
         alone = basis.without("smooth", "linear", "additive")
         unseen, seen = (
             maximise_evidence(_moments(alone, sample[part], aims[part]), alone.sizes).log_evidence
             for part in (slice(n_trial), slice(n_trial, 2 * n_trial))
         )
         # That gap is noisy, so it counts as at least the nats that name the splits.
-        named = basis.trees.description_length(rows.n_features) * n_trial / len(sample[n_trial:])
+        named = basis.trees.description_length(basis.n_linear) * n_trial / len(chosen[n_trial:])
         fees["trees"] = MIN_GAIN * n_trial + max(seen - unseen, named)
     trial = replace(basis, inducing=basis.inducing[:, :TRIAL_INDUCING])
     moments = _moments(trial, sample[:n_trial], aims[:n_trial])
     basis = basis.without(*needless_parts(moments, trial.sizes, fees))
     if len(basis.trees.columns) and len(chosen) < 10 * n_trial:  # the trial's items matter
-        basis = replace(basis, trees=Trees.grow(sample, aims))
+        basis = _with_trees(basis, sample, aims)
     return basis
+
+
+def _with_trees(basis: Basis, X: Matrix, targets: np.ndarray) -> Basis:
+    columns = basis.view.columns
+    trees = Trees.grow(dense_columns(X, columns), targets)
+    return replace(basis, trees=replace(trees, columns=columns[trees.columns]))
 
 
 def _moments(basis: Basis, X: Matrix, targets: np.ndarray) -> Moments:

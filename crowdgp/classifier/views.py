@@ -1,12 +1,14 @@
 """Ways to measure the distance between items."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import special
 
 from crowdgp.compute.inputs import column_moments
-from crowdgp.compute.rows import Matrix
+from crowdgp.compute.rows import Blocks, Matrix, Rows, chunks
+from crowdgp.compute.sums import Sums
 
 FEW_COLUMNS = 128  # up to this many, each column may get a curve of its own
 WIDE = 1024  # up to this many, a view holds all the columns
@@ -48,9 +50,8 @@ class View:
         return values
 
 
-def candidate_views(sample: Matrix) -> list[View]:
+def candidate_views(sample: Matrix, columns: np.ndarray) -> list[View]:
     """Standardised columns, and each other view that would differ from them."""
-    columns = _filled_columns(sample)
     plain = View(columns, np.zeros(len(columns)), np.ones(len(columns)))
     standard = plain.fitted(sample, standardise=True)
     views = [standard]
@@ -70,7 +71,26 @@ def dense_columns(X: Matrix, columns: np.ndarray) -> np.ndarray:
     return values if isinstance(values, np.ndarray) else values.toarray()
 
 
-def _filled_columns(sample: Matrix) -> np.ndarray:
+def constant_columns(rows: Rows, used: Blocks, sample: Matrix) -> np.ndarray:
+    """Those of `filled_columns` that have one value in all the rows that are used.
+
+    Nothing can be learnt of them, so a new item's value there must not make it look far away.
+    """
+    columns = filled_columns(sample)
+    values = dense_columns(sample, columns)
+    same = (values == values[0]).all(axis=0)
+    if not same.any():
+        return columns[same]
+    step = partial(_count_changes, columns[same], values[0, same])
+    return columns[same][rows.add_up(step, rows.X, used)[0] == 0]
+
+
+def _count_changes(columns: np.ndarray, values: np.ndarray, X: Matrix, used: np.ndarray) -> Sums:
+    parts = (dense_columns(X[rows], columns)[used[rows]] for rows in chunks(X.shape[0]))
+    return (sum((part != values).sum(axis=0) for part in parts),)
+
+
+def filled_columns(sample: Matrix) -> np.ndarray:
     """Those that are worth making dense."""
     if sample.shape[1] <= WIDE:
         return np.arange(sample.shape[1])
