@@ -19,4 +19,5 @@ dependencies:
       - pandas==3.1.2
       - papermill==2.7.0
       - snakemake==9.27.2  # not on conda-forge
+      - snakemake-executor-plugin-cluster-generic
       - -e .[dask]

@@ -13,11 +13,20 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from crowdgp.base import CrowdEstimator
 from crowdgp.files import atomic_path
-from crowdgp.persistence import format1, format2, models, other_sklearn, predictors, scorers, values
+from crowdgp.persistence import (
+    format1,
+    format2,
+    kinds,
+    models,
+    other_sklearn,
+    predictors,
+    scorers,
+    values,
+)
 from crowdgp.persistence.records import Codec
 from crowdgp.persistence.trust import TRUSTED, distrusted
 
@@ -25,12 +34,10 @@ __all__ = ["FORMAT_VERSION", "TRUSTED", "load_model", "save_model"]
 
 FORMAT_VERSION = 3
 MAX_COMPRESSED_ITEMS = 100_000  # more are mostly floats, which shrink little and slowly
-_CODEC = Codec([*values.KINDS, *models.KINDS, *predictors.KINDS, *scorers.KINDS])
+_CODEC = Codec([*values.KINDS, *models.KINDS, *kinds.KINDS, *predictors.KINDS, *scorers.KINDS])
 
 
-def save_model(
-    model: CrowdEstimator | Pipeline, path: str | Path, trusted: Iterable[type | str] = ()
-) -> None:
+def save_model(model: BaseEstimator, path: str | Path, trusted: Iterable[type | str] = ()) -> None:
     """Write a model to a file that every later release opens.
 
     Parameters
@@ -56,7 +63,7 @@ def save_model(
 
     last = _final_model(model)
     stored = {"format": FORMAT_VERSION, "crowdgp": version("crowdgp"), "model": _CODEC.write(model)}
-    is_large = len(getattr(last, "labels_", ())) > MAX_COMPRESSED_ITEMS
+    is_large = len(getattr(last, "labels_", getattr(last, "scores_", ()))) > MAX_COMPRESSED_ITEMS
     compression = zipfile.ZIP_STORED if is_large else zipfile.ZIP_DEFLATED
     data = io.dumps(stored, compression=compression, compresslevel=1)
     held = io.get_untrusted_types(data=data)
@@ -162,7 +169,7 @@ def _header(data: bytes) -> tuple[int, str]:
 def _final_model(model: object) -> object:
     while isinstance(model, Pipeline):
         model = model.steps[-1][1]
-    if type(model) not in {stored.cls for stored in models.MODELS.values()}:
+    if type(model) not in {stored.cls for stored in (models.MODELS | kinds.MODELS).values()}:
         raise TypeError(
             f"Expected one of crowdgp's own models, or a Pipeline that ends in one, not "
             f"{type(model).__name__}."

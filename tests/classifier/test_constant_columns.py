@@ -13,11 +13,11 @@ def fitted(X, truth):
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize(("width", "n_used"), [(4, 3), (80, 79), (1100, 1099), (3000, 20)])
+@pytest.mark.parametrize(("width", "n_used"), [(4, 3), (80, 79), (1100, 300), (3000, 20)])
 def test_a_feature_that_never_varied_in_training_is_ignored(width, n_used, form):
     X = np.zeros((700, width))
-    X[:, -n_used:] = np.random.default_rng(0).normal(size=(700, n_used))
-    truth = (X[:, -1] > 0).astype(int)
+    truth = np.arange(700) % 2
+    X[:, -n_used:] = np.random.default_rng(0).normal(size=(700, n_used)) + 2 * truth[:, None]
     model, new = fitted(form(X[:500]), truth[:500]), X[500:].copy()
     new[:, 0] = 200
     np.testing.assert_array_equal(
