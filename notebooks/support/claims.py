@@ -16,6 +16,11 @@ from support.grid import CELL
 from support.tables import published
 from support.verdicts import picked_on_other_runs
 
+EXACT_METHODS = ["VGPCR", "GP-MV", "Rodrigues"]
+CUBES_NOTE = (
+    "The labels of cubes are thresholded here, where the paper's text draws them at random, "
+    "because drawn labels are too noisy to give its published AUCs."
+)
 CUBES_RATES = {
     f"{name}_{worker}": rate
     for name, rates in [("sensitivity", CUBES_SENSITIVITY), ("specificity", CUBES_SPECIFICITY)]
@@ -63,9 +68,28 @@ class Runs:
         """The AUC at the D_f that the other runs choose; by default at the largest N."""
         return picked_on_other_runs(self.scores(method, n or max(self.sizes(method), default=0)))
 
-    def exponent(self, method: str, measure: str) -> pd.Series:
-        """The slope of log time on log N, as its median over D_f."""
-        sizes = self.sizes(method)
+    def exact_gps(self) -> pd.DataFrame:
+        """Runs x the exact Gaussian processes that are planned: the AUC at each one's largest N."""
+        planned = [method for method in EXACT_METHODS if self.sizes(method)]
+        return pd.DataFrame({method: self.best(method) for method in planned})
+
+    def best_exact_gp(self) -> pd.Series:
+        """The AUC of the exact Gaussian process that the other runs choose."""
+        return picked_on_other_runs(self.exact_gps())
+
+    def name_best_exact_gp(self) -> str:
+        means = self.exact_gps().mean().dropna()
+        if means.empty:
+            return "none was run"
+        return f"{means.idxmax()} at N = {max(self.sizes(means.idxmax())):,}"
+
+    def total_seconds(self, method: str, n: int) -> pd.Series:
+        """The training time of all the planned D_f together."""
+        return self.scores(method, n, "train_seconds").sum(axis=1, skipna=False)
+
+    def exponent(self, method: str, measure: str, n_largest: int | None = None) -> pd.Series:
+        """The slope of log time on log N, as its median over D_f; by default over every N."""
+        sizes = self.sizes(method)[-n_largest:] if n_largest else self.sizes(method)
         if len(sizes) < 2:
             return pd.Series(dtype=float)
         times = pd.concat({n: self.scores(method, n, measure) for n in sizes}, axis=1).dropna()
