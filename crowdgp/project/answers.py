@@ -1,6 +1,7 @@
 """Files of known answers: the user's own, a corrected labels.csv, and a filled audit.csv."""
 
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -29,7 +30,7 @@ def with_answers(
 ) -> Project:
     """Add a file's answers, which prevail over earlier ones. `options` are those of any file."""
     name = name_of(source)
-    table = read_item_table(source, **options)
+    table = _with_models_label(_read_table(source, options))
     on_sheet = _sheet_rows(table, project)
     with blamed_on(name):
         cells = answer_cells(table, project)
@@ -104,6 +105,15 @@ def answered(cells: Cells) -> pd.Series:
     return (pd.concat(cells.values()) != "").groupby(level=0, sort=False).any()
 
 
+def _read_table(source: Source, options: dict[str, Any]) -> pd.DataFrame:
+    """crowdgp's own sheets do not share the separator, the encoding or the key of the votes."""
+    with suppress(ValueError):
+        table = read_item_table(source, sheet=options.get("sheet"))
+        if AUDIT_ROW in table or any(f"{MODELS_OWN}{name}" in table for name in table):
+            return table
+    return read_item_table(source, **options)
+
+
 def _answer_column(table: pd.DataFrame) -> str:
     names = [name for name in table if name not in ("", AUDIT_ROW)]
     found = next(filter(None, (called(names, pattern) for pattern in (*ANSWERS, "score"))), names)
@@ -116,22 +126,21 @@ def _answer_column(table: pd.DataFrame) -> str:
 
 
 def _is_corrected(table: pd.DataFrame, cells: Cells) -> bool:
-    """Whether the answers stand in a column that the model had filled."""
-    return all(_as_written(table, column.name) is not None for column in cells.values())
+    """Whether the answers stand in columns that the model had filled."""
+    return all(f"{MODELS_OWN}{column.name}" in table for column in cells.values())
 
 
-def _as_written(table: pd.DataFrame, name: Hashable) -> pd.Series | None:
-    if f"{MODELS_OWN}{name}" in table:
-        return table[f"{MODELS_OWN}{name}"]
+def _with_models_label(table: pd.DataFrame) -> pd.DataFrame:
+    """A labels.csv that lacks the copy still shows the model's label: it has the confidence."""
     probas = table.filter(regex="^p_")
-    if name != "label" or "confidence" not in table or probas.empty:
-        return None
-    # Without that copy, the label is still known by its probability, which is the confidence.
-    return probas.eq(table["confidence"], axis=0).idxmax(axis=1).str.removeprefix("p_")
+    if probas.empty or "confidence" not in table or f"{MODELS_OWN}label" in table:
+        return table
+    label = probas.eq(table["confidence"], axis=0).idxmax(axis=1).str.removeprefix("p_")
+    return table.assign(**{f"{MODELS_OWN}label": label})
 
 
 def _edited(table: pd.DataFrame, column: pd.Series) -> pd.Series:
-    return column[column.str.lower() != _as_written(table, column.name).str.lower()]
+    return column[column.str.lower() != table[f"{MODELS_OWN}{column.name}"].str.lower()]
 
 
 def _parsed(column: pd.Series, key: Hashable, project: Project, missing: Any) -> pd.Series:

@@ -41,7 +41,9 @@ def audit_sheet(project: Project, folder: Path | None) -> AuditSheet:
     is_answered = _answered_in(folder, project)
     if is_answered.any():
         known = [y.gold for y in project.votes.values()] + list(project.audits.values())
-        unused = is_answered & ~is_answered.index.isin(pd.concat(known).index)
+        unused = is_answered & ~is_answered.index.isin(
+            project.on_sheet.union(pd.concat(known).index)
+        )
         n_left = int((~is_answered).sum())
         has_same_items = set(is_answered.index) == set(tasks[rows[: len(is_answered)]])
         if unused.any() or (has_same_items and n_left >= min(LEAST_OPEN_ROWS, n_open)):

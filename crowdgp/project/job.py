@@ -152,10 +152,11 @@ def _headline(result: Result) -> str:
     y, votes = result.project.y, list(result.project.votes.values())
     if isinstance(y, Comparisons):
         subject = f"{counted(len(y), 'comparison')} of {counted(len(y.items), 'item')}"
+        is_anonymous = y.anonymous
     else:
         n_votes = sum(one.n_votes for one in votes)
         subject = f"{counted(n_votes, 'vote')} on {counted(len(y.tasks), 'item')}"
-    is_anonymous = votes[0].anonymous if votes else y.anonymous
+        is_anonymous = votes[0].anonymous
     voters = "anonymous workers" if is_anonymous else counted(len(y.workers), "worker")
     return f"{subject} by {voters}, fitted with {type(result.model).__name__}."
 

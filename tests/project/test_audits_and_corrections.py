@@ -213,3 +213,24 @@ def test_a_full_sheet_grows_and_keeps_its_answers(truth):
     assert (read("audit")["answer"] != "").tolist() == [True] * 300 + [False] * 100
     fill_audit(truth, 100)
     assert summary(fit("--audit out/audit.csv"))["Next step"].startswith("None")
+
+
+def test_the_sheets_read_back_whatever_the_votes_file_needs(truth):
+    votes = pd.read_csv("votes.csv").assign(task=lambda table: "é" + table["task"])
+    votes.to_csv("votes.csv", sep="|", encoding="cp1252", index=False)
+    options, truth = "--separator '|' --encoding cp1252", truth.add_prefix("é")
+    fit(options)
+    sheet = fill_audit(truth, 20)
+    correct(mistakes(truth).drop(sheet["task"], errors="ignore")[:3]).to_csv("own.csv", index=False)
+    fit(f"{options} --audit out/audit.csv --gold own.csv")
+    assert tuple(map(len, used())) == (3, 20)
+
+
+def test_an_expert_who_is_unsure_is_not_asked_again(truth):
+    fit()
+    sheet = fill_audit(truth, 30)
+    sheet.loc[4, "answer"] = "unsure"
+    sheet.to_csv("out/audit.csv", index=False)
+    found = summary(fit("--audit out/audit.csv"))
+    assert "an audit of 29 answers" in found["Labels"]
+    assert "the first 20 empty rows" in found["Next step"]

@@ -51,14 +51,16 @@ def item_table(question: Question) -> pd.DataFrame:
     y, results = question.votes, question.model.results()
     table, counts = _probability_table(results, results.probas.to_numpy()), y.counts().round(9)
     n_votes = counts.sum(axis=1).round().astype(int)
-    is_gold, is_audited = question.has_answer(results.gold), question.has_answer(results.audit)
-    table.loc[(n_votes == 0) & ~(is_gold | is_audited | results.has_classifier)] = np.nan
+    is_gold = question.has_answer(y.gold)
+    is_fixed = question.has_answer(results.gold) | question.has_answer(results.audit)
+    table.loc[(n_votes == 0) & ~(is_fixed | results.has_classifier)] = np.nan
     is_decided = (counts == counts.max(axis=1, keepdims=True)).sum(axis=1) == 1
     majority = np.where(is_decided & (n_votes > 0), counts.argmax(axis=1), -1)
     table.insert(2, "n_votes", n_votes)
     table.insert(3, "majority_vote", pd.Categorical.from_codes(majority, y.classes))
-    table.insert(4, "known", question.has_answer(y.gold) | question.has_answer(question.audit))
-    table[f"{MODELS_OWN}label"] = table["label"].mask(is_gold)
+    table.insert(4, "known", is_gold | question.has_answer(question.audit))
+    # A gold answer has no copy, so that it still counts as an edit when the file is read back.
+    table[f"{MODELS_OWN}label"] = table["label"].mask(is_gold & is_fixed)
     return table
 
 

@@ -128,8 +128,9 @@ class Question:
     def style(self) -> Style:
         if not self.has_mean:
             return percent
-        is_scored = isinstance(self.y, Scores)
-        return decimals(np.ptp(self.y.values if is_scored else class_values(self.votes.classes)))
+        if isinstance(self.y, Scores):
+            return decimals(np.ptp(self.y.values))
+        return decimals(np.ptp(class_values(self.votes.classes)))
 
     @property
     def difference_style(self) -> Style:

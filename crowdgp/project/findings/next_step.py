@@ -31,7 +31,7 @@ def next_step(fit: Fit, plan: pd.DataFrame | None = None) -> Section:
     question = min(fit.questions, key=lambda one: len(one.audit))
     steps, exhibits = [_audit_step(question, sheet)], [_audit_table(question)]
     if plan is not None and len(plan):
-        steps.append(_plan_step(plan, len(project.tasks) * len(fit.questions)))
+        steps.append(_plan_step(plan, fit))
         exhibits.append(_plan_table(plan))
         # Until an audit has measured the labels, nothing shows that more votes would mend them.
         is_measured = len(question.audit) > 0 and not sheet.n_passed_over
@@ -82,9 +82,12 @@ def _audit_table(question: Question) -> Exhibit:
     return grid("audit", pd.DataFrame(cells), figure=question.figure_name, unit=unit)
 
 
-def _plan_step(plan: pd.DataFrame, n_labels: int) -> str:
+def _plan_step(plan: pd.DataFrame, fit: Fit) -> str:
+    n_labels = len(fit.project.tasks) * len(fit.questions)
     gain, asked = plan["gain"].sum(), counted(len(plan), "question")
     effect = f"about {counted(gain, 'label')} ({percent(gain / n_labels)} of all)"
+    if all(np.isnan(question.agreement.observed) for question in fit.questions):
+        return f"The {asked} in relabel.csv ask for second votes, which would measure the workers."
     if plan["gain"].isna().any():
         return f"relabel.csv has {asked} for the workers, whose gain this model cannot forecast."
     if gain < max(1, WORTH_ASKING * len(plan)):

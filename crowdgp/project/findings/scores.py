@@ -39,7 +39,7 @@ def predictions(model: Any, X: Any) -> pd.DataFrame:
 def item_table(question: Question) -> pd.DataFrame:
     """A row for each item. One about which nothing is known has no score."""
     table = question.model.scores_.reset_index(drop=True).rename(columns={"n_labels": "n_votes"})
-    is_gold = question.has_answer(question.model.results().gold)
+    is_gold = question.has_answer(question.votes.gold)
     table["known"] = is_gold | question.has_answer(question.audit)
     if question.fit.project.features is None:
         table.loc[(table["n_votes"] == 0) & ~table["known"], ["score", "low", "high"]] = np.nan
