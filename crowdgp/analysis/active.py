@@ -1,6 +1,8 @@
 """Which item to ask about next, and whom to ask (section 4 of the Fourier-features paper)."""
 
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from math import ceil
 from numbers import Integral
 
@@ -13,6 +15,7 @@ from crowdgp.analysis.evaluation import Model, by_item, fitted_model
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions, preview
 from crowdgp.votes.known_answers import Answers, known_answers
+from crowdgp.workers.confusions import normalised
 
 SHORTLIST = 4  # doubtful items weighed for each question asked
 CANDIDATES = 50  # the most accurate workers who are weighed, unless the cap needs more
@@ -31,8 +34,9 @@ def next_questions(
 ) -> pd.DataFrame:
     """The n most useful questions: one for each item, and never a pair that was already asked.
 
-    `available` lists the only pairs of `task` and `worker` that can be bought. Items in `gold` are
-    not asked about, nor are the fit's known answers. docs/analysis.md explains the columns.
+    `max_per_worker` is by default a fifth of the questions. `available` lists the only pairs of
+    `task` and `worker` that can be bought. Items in `gold` are not asked about, nor are the fit's
+    known answers. The column `gain` adds up to the number of labels that should be put right.
 
     >>> from crowdgp.baselines import MajorityVote
     >>> votes = {"ann": ["a", "b", "a"], "bob": ["a", "b", "b"], "cy": ["a", "b", None]}
@@ -69,25 +73,30 @@ def next_questions(
             raise ValueError(f"`available=` names the task {unknown}, not among the votes.")
 
     # Each candidate is an item and a worker, or -1 for someone new.
-    asked = np.isin(who * len(y) + items, y.worker_codes * np.int64(len(y)) + y.task_codes)
+    asked = pd.Index(who * len(y) + items).isin(y.worker_codes * np.int64(len(y)) + y.task_codes)
     allowed = np.isin(who, [*usable, -1]) & (y.anonymous | ~asked)
     shortlist = ranked[np.isin(ranked, items[allowed])][: SHORTLIST * n]
     allowed &= np.isin(items, shortlist)
     items, who = items[allowed], who[allowed]
-    exhausted = len(names) > 1 and y.n_votes - y.n_repeats == y.is_voted().sum() * len(names)
+    exhausted = len(names) > 1 and y.labels_per_worker().sum() == y.is_voted().sum() * len(names)
 
-    information, gain = np.zeros((2, len(items)))
-    for worker, at in pd.Series(who).groupby(who).indices.items():
-        (confusion,) = confusions_of(model, np.append(fitted, -1)[[worker]])
-        if worker < 0 and exhausted:
-            confusion = np.eye(len(confusion))
-        information[at] = information_in_answer(probas[items[at]], confusion)
-        gain[at] = expected_gain(probas[items[at]], confusion)
+    def scored(score: Callable, items: np.ndarray, who: np.ndarray) -> np.ndarray:
+        scores = np.zeros(len(items))
+        for worker, at in pd.Series(who).groupby(who).indices.items():
+            (confusion,) = confusions_of(model, np.append(fitted, -1)[[worker]])
+            if worker < 0 and exhausted:
+                confusion = np.eye(len(confusion))
+            scores[at] = score(probas[items[at]], confusion)
+        return scores
 
+    information = scored(information_in_answer, items, who)
     n = min(n, len(shortlist))
     cap = max_per_worker or max(n // SPREAD, ceil(2 * n / max(len(np.unique(who[who >= 0])), 1)))
     chosen = _assign(items, who, information.round(9), n, cap)
     items, who = items[chosen], who[chosen]
+    panel = by_item(fit.panel_probas, y).to_numpy()[items]
+    softening = 1 if exhausted else _softening(panel, probas[items])
+    gain = scored(partial(expected_gain, softening=softening), items, who)
     labels = by_item(fit.labels, y).to_numpy()[items]
     return pd.DataFrame(
         {
@@ -96,7 +105,7 @@ def next_questions(
             "label": labels,
             "confidence": probas[items, positions(labels, fit.classes)],
             "information": information[chosen],
-            "gain": np.nan if fit.probas_only_rank else gain[chosen],
+            "gain": np.nan if fit.probas_only_rank else gain,
             "ask": np.where(who >= 0, WORKER, EXPERT if exhausted else NEWCOMER),
         }
     )
@@ -116,10 +125,26 @@ def information_in_answer(probas: np.ndarray, confusion: np.ndarray) -> np.ndarr
     return nats.clip(0) / np.log(2)
 
 
-def expected_gain(probas: np.ndarray, confusion: np.ndarray) -> np.ndarray:
-    """Σ_l max_k p_k π_kl - max_k p_k: the best guess after the answer, less the best before."""
-    after = sum((probas * chances).max(axis=1) for chances in confusion.T)
-    return (after - probas.max(axis=1)).clip(0)
+def expected_gain(probas: np.ndarray, confusion: np.ndarray, softening: float = 1) -> np.ndarray:
+    """Σ_l p(answer l) (the chance that the new label is right, less that of the old one).
+
+    The model will soften the new vote as it did the others, so we add it before the softening.
+    """
+    unsoftened = special.softmax(softening * np.log(probas.clip(1e-300)), axis=1)
+    gain = np.zeros(len(probas))
+    for chances in confusion.T:
+        after = normalised((unsoftened * chances) ** (1 / softening) + 1e-300)
+        old = after[np.arange(len(probas)), probas.argmax(axis=1)]
+        gain += unsoftened @ chances * (after.max(axis=1) - old)
+    return gain
+
+
+def _softening(panel: np.ndarray, softened: np.ndarray) -> float:
+    """By what factor the model shrank these log odds, among the classes that are still likely."""
+    logs = np.log(np.clip([panel, softened], 1e-12, 1))
+    centred = logs - (softened * logs).sum(axis=2, keepdims=True)
+    before, after = (softened * centred**2).sum(axis=(1, 2)) + 1e-6
+    return max(1, np.sqrt(before / after))
 
 
 def _assign(items: np.ndarray, who: np.ndarray, worth: np.ndarray, n: int, cap: int) -> np.ndarray:
@@ -128,13 +153,13 @@ def _assign(items: np.ndarray, who: np.ndarray, worth: np.ndarray, n: int, cap: 
     rank = np.where(who >= 0, worth, pd.Series(worth).groupby(items).transform("min"))
     chosen: dict[int, int] = {}
     load = Counter[int]()
-    for at in np.lexsort((who < 0, -rank)):
-        if len(chosen) < n and items[at] not in chosen and (who[at] < 0 or load[who[at]] < cap):
+    # Lots break the ties, so that workers whom nothing tells apart share the batch evenly.
+    lots = pd.util.hash_array(who * (items.max(initial=0) + 1) + items)
+    for at in np.lexsort((lots, who < 0, -rank)):
+        if len(chosen) == n:
+            break
+        if items[at] not in chosen and (who[at] < 0 or load[who[at]] < cap):
             chosen[items[at]] = at
             load[who[at]] += 1
     picks = np.array(list(chosen.values()), dtype=int)
     return picks[np.argsort(-worth[picks], kind="stable")]
-
-
-def worker_flags(model: Model, y: Annotations) -> pd.Series:
-    return fitted_model(model).results().workers["flag"]

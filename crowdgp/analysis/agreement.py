@@ -40,20 +40,9 @@ class Agreement:
 def agreement(y: Annotations | Scores, by: Groups = None) -> Agreement:
     """Krippendorff's α, overall and for each class and group, and the classes most confused.
 
-    Parameters
-    ----------
-    y : Annotations or Scores
-        The votes. A worker's repeated answers share one vote, and are not paired with each other.
-    by : Series, mapping or array, optional
-        Each item's group, by task or in the order of `y.tasks`. By default `y.groups`.
+    `by` gives each item's group, by default `y.groups`. A worker's repeated answers share one vote.
+    The intervals come from a seeded Bayesian bootstrap of the items.
 
-    Returns
-    -------
-    Agreement
-        Its intervals come from a seeded Bayesian bootstrap of the items.
-
-    Examples
-    --------
     >>> y = Annotations.from_matrix([["a", "a"], ["a", "a"], ["b", "b"], ["a", "b"]])
     >>> found = agreement(y)
     >>> found.observed, round(found.alpha, 3)

@@ -12,8 +12,6 @@ from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import as_text
 from crowdgp.votes.known_answers import Answers, known_answers
 
-MIN_SAMPLE = 20
-
 
 def audit_order(tasks: pd.Index, paired_by: ArrayLike | None = None) -> np.ndarray:
     """Positions in a fixed random order that depends only on the ids, and keeps prompts whole."""

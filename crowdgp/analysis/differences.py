@@ -22,22 +22,10 @@ def compare_groups(
 ) -> pd.DataFrame:
     """The difference between each pair of groups, with a 95% interval for prompts of this kind.
 
-    Parameters
-    ----------
-    model, y, by, paired_by, audit, gold
-        As for `class_shares`. `by` defaults to the groups that were read with the votes.
-    label : optional
-        The class whose shares are compared. By default it is the mean rating or score, or else
-        the second of two classes.
+    It compares the shares of the class `label`: by default the second of two, or else the mean
+    rating or score. The rest is as for `class_shares`, and `by` defaults to `y.groups`.
+    Each pair stands once, with the higher group first, so it is told apart where `low` is above 0.
 
-    Returns
-    -------
-    DataFrame
-        `group`, `other`, `difference`, `low` and `high`. Each pair stands once, with the higher
-        group first, so the two are told apart where `low` is above 0.
-
-    Examples
-    --------
     >>> from crowdgp import Annotations
     >>> from crowdgp.baselines import MajorityVote
     >>> prompt, system = np.tile(np.arange(100), 2), np.repeat(["old", "new"], 100)

@@ -54,7 +54,7 @@ def group_means(
     low, high, variance = interval(direct, variance, audit.n_prompts, outcomes.step, fraction)
     # Predictions alone cannot rule out 0 or 1: that takes an answer.
     low[(least == 0) | (audit.sizes == 0)] = 0
-    high[np.isclose(most, 1) | (audit.sizes == 0)] = 1
+    high[(most == 1) | (audit.sizes == 0)] = 1
     if not generalise:
         low, high = np.clip([low, high], least, most)
     return Means(estimate, direct, low, high, variance, influence)

@@ -75,6 +75,6 @@ def _score_outcomes(model: Model, y: Scores, gold: Answers, audit: Answers) -> O
     lowest, highest = np.nanquantile(np.append(numbers, y.values), [0, 1])
     span = highest - lowest or 1.0
     opinion, predicted, answers = np.hsplit((numbers - lowest) / span, 3)
-    doubt = fit.variances.mean() / span**2
+    doubt = fit.variances.fillna(y.values.var()).mean() / span**2
     step = y.values.std() / span or 1.0
     return Outcomes(opinion, predicted, answers, doubt, sampled, step, lowest, span)

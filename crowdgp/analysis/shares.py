@@ -1,7 +1,5 @@
 """Class shares and mean ratings: the panel's opinion or, with an audit, the truth."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -12,7 +10,6 @@ from crowdgp.analysis.means import group_means
 from crowdgp.analysis.outcomes import Outcomes, class_outcomes, one_outcome
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.known_answers import Answers, Votes, votes_of
-from crowdgp.votes.ratings import class_values
 
 AUDITED, OPINION = "random sample", "panel's opinion"
 
@@ -30,27 +27,10 @@ def class_shares(
     With an audit the interval is for the true share, however biased the workers are. Without one
     the share is only the panel's opinion. docs/analysis.md gives the method.
 
-    Parameters
-    ----------
-    model : estimator or Pipeline
-        Any of crowdgp's, fitted with these answers or without.
-    y : Annotations
-        The votes on the model's items, or on some of them.
-    gold, audit : Series or mapping, optional
-        Known answers by task, by default the model's own. `audit` is a random sample of the items.
-        `gold` was chosen in any other way, and counts for its own items only.
-    by, paired_by : Series, mapping or array, optional
-        Each item's group, and the prompt that it answers: by task, or in the order of `y.tasks`.
-        With `paired_by`, the audit may be a random sample of whole prompts.
+    `gold` and `audit` are known answers by task, by default the model's own. An audit is a random
+    sample, and gold counts for its own items only. `by` gives each item's group and `paired_by` its
+    prompt, by task or in the order of `y.tasks`. An audit of whole prompts needs `paired_by`.
 
-    Returns
-    -------
-    DataFrame
-        `label`, `share`, `low`, `high` and `basis`, which is "random sample" or "panel's
-        opinion". With `by`, `group` comes first.
-
-    Examples
-    --------
     Two lenient judges pass 80% of the items, and an audit shows that 60% deserve it.
 
     >>> from crowdgp.baselines import MajorityVote
@@ -67,8 +47,7 @@ def class_shares(
     found = Audit.of(model, y, gold, audit)
     outcomes = class_outcomes(found, y, np.eye(len(found.classes)))
     table = _table(outcomes, y, by, paired_by, "share")
-    labels = np.resize(found.classes, len(table))
-    table.insert(table.columns.get_loc("share"), "label", labels)
+    table.insert(table.columns.get_loc("share"), "label", np.resize(found.classes, len(table)))
     return table
 
 
@@ -85,8 +64,6 @@ def mean_ratings(
     It takes the same arguments. `y` holds `Scores` or ordered classes, of which numbers stand for
     themselves, and words for 1, 2, 3 and so on.
 
-    Examples
-    --------
     >>> from crowdgp.baselines import MajorityVote
     >>> y = Annotations.from_matrix([[1, 2], [2, 2], [4, 5], [5, 5]], order=[1, 2, 3, 4, 5])
     >>> mean_ratings(MajorityVote().fit(None, y), y, by=list("aabb"))["rating"].round(2).tolist()
@@ -105,34 +82,9 @@ def _table(
     estimate = means.estimate
     if name == "share":  # some may have been raised to 0
         estimate = estimate / estimate.sum(axis=1, keepdims=True)
-    figures = {
-        name: estimate,
-        "low": np.minimum(means.low, estimate),
-        "high": np.maximum(means.high, estimate),
-    }
-    table = pd.DataFrame(
-        {key: outcomes.lowest + outcomes.span * part.ravel() for key, part in figures.items()}
-    )
+    figures = np.stack([estimate, means.low.clip(max=estimate), means.high.clip(min=estimate)])
+    figures = outcomes.lowest + outcomes.span * figures.reshape(3, -1).T
+    table = pd.DataFrame(figures, columns=[name, "low", "high"])
     if by is not None:
         table.insert(0, "group", names.repeat(estimate.shape[1]))
     return table.assign(basis=AUDITED if outcomes.sampled.any() else OPINION)
-
-
-# The report's present entry points.
-def share_table(found: Audit, y: Annotations, by: Groups = None) -> pd.DataFrame:
-    table = _table(class_outcomes(found, y, np.eye(len(found.classes))), y, by, None, "share")
-    table.insert(table.columns.get_loc("share"), "label", np.resize(found.classes, len(table)))
-    return table
-
-
-def rating_table(found: Audit, y: Annotations, by: Groups = None) -> pd.DataFrame:
-    numbers = class_values(found.classes)
-    span = np.ptp(numbers) or 1.0
-    outcomes = class_outcomes(found, y, (numbers[:, None] - numbers[0]) / span)
-    return _table(replace(outcomes, lowest=numbers[0], span=span, step=0.25), y, by, None, "rating")
-
-
-def planned_margins(found: Audit, values: np.ndarray, n: float, n_items: float) -> np.ndarray:
-    predicted, square = found.probas @ values, found.probas.mean(axis=0) @ values**2
-    variances = square - np.array([np.mean(predicted**2), predicted.mean() ** 2])
-    return 1.96 * np.sqrt(variances.clip(0) * max(1 / n - 1 / n_items, 0))

@@ -78,6 +78,29 @@ def test_the_forecast_gain_is_near_the_real_one():
     assert questions["gain"].sum() == pytest.approx(real, rel=0.3)
 
 
+def test_the_forecast_holds_over_batches_on_items_that_are_hard_for_everyone():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=2000)
+    right = rng.random((2000, 10)) < rng.beta(3.2, 0.8, (2000, 1))
+    votes = Annotations.from_matrix(np.where(right, truth[:, None], 1 - truth[:, None])).to_frame()
+    bought, forecast, n_right = votes[(votes["worker"] - votes["task"]) % 10 < 2], [], []
+    for _ in range(6):
+        y = Annotations.from_frame(bought)
+        model = CrowdGP().fit(None, y)
+        questions = next_questions(model, y, 500)
+        forecast.append(questions["gain"].sum())
+        n_right.append((model.labels_ == truth).sum())
+        bought = pd.concat([bought, votes.merge(questions[["task", "worker"]].dropna())])
+    assert sum(forecast[:-1]) == pytest.approx(n_right[-1] - n_right[0], rel=0.3)
+
+
+@pytest.mark.filterwarnings("ignore:No item was labelled by two")
+def test_workers_whom_nothing_tells_apart_share_the_first_batch():
+    y, _ = crowd_of([*[0.55] * 5, *[0.9] * 15], 1)
+    load = next_questions(CrowdGP().fit(None, y), y, 400)["worker"].value_counts()
+    assert len(load) == 20 and load.max() <= 40
+
+
 def test_an_expert_is_next_when_every_judge_has_seen_every_item():
     y, _ = crowd_of([0.8] * 3, None, 200)
     questions = next_questions(DawidSkene().fit(None, y), y, 20)

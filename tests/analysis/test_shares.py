@@ -100,7 +100,8 @@ def test_fitting_with_the_audit_does_not_narrow_the_interval():
     without = class_shares(CrowdGP().fit(None, y), y, audit=audit)
     fitted_with = class_shares(CrowdGP().fit(None, y, audit=audit), y)
     assert set(fitted_with["basis"]) == {"random sample"}
-    np.testing.assert_allclose(fitted_with[FIGURES], without[FIGURES], atol=0.02)
+    widths = [table["high"] - table["low"] for table in (fitted_with, without)]
+    np.testing.assert_allclose(*widths, rtol=0.05)
 
 
 def test_gold_counts_for_its_own_items_only():
@@ -118,7 +119,8 @@ def test_corrections_leave_the_audits_figures_as_they_are():
     alone = class_shares(model, y, audit=audit)
     pd.testing.assert_frame_equal(class_shares(model, y, corrections, audit=audit), alone)
     both = class_shares(CrowdGP().fit(None, y, gold=corrections, audit=audit), y)
-    np.testing.assert_allclose(both[FIGURES], alone[FIGURES], atol=0.02)
+    alone = class_shares(CrowdGP().fit(None, y, audit=audit), y)
+    np.testing.assert_allclose(both[FIGURES], alone[FIGURES], atol=0.005)
 
 
 def test_a_slice_of_the_items_takes_its_part_of_the_models_audit():
