@@ -73,7 +73,7 @@ experiments:
   tutorial: {keep: true}
   lesson-1-rff: {keep: true}
   lesson-2-vff: {keep: true}
-  lesson-3-ircm: {keep: true}
+  lesson-3-ircm: {keep: true, smoke: {real: true}, paper: {real: true}}
   lesson-4-crowdgp: {keep: true}
   your-own-data: {parameters: {out: ../results/scratch/your-own-data}}
   labelling-in-batches:
@@ -142,7 +142,7 @@ experiments:
     default: false
   ircm-figures-generated:
     notebook: ircm-figures
-    parameters: {sources: [generated], suffix: -generated}
+    parameters: {sources: [generated], suffix: -generated, weak: ""}
     reads: [ircm-runs-generated.csv]
     writes: [ircm-generated.md, ircm-verdicts-generated.csv, ircm-table-4-generated.md,
              ircm-table-5-generated.md, ircm-table-5-generated.csv]
@@ -152,7 +152,7 @@ experiments:
       ircm-figure-06-generated.png: IRCM's accuracy by iteration, on generated articles.
     grids: [quick]
   ircm-figures:
-    reads: [ircm-runs-bbc.csv, ircm-runs-music.csv]
+    reads: [ircm-runs-bbc.csv, ircm-runs-music.csv, ircm-bias-bbc.csv]
     writes: [ircm.md, ircm-verdicts.csv, ircm-table-4.md, ircm-table-5.md, ircm-table-5.csv]
     figures:
       ircm-figure-04.png: Accuracy of each method.
@@ -168,7 +168,7 @@ experiments:
     default: false
   ircm-default:
     parameters: {real: true}
-    paper: {crowds: 20, seeds: 5}
+    paper: {crowds: 20, seeds: 3}
     writes: [ircm-default.csv, ircm-real.csv]
     default: false
     keep: true

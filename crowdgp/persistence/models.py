@@ -58,7 +58,9 @@ MODELS = {
     "crowd-classifier": StoredModel(CrowdClassifier, "predictor_"),
     "rff": StoredModel(RFFGPCR, "posterior_"),
     "vff": StoredModel(VFFGPCR, "posterior_"),
-    "ircm": StoredModel(IRCM, added={"n_steps": "limit", "n_steps_": float("inf")}),
+    "ircm": StoredModel(
+        IRCM, added={"filled_weight": None, "n_steps": "limit", "n_steps_": float("inf")}
+    ),
     "vgpcr": StoredModel(baselines.VGPCR, "posterior_"),
     "gp-mv": StoredModel(baselines.GPMV, "posterior_"),
     "rodrigues": StoredModel(baselines.Rodrigues, "posterior_"),
