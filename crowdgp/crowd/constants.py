@@ -10,9 +10,10 @@ from dataclasses import dataclass
 class Constants:
     # A crowd about which nothing is known is right three times in four.
     prior_accuracy: float = 0.75
-    # The votes that each level of the hierarchy counts for in the level below. Few, so that an
-    # expert stands out early.
-    prior_votes: float = 5.0
+    # The votes that a prior counts for: few, so that an expert stands out early. A worker's prior
+    # counts for this step more, once or twice, if that predicts the votes better.
+    prior_votes: float = 4.0
+    strength_step: float = 4.0
     # The items that the whole project's class shares count for in the shares of a part of it.
     prior_items: float = 20.0
     # The weight of the agreeing pairs in the class shares. Without them the shares drift on thin
@@ -25,8 +26,8 @@ class Constants:
     pooling: float = 0.72
     # The design effect's slope. It is above zero at dependence 0, since an error that most of an
     # item's voters share cannot be told from the class.
-    softening: float = 0.65
-    dependent_softening: float = 1.1
+    softening: float = 0.7
+    dependent_softening: float = 1.0
     # Beyond these nats, log odds grow as their logarithm: some items mislead everyone.
     tail: float = 12.0
     # EM stops once an item's probabilities move by this much on average, which is far less than

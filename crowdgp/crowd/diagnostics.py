@@ -1,4 +1,4 @@
-"""What the votes show of the crowd as a whole. `probas` and `counts` are patterns x classes."""
+"""What the votes show of the crowd as a whole. `probas` are patterns x classes."""
 
 import numpy as np
 
@@ -12,17 +12,25 @@ def error_correlation(
 ) -> float:
     """Between two votes on an item given its class, less one standard error.
 
-    Each item counts once, however many votes it has.
+    Every pair of votes counts alike, except that an item which far more workers saw than usual,
+    such as a qualification item, counts as one busy item.
     """
+    if not patterns.has_overlap.any():
+        return 0.0
     residuals = -workers.recalls()[patterns.worker]
     residuals[np.arange(len(residuals)), patterns.label] += 1
     own_pairs = patterns.votes.multiply(patterns.votes.minimum(1))
-    squares = (probas * (own_pairs @ residuals**2)).sum(axis=1)
-    products = (probas * (patterns.votes @ residuals) ** 2).sum(axis=1) - squares
-    products /= (patterns.n_votes - 1).clip(1)
+    squares = np.einsum("ik,ik->i", probas, own_pairs @ residuals**2)
+    products = np.einsum("ik,ik->i", probas, (patterns.votes @ residuals) ** 2) - squares
     sizes = np.where(patterns.has_overlap, patterns.sizes, 0)
+    n_others = (patterns.n_votes - 1).clip(1)
+    n_pairs = n_others * (n_others + 1)
+    usual = np.quantile(n_pairs, 0.9, weights=sizes, method="inverted_cdf")
+    weights = np.minimum(1, usual / n_pairs)
+    products *= weights
     standard_error = np.sqrt(sizes @ products**2 + 1)
-    return float(max(sizes @ products - standard_error, 0) / (sizes @ squares + 1))
+    variance = sizes @ (weights * n_others * squares) + 1
+    return float(max(sizes @ products - standard_error, 0) / variance)
 
 
 def label_predictability(patterns: Patterns) -> float:
@@ -38,9 +46,10 @@ def label_predictability(patterns: Patterns) -> float:
     return float(np.clip((repeats - chance * total) / ((1 - chance) * total + 1), 0, 1))
 
 
-def pair_shares(patterns: Patterns, counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
+def pair_shares(patterns: Patterns, prior: np.ndarray) -> np.ndarray:
     """Each class's share of the pairs of votes that agree, beside `prior` counts of such pairs."""
-    pairs = counts * (counts - 1).clip(0) / (patterns.n_votes - 1).clip(1)[:, None]
+    pairs = patterns.counts * (patterns.counts - 1).clip(0)
+    pairs /= (patterns.n_votes - 1).clip(1)[:, None]
     return normalised(patterns.sizes @ pairs + prior)
 
 

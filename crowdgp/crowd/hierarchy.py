@@ -10,14 +10,10 @@ Counts are held only for the labels that a worker used, so memory follows the vo
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from crowdgp.compute.rows import chunks
 from crowdgp.crowd.constants import Constants
-from crowdgp.votes.patterns import Patterns
+from crowdgp.votes.patterns import Block, Patterns
 from crowdgp.workers.confusions import normalised, one_coin_confusions
-
-BLOCK_CELLS = 30_000  # votes x classes that stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -33,7 +29,12 @@ class HierarchicalWorkers:
 
     @classmethod
     def fit(
-        cls, patterns: Patterns, probas: np.ndarray, earlier: np.ndarray, constants: Constants
+        cls,
+        patterns: Patterns,
+        probas: np.ndarray,
+        earlier: np.ndarray,
+        strength: float,
+        constants: Constants,
     ) -> "HierarchicalWorkers":
         """The M-step. `earlier` has each worker's earlier (right, wrong) votes."""
         n_classes = patterns.n_classes
@@ -49,9 +50,9 @@ class HierarchicalWorkers:
             cells=patterns.worker * n_classes + patterns.label,
             counts=counts,
             totals=totals,
-            right=right + constants.prior_votes * crowd_accuracy,
-            n_votes=totals.sum(axis=1) + earlier.sum(axis=1) + constants.prior_votes,
-            strength=constants.prior_votes + earlier.sum(axis=1) / n_classes,
+            right=right + strength * crowd_accuracy,
+            n_votes=totals.sum(axis=1) + earlier.sum(axis=1) + strength,
+            strength=strength + earlier.sum(axis=1) / n_classes,
             crowd=crowd,
             crowd_accuracy=crowd_accuracy,
         )
@@ -61,38 +62,32 @@ class HierarchicalWorkers:
         return self.right / self.n_votes
 
     def log_evidence(self, patterns: Patterns, probas: np.ndarray) -> np.ndarray:
-        """The E-step: patterns x classes. `probas` are those that the workers were fitted to.
-
-        An item is left out of the counts that judge it, so that no vote vouches for itself.
-        """
-        votes = patterns.votes
-        evidence = np.empty_like(probas)
-        size = max(1, BLOCK_CELLS * len(probas) // (votes.nnz * patterns.n_classes))
-        for rows in chunks(len(probas), size):
-            starts = votes.indptr[rows.start : rows.stop + 1]
-            cell = votes.indices[starts[0] : starts[-1]].astype(np.intp)
-            weight = votes.data[starts[0] : starts[-1]]
-            each = np.arange(len(cell))
-            worker = patterns.worker[cell]
-            label = patterns.label[cell]
-            own = probas[rows].repeat(np.diff(starts), axis=0) * weight[:, None]
-            own_votes = own @ np.ones(patterns.n_classes)
-            accuracy = (self.right[worker] - own[each, label]) / (self.n_votes[worker] - own_votes)
-            counts = np.maximum(self.counts.take(cell, axis=0) - own, 0)
-            totals = self.totals.take(worker, axis=0) - own
-            chances = self._shrunk(worker, label, accuracy, counts, totals)
-            by_item = sparse.csr_array((weight, each, starts - starts[0]))
-            evidence[rows] = by_item @ np.log(chances)
+        """The E-step: patterns x classes. `probas` are those that the workers were fitted to."""
+        evidence = np.zeros_like(probas)
+        for block in patterns.blocks:
+            logs = block.weight * np.log(self._leave_one_out(patterns, block, probas))
+            evidence[block.rows] = np.add.reduceat(logs, block.starts, axis=1).T
         return evidence
+
+    def log_predictive(self, patterns: Patterns, probas: np.ndarray) -> float:
+        """How well each vote is predicted from its item's other votes, which give the class."""
+        total = 0.0
+        for block in patterns.blocks:
+            others = block.for_each_vote(patterns.counts) + 1 / patterns.n_classes
+            others[patterns.label[block.cell], block.votes] -= block.weight.clip(max=1)
+            joint = others * self._leave_one_out(patterns, block, probas)
+            chances = joint.sum(axis=0) / others.sum(axis=0)
+            total += (block.for_each_vote(patterns.sizes) * block.weight) @ np.log(chances)
+        return total
 
     def chances(self, worker: np.ndarray, label: np.ndarray) -> np.ndarray:
         """Pairs x true classes: p(l | k, w). Worker -1 is a new one, who is like the crowd."""
         wanted = worker * len(self.crowd) + label
         at = self.cells.searchsorted(wanted).clip(max=len(self.cells) - 1)
-        counts = np.where((self.cells[at] == wanted)[:, None], self.counts[at], 0)
-        totals = np.where((worker >= 0)[:, None], self.totals[worker], 0)
+        counts = np.where(self.cells[at] == wanted, self.counts[at].T, 0)
+        totals = np.where(worker >= 0, self.totals[worker].T, 0)
         accuracy = np.append(self.accuracy, self.crowd_accuracy)[worker]
-        return self._shrunk(worker, label, accuracy, counts, totals)
+        return self._shrunk(worker, label, accuracy, counts, totals).T
 
     def recalls(self) -> np.ndarray:
         """Workers x classes: p(k | k, w)."""
@@ -112,6 +107,18 @@ class HierarchicalWorkers:
             table[:, :, label] = self.chances(workers, np.full_like(workers, label))
         return table
 
+    def _leave_one_out(self, patterns: Patterns, block: Block, probas: np.ndarray) -> np.ndarray:
+        """p(l | k, w) from counts without the vote's own item, so no vote vouches for itself."""
+        cell = block.cell.astype(np.intp)
+        worker = patterns.worker[cell]
+        label = patterns.label[cell]
+        own = block.for_each_vote(probas) * block.weight
+        right = self.right[worker] - own[label, block.votes]
+        accuracy = right / (self.n_votes[worker] - own.sum(axis=0))
+        counts = np.maximum(self.counts.take(cell, axis=0).T.copy() - own, 0)
+        totals = self.totals.take(worker, axis=0).T.copy() - own
+        return self._shrunk(worker, label, accuracy, counts, totals)
+
     def _shrunk(
         self,
         worker: np.ndarray,
@@ -120,11 +127,12 @@ class HierarchicalWorkers:
         counts: np.ndarray,
         totals: np.ndarray,
     ) -> np.ndarray:
+        """Arrays are classes x votes here, since NumPy is slow along a short last axis."""
         ratio = self._odds_ratio(accuracy)
-        expected = self.crowd.T.take(label, axis=0)
-        expected[np.arange(len(label)), label] *= ratio
-        expected /= 1 + np.outer(ratio - 1, np.diag(self.crowd))
-        strength = self.strength[worker][:, None]
+        expected = self.crowd.take(label, axis=1)
+        expected[label, np.arange(len(label))] *= ratio
+        expected /= 1 + np.outer(np.diag(self.crowd), ratio - 1)
+        strength = self.strength[worker]
         return (counts + strength * expected) / (totals + strength)
 
     def _odds_ratio(self, accuracy: np.ndarray) -> np.ndarray:

@@ -171,7 +171,7 @@ class BaseCrowdModel(CrowdEstimator):
         class_prior = class_prior_array(self.class_prior, y.classes)
         groups = [] if y.anonymous else find_groups(y, known)
         votes = discounted_votes(y, groups)
-        model = VoteModel(votes, earlier, class_prior, gold, y.ordered, self.constants)
+        model = VoteModel(votes, earlier, class_prior, gold, self.constants)
         fit = model.fit()
         # Where workers share their errors, experts who escape them look like copies.
         if fit.dependence > 0.5 and any(group.may_be_experts for group in groups):

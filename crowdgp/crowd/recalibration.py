@@ -29,7 +29,7 @@ def recalibrated(
     An audited item gets what the answers in the other folds make of it.
     """
     patterns = model.patterns
-    counts = patterns.counts(np.ones(patterns.n_workers))[patterns.of_item]
+    counts = patterns.counts[patterns.of_item]
     n_votes = patterns.n_votes[patterns.of_item].clip(1)
     inputs = np.stack([np.log(probas), np.log(counts + 0.5), *further_odds])  # Jeffreys's half
     votes = sparse.diags_array(n_votes**-0.5) @ patterns.votes[patterns.of_item]

@@ -46,12 +46,28 @@ class VoteModel:
     earlier: np.ndarray  # each worker's earlier (right, wrong) votes
     class_prior: np.ndarray  # NaN where the user gave none
     gold: np.ndarray  # each item's class code, or -1
-    ordered: bool = False
     constants: Constants = DEFAULTS
 
     @cached_property
     def patterns(self) -> Patterns:
         return Patterns.of(self.votes, len(self.class_prior), self.gold[:, None] + 1)
+
+    @cached_property
+    def strength(self) -> float:
+        """The votes that the crowd counts for in each worker's matrix: more, if they are alike."""
+        patterns = self.patterns
+        shares = normalised(patterns.counts + 1e-9) * patterns.has_overlap[:, None]
+        rows, sample = patterns.sample(patterns.has_overlap)
+
+        def score(strength: float) -> float:
+            workers = HierarchicalWorkers.fit(
+                patterns, shares, self.earlier, strength, self.constants
+            )
+            return round(workers.log_predictive(sample, shares[rows]), 6)
+
+        return max(
+            self.constants.prior_votes * self.constants.strength_step ** np.arange(3), key=score
+        )
 
     def fit(self, feature_odds: np.ndarray | None = None) -> VoteFit:
         """`feature_odds` is what a classifier adds to each item's log odds, out of fold."""
@@ -60,10 +76,10 @@ class VoteModel:
         if feature_odds is not None:  # odds within half a nat teach the same of the workers
             traits = patterns.of_item[:, None], (2 * feature_odds).round()
             patterns = Patterns.of(self.votes, patterns.n_classes, *traits)
-        counts = patterns.counts(self._vote_weights())
+        counts = patterns.weighted_counts(self._vote_weights())
         vote_shares = normalised(counts + 1e-9)
         prior = constants.prior_items * normalised(patterns.sizes @ vote_shares + 1)
-        anchor = pair_shares(patterns, patterns.counts(np.ones(patterns.n_workers)), prior)
+        anchor = pair_shares(patterns, prior)
         batch = batch_log_odds(patterns, vote_shares, prior)
 
         gold = self.gold[patterns.example]
@@ -76,7 +92,9 @@ class VoteModel:
         change, n_iter = np.inf, 0
         while change > constants.tolerance and n_iter < constants.max_iter:
             judging = probas * checked[:, None]
-            workers = HierarchicalWorkers.fit(patterns, judging, self.earlier, constants)
+            workers = HierarchicalWorkers.fit(
+                patterns, judging, self.earlier, self.strength, constants
+            )
             evidence = workers.log_evidence(patterns, judging)
             shares = mixed(normalised(patterns.sizes @ probas + 1), anchor, constants.pair_weight)
             log_shares = np.log(with_class_prior(shares, self.class_prior))

@@ -23,7 +23,9 @@ def describe_workers(
     """`beliefs` hold the known answers fixed, and `held_out` has no item's own answer in it."""
     patterns, constants = model.patterns, model.constants
     judging = np.where((fit.checked | (audit >= 0))[:, None], beliefs, 0)
-    workers = HierarchicalWorkers.fit(patterns, patterns.means(judging), model.earlier, constants)
+    workers = HierarchicalWorkers.fit(
+        patterns, patterns.means(judging), model.earlier, constants.prior_votes, constants
+    )
     model_variance = constants.accuracy_error**2 * max(fit.dependence, fit.unidentified)
     bias, model_variance = _audited_error(y, model_variance, audit, held_out)
 

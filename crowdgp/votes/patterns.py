@@ -1,11 +1,33 @@
 """The votes as distinct patterns, so that work follows what differs and not what repeats."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+
+BLOCK_CELLS = 40_000  # votes x classes
+SAMPLE_VOTES = 100_000
+
+
+@dataclass(frozen=True)
+class Block:
+    """A run of patterns, and their votes one after another."""
+
+    rows: np.ndarray
+    starts: np.ndarray  # where each pattern's votes begin
+    cell: np.ndarray  # of each vote
+    weight: np.ndarray
+
+    @property
+    def votes(self) -> np.ndarray:
+        return np.arange(len(self.cell))
+
+    def for_each_vote(self, values: np.ndarray) -> np.ndarray:
+        """From a value or a row for each pattern, a value or a column for each vote."""
+        lengths = np.diff(self.starts, append=len(self.cell))
+        return values.take(self.rows, axis=0).T.repeat(lengths, axis=-1)
 
 
 @dataclass(frozen=True)
@@ -20,6 +42,7 @@ class Patterns:
     label: np.ndarray
     n_workers: int
     n_classes: int
+    sizes: np.ndarray  # how many items have each pattern; those without votes count for nothing
     of_item: np.ndarray  # each item's pattern
     example: np.ndarray  # an item of each pattern
 
@@ -32,24 +55,45 @@ class Patterns:
         columns = (used.cumsum(dtype=np.int32) - 1)[votes.indices]
         votes = sparse.csr_array((votes.data, columns, votes.indptr), (len(example), used.sum()))
         worker, label = np.divmod(np.flatnonzero(used), n_classes)
-        return cls(votes, worker, label, matrix.shape[1] // n_classes, n_classes, of_item, example)
+        sizes = np.where(np.diff(votes.indptr) > 0, np.bincount(of_item), 0.0)
+        n_workers = matrix.shape[1] // n_classes
+        return cls(votes, worker, label, n_workers, n_classes, sizes, of_item, example)
 
     @cached_property
-    def sizes(self) -> np.ndarray:
-        """How many items have each pattern. Those without votes count for nothing."""
-        return np.bincount(self.of_item) * (np.diff(self.votes.indptr) > 0.0).astype(float)
+    def blocks(self) -> list[Block]:
+        """The patterns that have votes, in runs that are small enough for the processor's cache."""
+        votes, voted = self.votes, np.flatnonzero(self.sizes)
+        n_blocks = min(len(voted), 1 + votes.nnz * self.n_classes // BLOCK_CELLS)
+        blocks = []
+        for rows in np.array_split(voted, n_blocks) if n_blocks else ():
+            run = slice(votes.indptr[rows[0]], votes.indptr[rows[-1] + 1])
+            starts = votes.indptr[rows] - run.start
+            blocks.append(Block(rows, starts, votes.indices[run], votes.data[run]))
+        return blocks
+
+    def sample(self, among: np.ndarray) -> tuple[np.ndarray, "Patterns"]:
+        """The rows and votes of some of these patterns, chosen by content and not by their ids."""
+        keys = (self.votes @ self.by_cell(np.ones(len(among)))).round()
+        step = 1 + self.votes.nnz // SAMPLE_VOTES
+        rows = np.flatnonzero(among & (keys % step == 0))
+        return rows, replace(self, votes=self.votes[rows], sizes=self.sizes[rows])
 
     @cached_property
     def n_votes(self) -> np.ndarray:
         return self.votes @ np.ones(len(self.label))
 
-    @property
+    @cached_property
     def has_overlap(self) -> np.ndarray:
         """Whether more than one worker voted."""
         return self.n_votes.round() > 1
 
-    def counts(self, weights: np.ndarray) -> np.ndarray:
-        """Patterns x classes: the votes for each, with a weight for each worker."""
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """Patterns x classes: the votes for each."""
+        return self.weighted_counts(np.ones(self.n_workers))
+
+    def weighted_counts(self, weights: np.ndarray) -> np.ndarray:
+        """The same, with a weight for each worker."""
         return self.votes @ self.tally(weights).toarray()
 
     def tally(self, weights: np.ndarray) -> sparse.csr_array:

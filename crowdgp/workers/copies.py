@@ -122,7 +122,7 @@ class _Agreement:
         np.fill_diagonal(overlap, 0)
         self.overlap = overlap * (overlap >= MIN_OVERLAP)
         shared, chance, same = np.maximum(overlap, 1), 0 * overlap, 0 * overlap
-        for votes in said:
+        for votes in said if self.overlap.any() else ():
             shares = (votes.T @ voted).toarray() / shared
             chance, same = chance + shares * shares.T, same + (votes.T @ votes).toarray() / shared
         self.covariance, self.room = same - chance, np.maximum(1 - chance, 1e-9)
