@@ -2,6 +2,7 @@
 
 import io
 import sys
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -45,9 +46,10 @@ def fit(
     inputs = [*labels, options.get("features"), options.get("ids")]
     _refuse_to_replace(out, names, inputs + [one for one in answers if one.name not in READ_BACK])
     check_folder(out, names)
-    result = fit_project(project, chosen, out, embed, questions, max_per_worker, say)
+    with warnings.catch_warnings(record=True) as caught:  # some of them are notes too
+        result = fit_project(project, chosen, out, embed, questions, max_per_worker, say)
     written = write_outputs(result, out, notice)
-    for note in result.notes:
+    for note in dict.fromkeys([*result.notes, *(str(one.message) for one in caught)]):
         say(f"Note: {note}")
     say("".join(f"\n{section.name}: {section.sentence}" for section in result.sections) + "\n")
     say("\n".join(written))

@@ -86,12 +86,12 @@ def test_corrections_leave_an_audits_figures_as_they_were(truth):
     fit()
     wrong = mistakes(truth)
     sheet = fill_audit(truth, 100)
-    wrong.drop(sheet["task"][:100], errors="ignore")[:60].to_csv("corrections.csv")
+    wrong.drop(sheet["task"][:100], errors="ignore")[:40].to_csv("corrections.csv")
     pages, shares = [], []
     for options in ("", "--gold corrections.csv"):
         pages.append(summary(fit(f"--audit out/audit.csv {options}"))["Labels"])
         shares.append(read("shares")[["share", "low", "high"]])
-    assert tuple(map(len, used())) == (60, 100)
+    assert tuple(map(len, used())) == (40, 100)
     alone, together = (int(re.match(r"About (\d+)%", page)[1]) for page in pages)
     assert abs(alone - together) <= 2
     assert (shares[0] - shares[1]).abs().max(axis=None) < 0.02

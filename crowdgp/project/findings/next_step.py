@@ -54,6 +54,8 @@ def _audit_step(question: Question, sheet: AuditSheet) -> str:
             f"The audit lacks {counted(sheet.n_passed_over, 'item')} that it should hold, which "
             f"were skipped or came with later votes, so it may be biased. {request}"
         )
+    if len(forecast) == 1:
+        return f"{request} That gives every item a known answer."
     sizes = listed((f"{size:,}" for size in forecast["answers"]), "or")
     margins = listed((f"±{question.difference_style(one)}" for one in forecast["margin"]), "or")
     subject = question.figure_name

@@ -34,13 +34,9 @@ def basis(questions: Sequence[Question]) -> str:
 
 
 def gold_measures_nothing(questions: Sequence[Question]) -> str:
-    n_gold = sum(len(question.votes.gold) for question in questions)
-    if not n_gold or any(len(question.audit) for question in questions):
+    if any(len(one.audit) for one in questions) or all(one.votes.gold.empty for one in questions):
         return ""
-    return (
-        f" The {counted(n_gold, 'known answer')} may not be typical, and so cannot measure it. "
-        "Pass a random sample with `audit=`."
-    )
+    return " Your known answers may not be typical. Pass a random sample with `audit=`."
 
 
 def groups_section(question: Question) -> list[Section]:
