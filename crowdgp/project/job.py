@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from crowdgp.baselines.voting import VoteAggregator
@@ -29,7 +28,6 @@ from crowdgp.project.sheets import save_csv
 from crowdgp.project.wording import counted
 from crowdgp.readers import read_features
 from crowdgp.votes.comparisons import Comparisons
-from crowdgp.votes.ids import preview
 
 KINDS = {EachQuestion: questions, CrowdScores: scores, CrowdRanking: ranking}
 
@@ -72,12 +70,6 @@ def _model_of_classes(project: Project, name: str) -> Any:
         model.set_params(random_state=0)
     if project.features is None and name != "crowdgp" and not isinstance(model, VoteAggregator):
         raise ValueError(f"{name} needs features. Give `features=` or `text_column=`.")
-    for y in project.votes.values():
-        if len(y.classes) != 2 and not get_tags(model).classifier_tags.multi_class:
-            raise ValueError(
-                f"{name} takes two classes, but the votes have {preview(y.classes)}. "
-                "Choose `model='crowdgp'`."
-            )
     return model
 
 
