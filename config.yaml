@@ -113,6 +113,7 @@ experiments:
     figures:
       gp-figure-12.png: Test AUC and training time on Music Genre, one against all.
       gp-figure-13.png: Test AUC on Sentence Polarity.
+  gp-many-classes: {smoke: {runs: 1}, quick: {runs: 3}, writes: [gp-many-classes.csv], default: false}
   vff-prior:
     quick: {sizes: [5000], widths: [10, 30, 70, 150], priors: [0.1]}
     paper: {sizes: [5000, 15000], widths: [10, 30, 50, 90, 150], priors: [0.1, 0.3], runs: 2}
