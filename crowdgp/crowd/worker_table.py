@@ -53,7 +53,7 @@ def describe_workers(
     answered = y.select_votes(known[y.task_codes] >= 0)
     n_known = _by_worker(answered, 1.0)
     right = _by_worker(answered, answered.label_codes == known[answered.task_codes])
-    flags = flag_workers(y, beliefs) if fit.unidentified < 0.5 else ""
+    flags = flag_workers(y, beliefs, known) if fit.unidentified < 0.5 else ""
     return workers, table.assign(
         copy_group=copy_group,
         weight=weight,

@@ -3,23 +3,31 @@
 import numpy as np
 
 from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ratings import best_classes
+from crowdgp.votes.ratings import best_classes, class_values
+from crowdgp.workers.raters import Raters
 
 USEFUL_MARGIN = 0.15  # of accuracy over chance: no worker this good should be called a spammer
 CERTAINTY = 2.75  # standard errors
 
 
-def flag_workers(y: Annotations, probas: np.ndarray) -> np.ndarray:
+def flag_workers(y: Annotations, probas: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
     """For each worker "spammer", "adversary" or "", against the likeliest labels in `probas`.
 
     A worker's skill J is how often they know the class; otherwise they answer by habit h:
     p(l | k) = J [l = k] + (1 - J) h_l. Where the classes that they meet have shares m,
     J = (accuracy - h·m) / (1 - m·m). A spammer's J is surely too low to be useful and no clear
     gain on zero. An adversary's is surely below zero.
+
+    On a scale, a worker who leans seldom hits the label and is still useful. So ordered classes
+    are flagged as scores are, against the other workers and the `known` class codes.
     """
     n_workers, n_classes = len(y.workers), probas.shape[1]
     if n_classes == 1:
         return np.full(n_workers, "")
+    if y.ordered:
+        values = class_values(y.classes)
+        gold = None if known is None else np.append(values, np.nan)[known]
+        return Raters(y, values[y.label_codes], gold).fit().flags
     labels = best_classes(probas).astype(np.int16)[y.task_codes]
     cells = y.worker_codes * np.int32(n_classes) + labels
     met = np.bincount(cells, y.weights, n_workers * n_classes).reshape(n_workers, n_classes)
@@ -40,9 +48,6 @@ def flag_workers(y: Annotations, probas: np.ndarray) -> np.ndarray:
     accused = accuracy - blind < useful * (1 - blind)
     adversary = (surprise(0) < -CERTAINTY) & (gain < -useful / 2 / (n_classes - 1) * room)
     spammer = (surprise(useful) < -CERTAINTY) & (gain < useful / 2 * room)
-    if y.ordered:  # a lean on a scale is no fault, however seldom it hits the label
-        tracking = _correlations(y, labels)
-        adversary, spammer = adversary & (tracking < 0), spammer & (tracking < 2 * USEFUL_MARGIN)
     return np.select([accused & adversary, accused & spammer], ["adversary", "spammer"], "")
 
 
@@ -52,14 +57,3 @@ def _gain_variance(skill: float, habit: np.ndarray, met: np.ndarray) -> np.ndarr
     first = skill * (1 - met) + (1 - skill) * (habit - chance)
     second = skill * (1 - met) ** 2 + (1 - skill) * (habit * (1 - 2 * met) + square)
     return (met * (second - first**2)).sum(axis=1).clip(0)
-
-
-def _correlations(y: Annotations, labels: np.ndarray) -> np.ndarray:
-    """For each worker, between their ratings and the labels of those votes' items."""
-
-    def means(values: np.ndarray) -> np.ndarray:
-        return np.bincount(y.worker_codes, y.weights * values, len(y.workers)) / sizes
-
-    sizes = y.labels_per_worker().clip(1)
-    given, true = (codes - means(codes)[y.worker_codes] for codes in (y.label_codes, labels))
-    return means(given * true) / np.sqrt(means(given**2) * means(true**2) + 1e-12)

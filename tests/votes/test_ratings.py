@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from crowdgp import Annotations
+from crowdgp import Annotations, CrowdGP
 from crowdgp.baselines import MajorityVote
 from crowdgp.votes.ratings import class_values, median_classes
 
@@ -46,3 +46,14 @@ def test_ratings_labels_and_leans_by_hand():
 def test_a_bad_order_is_refused(options, message):
     with pytest.raises(ValueError, match=message):
         Annotations.from_matrix([[1, 2]], **options)
+
+
+def test_outliers_on_five_points_are_flagged_and_a_lenient_worker_is_not():
+    rng = np.random.default_rng(0)
+    ratings = rng.normal(rng.uniform(1, 5, (80, 1)), 0.6, (80, 30))
+    ratings[:, 4] += 1.5
+    scrambled = rng.random((80, 4)) < 0.85
+    ratings[:, :4] = np.where(scrambled, rng.permuted(ratings[:, :4], axis=0), ratings[:, :4])
+    y = Annotations.from_matrix(ratings.round().clip(1, 5), order=range(1, 6))
+    flags = CrowdGP().fit(None, y).annotators_["flag"]
+    assert flags.tolist() == ["spammer"] * 4 + [""] * 26
