@@ -246,8 +246,9 @@ class VFFGPCR(_FourierGPCR):
     sensitivity_prior, specificity_prior : default (2, 1)
         Weaker than `RFFGPCR`'s, because learnt frequencies would fit a trusted worker's mistakes.
     tol : float, default 5e-4
-        Without pursuit, the gain must stay under `tol` for one iteration for each 2,000 voted
-        items, at least 3 and at most 50, so that a plateau does not end the fit.
+        So that a plateau does not end the fit, the gain must stay under `tol` for many iterations
+        in a row: one for each 2,000 voted items, from 3 to 50, or 10 after pursuit.
+    max_iter : int, default 500
 
     Examples
     --------

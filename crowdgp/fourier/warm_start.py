@@ -16,6 +16,7 @@ PILOT_ROWS = 8000
 PILOT_ITERATIONS = 30
 PILOT_SLACK = 4  # times the tolerance: a subsample's optimum is not the one that is wanted
 PURSUIT_ROWS = 100_000
+PURSUIT_PATIENCE = 10  # the long plateau is behind it, but the gains still come unevenly
 BATCH_ROWS = 2000
 GROUP_SIZE = 4  # frequencies that move together
 ADAM_STEPS = 200
@@ -82,7 +83,7 @@ def from_pursuit(latent: RandomFrequencies, samples: Subsamples) -> Start:
         residual -= phi @ to_float32(np.linalg.solve(gram, phi.T @ residual))
     search = latent.search()
     search.restart(np.append(search.theta[0], frequencies))
-    return Start(search, samples.whole.first_moments())
+    return Start(search, samples.whole.first_moments(), PURSUIT_PATIENCE)
 
 
 def _climb_periodogram(
