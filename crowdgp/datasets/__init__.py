@@ -1,6 +1,7 @@
 """Simulators and checksummed loaders of public data."""
 
 from crowdgp.datasets.dataset import Dataset
+from crowdgp.datasets.other_answers import load_framing, load_population, load_summeval
 from crowdgp.datasets.real import (
     load_bbc,
     load_music,
@@ -33,10 +34,13 @@ __all__ = [
     "cubes_profile",
     "load_bbc",
     "load_cubes",
+    "load_framing",
     "load_music",
     "load_polarity",
     "load_polarity_text",
+    "load_population",
     "load_sphere",
+    "load_summeval",
     "load_votes",
     "make_comparisons",
     "make_copied_judges",

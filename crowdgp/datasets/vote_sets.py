@@ -46,13 +46,22 @@ def load_votes(name: str) -> Dataset:
     """
     if name not in VOTE_SETS:
         raise ValueError(f"There is no vote set {name!r}. Choose from {', '.join(VOTE_SETS)}.")
-    read = _judges if name in JUDGE_SETS else _ceka if name in _CEKA_SETS else _crowd
+    read = judged_votes if name in JUDGE_SETS else _ceka if name in _CEKA_SETS else _crowd
     votes, truth = read(name)
     y = Annotations.from_frame(votes)
     groups = pd.Series(y.tasks.str.split("__").str[1]) if FAMILIES[name] == "summeval" else None
     codes = positions(truth.reindex(y.tasks), y.classes)
     ordered = name == "web" or name in _RATED_BY_JUDGES
     return Dataset(None, replace(renumbered(y), groups=groups, ordered=ordered), codes)
+
+
+def read_judgements(folder: str, who: str) -> pd.DataFrame:
+    """The long table of one judge set's answers, by the models ("llm") or the people ("human")."""
+    answers = json.loads(fetch(f"judges/{folder}/{who}_annotations.json").read_bytes())
+    wide = pd.DataFrame(answers).rename_axis("task")
+    return (
+        wide.melt(var_name="worker", value_name="label", ignore_index=False).dropna().reset_index()
+    )
 
 
 def _crowd(name: str) -> tuple[pd.DataFrame, pd.Series]:
@@ -67,17 +76,10 @@ def _ceka(name: str) -> tuple[pd.DataFrame, pd.Series]:
     return votes, truth["truth"]
 
 
-def _judges(name: str) -> tuple[pd.DataFrame, pd.Series]:
+def judged_votes(name: str) -> tuple[pd.DataFrame, pd.Series]:
     """The truth is the median or the outright majority of two people or more."""
     folder, _, aspect = name.partition("_") if FAMILIES[name] == "summeval" else (name, "", "")
-    models, people = (
-        pd.DataFrame(json.loads(fetch(f"judges/{folder}/{who}_annotations.json").read_bytes()))
-        .rename_axis("task")
-        .melt(var_name="worker", value_name="label", ignore_index=False)
-        .dropna()
-        .reset_index()
-        for who in ("llm", "human")
-    )
+    models, people = (read_judgements(folder, who) for who in ("llm", "human"))
     answers = people[people["task"].duplicated(keep=False)].groupby("task")["label"]
     if name in _RATED_BY_JUDGES:
         truth = answers.median()  # one between two ratings matches no class, so is no truth

@@ -1,8 +1,9 @@
 """One model for each of several questions."""
 
+import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,18 +12,27 @@ from sklearn.utils.validation import check_is_fitted
 
 from crowdgp.base import Features
 from crowdgp.crowd.estimators import CrowdGP
+from crowdgp.crowd.model import BaseCrowdModel
 from crowdgp.kinds.scores import CrowdScores
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.questions import Questions, by_question, naming
+from crowdgp.votes.ratings import class_values
 from crowdgp.votes.scores import Scores
 from crowdgp.workers.flags import flag_workers
 from crowdgp.workers.raters import Raters
 
-AnswersByQuestion = Mapping | pd.DataFrame | None
+AnswersByQuestion: TypeAlias = Mapping | pd.DataFrame | None
+YES_OR_NO = {"no", "yes", "0", "1", "false", "true"}
+# Both terms count a blank like a tick, but workers miss far more tags than they invent. Half of
+# the pairs' weight stays, without which the shares drift on three votes an item.
+TAG_CONSTANTS = {"pooling": 0.0, "pair_weight": 0.2}
 
 
 class EachQuestion(BaseEstimator):
     """Fits a copy of a model to each question, and judges each worker on all their answers.
+
+    On a yes-or-no question, `CrowdGP` and `CrowdClassifier` allow for workers who leave true tags
+    unticked. docs/questions.md says how.
 
     Parameters
     ----------
@@ -76,19 +86,20 @@ class EachQuestion(BaseEstimator):
         }
         self.models_: dict[Hashable, Any] = {}
         for name, votes in y.items():
-            model = CrowdGP() if self.estimator is None else clone(self.estimator)
             given = {kind: answers[name] for kind, answers in known.items() if name in answers}
-            with naming(name):
-                self.models_[name] = model.fit(X, votes, **given)
+            with naming(name), warnings.catch_warnings(record=True) as caught:
+                self.models_[name] = self._model_for(votes).fit(X, votes, **given)
+            for warning in caught:
+                warnings.warn(f"Question {name!r}: {warning.message}", warning.category, 2)
 
-        if isinstance(model, CrowdScores):
+        workers = pd.DataFrame({"n_labels": _stacked(y).labels_per_worker()}, y.workers)
+        if isinstance(self.estimator, CrowdScores):
             labels = {name: model.scores_["score"] for name, model in self.models_.items()}
-            workers = pd.DataFrame({"flag": _flags_of_scores(y)}, y.workers)
+            workers["flag"] = _flags_on_scales(y, [Scores(votes).values for votes in y.values()])
         else:
             labels = {name: model.labels_ for name, model in self.models_.items()}
-            workers = self._workers_of_classes(y)
+            workers = workers.join(self._judge_workers(y))
         self.labels_ = pd.DataFrame(labels).rename_axis(columns="question")
-        workers.insert(0, "n_labels", _stacked(y).labels_per_worker())
         self.annotators_ = workers.iloc[:0] if votes.anonymous else workers
         self.notes_ = self._notes()
         return self
@@ -100,20 +111,30 @@ class EachQuestion(BaseEstimator):
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame(answers, index).rename_axis(columns="question")
 
-    def _workers_of_classes(self, y: Questions) -> pd.DataFrame:
-        results = [model.results() for model in self.models_.values()]
-        tables = pd.concat([result.workers for result in results]).query("n_labels > 0")
+    def _model_for(self, votes: Annotations) -> Any:
+        model = CrowdGP() if self.estimator is None else clone(self.estimator)
+        is_tag = {str(label).lower() for label in votes.classes} <= YES_OR_NO
+        if is_tag and isinstance(model, BaseCrowdModel):
+            model.constants = replace(model.constants, **TAG_CONSTANTS)
+        return model
+
+    def _judge_workers(self, y: Questions) -> pd.DataFrame:
+        results = {name: model.results() for name, model in self.models_.items()}
+        tables = pd.concat([result.workers for result in results.values()]).query("n_labels > 0")
         right = (tables["accuracy"] * tables["n_labels"]).groupby(level=0).sum()
         accuracy = right / tables["n_labels"].groupby(level=0).sum()
+        copied = (tables["flag"] == "copier").groupby(level=0).mean().reindex(y.workers)
 
-        probas = [pd.DataFrame(result.probas.loc[y.tasks].to_numpy()) for result in results]
-        by_position = pd.concat(probas).fillna(0).to_numpy()
-        codes = np.concatenate([votes.label_codes for votes in y.values()])
-        stacked = replace(_stacked(y), classes=np.arange(by_position.shape[1]), label_codes=codes)
-        flags = pd.Series(flag_workers(stacked, by_position), y.workers)
-        copies = (tables["flag"] == "copier").groupby(level=0).mean().reindex(y.workers) > 0.5
-        table = {"accuracy": accuracy, "flag": flags.mask(copies & (flags == ""), "copier")}
-        return pd.DataFrame(table, y.workers)
+        flags = np.where(copied > 0.5, "copier", "")
+        scales = {name: votes for name, votes in y.items() if votes.ordered}
+        if scales:
+            ratings = [class_values(votes.classes)[votes.label_codes] for votes in scales.values()]
+            flags = np.where(flags == "", _flags_on_scales(scales, ratings), flags)
+        choices = {name: votes for name, votes in y.items() if not votes.ordered}
+        if choices:
+            probas = [results[name].probas.loc[y.tasks].to_numpy() for name in choices]
+            flags = np.where(flags == "", _flags_on_choices(choices, probas), flags)
+        return pd.DataFrame({"accuracy": accuracy, "flag": pd.Series(flags, y.workers)}, y.workers)
 
     def _notes(self) -> list[str]:
         questions: dict[str, list[str]] = {}
@@ -126,24 +147,24 @@ class EachQuestion(BaseEstimator):
         ]
 
 
-def _stacked(y: Questions) -> Annotations:
+def _stacked(y: Mapping[Hashable, Annotations]) -> Annotations:
     """Who answered what, with an item for each pair of a question and an item, and no labels."""
-    n_items = len(y.tasks)
-    items = [number * n_items + votes.task_codes for number, votes in enumerate(y.values())]
+    first = next(iter(y.values()))
+    items = [number * len(first) + votes.task_codes for number, votes in enumerate(y.values())]
     workers = np.concatenate([votes.worker_codes for votes in y.values()])
-    return Annotations(
-        pd.RangeIndex(len(y) * n_items),
-        y.workers,
-        np.zeros(1),
-        np.concatenate(items),
-        workers,
-        np.zeros_like(workers),
-        ordered=any(votes.ordered for votes in y.values()),
-    )
+    tasks = pd.RangeIndex(len(y) * len(first))
+    codes = np.concatenate(items), workers, np.zeros_like(workers)
+    return Annotations(tasks, first.workers, np.zeros(1), *codes)
 
 
-def _flags_of_scores(y: Questions) -> np.ndarray:
-    values = [Scores(votes).values for votes in y.values()]
-    standardised = np.concatenate([(part - part.mean()) / (part.std() or 1) for part in values])
-    stacked = _stacked(y)
-    return Raters(stacked, standardised, np.full(len(stacked), np.nan)).fit().flags
+def _flags_on_choices(y: Mapping[Hashable, Annotations], probas: list[np.ndarray]) -> np.ndarray:
+    """A class counts by its position, so that a habit of picking the first shows as one."""
+    padded = pd.concat(map(pd.DataFrame, probas)).fillna(0).to_numpy()
+    codes = np.concatenate([votes.label_codes for votes in y.values()])
+    stacked = replace(_stacked(y), classes=np.arange(padded.shape[1]), label_codes=codes)
+    return flag_workers(stacked, padded)
+
+
+def _flags_on_scales(y: Mapping[Hashable, Annotations], scores: list[np.ndarray]) -> np.ndarray:
+    standardised = np.concatenate([(part - part.mean()) / (part.std() or 1) for part in scores])
+    return Raters(_stacked(y), standardised).fit().flags

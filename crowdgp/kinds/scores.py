@@ -92,7 +92,7 @@ class CrowdScores(BaseEstimator):
         """
         if not isinstance(y, Scores | Annotations):
             raise ValueError("CrowdScores needs Scores. Wrap a table in Scores.from_frame.")
-        vars(self).clear()
+        self.__dict__.clear()  # it has no parameters, only the results of any earlier fit
         X, votes = match_items(X, y.votes if isinstance(y, Scores) else y)
         if votes.n_votes == 0:
             raise ValueError("There are no scores: every label is missing.")

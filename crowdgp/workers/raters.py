@@ -25,7 +25,8 @@ class Raters:
     After `fit`, each item has a `value`, and each worker a `bias`, a variance `noise` and a flag.
     """
 
-    def __init__(self, y: Annotations, scores: np.ndarray, gold: np.ndarray) -> None:
+    def __init__(self, y: Annotations, scores: np.ndarray, gold: np.ndarray | None = None) -> None:
+        gold = np.full(len(y), np.nan) if gold is None else gold
         self.y = y
         self.scores = scores
         self.gold = gold
