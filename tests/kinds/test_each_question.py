@@ -89,12 +89,13 @@ def test_tags_that_workers_often_miss_are_recovered():
     assert (ours == truth).mean() >= (CrowdGP().fit(None, votes).labels_ == truth).mean()
 
 
-def test_even_errors_on_few_items_do_no_worse_than_the_vote():
-    truth = (np.arange(40) % 4 == 0).astype(int)
+def test_allowing_for_missed_tags_costs_little_where_errors_are_even():
+    truth = (np.arange(100) % 4 == 0).astype(int)
     workers = binary_confusions([0.8] * 3, [0.8] * 3)
-    y = Questions({seed: simulate_votes(truth, workers, None, seed) for seed in range(30)})
-    ours, vote = (EachQuestion(model).fit(None, y).labels_ for model in (None, MajorityVote()))
-    assert ours.eq(truth, axis=0).mean(axis=None) > vote.eq(truth, axis=0).mean(axis=None) - 0.01
+    y = Questions({seed: simulate_votes(truth, workers, None, seed) for seed in range(20)})
+    ours = EachQuestion().fit(None, y).labels_.eq(truth, axis=0).mean(axis=None)
+    alone = np.mean([CrowdGP().fit(None, votes).labels_ == truth for votes in y.values()])
+    assert ours > alone - 0.01
 
 
 def test_errors_and_warnings_name_their_question(job):
