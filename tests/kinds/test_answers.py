@@ -1,5 +1,8 @@
 """The data classes of questions, scores and comparisons."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,3 +100,11 @@ def test_questions_from_separate_votes_match_ids_spelt_differently():
     y = Questions({"one": one, "other": other})
     assert (len(y.tasks), len(y.workers)) == (2, 1)
     assert y["other"].is_voted().tolist() == [False, True]
+
+
+@pytest.mark.parametrize("page", ["questions", "scores", "comparisons"])
+def test_the_manuals_examples_run(page):
+    text = (Path(__file__).parents[2] / f"docs/{page}.md").read_text(encoding="utf-8")
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), names)
+    assert names["model"].annotators_.index.tolist() == ["ann", "bob"]
