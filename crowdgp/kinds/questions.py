@@ -25,7 +25,7 @@ AnswersByQuestion: TypeAlias = Mapping | pd.DataFrame | None
 YES_OR_NO = {"no", "yes", "0", "1", "false", "true"}
 # Both terms count a blank like a tick, but workers miss far more tags than they invent. Half of
 # the pairs' weight stays, without which the shares drift on three votes an item.
-TAG_CONSTANTS = {"pooling": 0.0, "pair_weight": 0.2}
+TAG_CONSTANTS: dict[str, Any] = {"pooling": 0.0, "pair_weight": 0.2}
 
 
 class EachQuestion(BaseEstimator):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from crowdgp.votes.ids import encode, positions, preview
+from crowdgp.votes.questions import check_columns
 
 OUTCOMES = {"left": 1.0, "right": 0.0, "tie": 0.5}
 
@@ -60,12 +61,7 @@ class Comparisons:
         missing : label or list
             Labels, such as "skip", that are no verdict.
         """
-        absent = [name for name in ("left", "right", "label") if name not in frame.columns]
-        if absent:
-            raise ValueError(
-                f"Comparisons need columns left, right and label; {preview(absent)} is not among "
-                f"{preview(frame.columns, 10)}."
-            )
+        check_columns(frame, ["left", "right", "label"])
         label_codes, labels = encode(frame["label"], missing=missing)
         frame = frame[label_codes >= 0]
         item_codes, items = encode(pd.concat([frame["left"], frame["right"]]))

@@ -64,7 +64,7 @@ class Questions(Mapping[Hashable, Annotations]):
         order : list or mapping, optional
             The scale of every question, from lowest to highest, or `{name: scale}` for some.
         """
-        _check_columns(frame, [*COLUMNS, "question"])
+        check_columns(frame, [*COLUMNS, "question"])
         codes, names = encode(frame["question"])
         nameless = frame.index[(codes < 0) & frame["label"].notna()]
         if len(nameless):
@@ -106,7 +106,7 @@ class Questions(Mapping[Hashable, Annotations]):
         >>> y["dog"].to_frame()["label"].tolist()
         ['yes', 'no']
         """
-        _check_columns(frame, COLUMNS)
+        check_columns(frame, COLUMNS)
         rows = frame[COLUMNS].explode("label")
         ticks = Annotations.from_frame(rows, tasks, tags)
         seen = Annotations.from_frame(rows.assign(label=0), tasks)
@@ -173,7 +173,7 @@ def naming(question: Hashable) -> Iterator[None]:
         raise ValueError(f"Question {question!r}: {error}") from error
 
 
-def _check_columns(frame: pd.DataFrame, needed: list[str]) -> None:
+def check_columns(frame: pd.DataFrame, needed: list[str]) -> None:
     absent = [name for name in needed if name not in frame.columns]
     if absent:
         raise ValueError(
