@@ -22,7 +22,7 @@ from support.fingerprints import fingerprint
 from support.grid import Grid, slug
 from support.leaderboard import differences
 from support.machine import PEERS, describe_machine, installed
-from support.notebooks import arguments, code_cells, declared, prepare_papermill, question
+from support.notebooks import announcement, arguments, code_cells, declared, prepare_papermill, question
 
 
 configfile: "config.yaml"
@@ -97,6 +97,12 @@ def experiment_code(name, wildcards):
     return code(EXPERIMENTS[name].notebook, EXPERIMENTS[name].parameters if name != "claims" else ())
 
 
+def experiment_message(name):
+    it = EXPERIMENTS[name]
+    text = announcement(notebook(it.notebook), it.parameters if name != "claims" else {})
+    return text.replace("{", "{{").replace("}", "}}")  # Snakemake formats it
+
+
 def experiment_threads(name, wildcards):
     """A timed job takes every core of a machine that it shares, so that it runs alone."""
     cores = EXPERIMENTS[name].timed_cores
@@ -168,6 +174,8 @@ for name, experiment in EXPERIMENTS.items():
         resources:
             mem_mb=experiment.mem_mb,
             runtime=experiment.minutes,
+        message:
+            experiment_message(name)
         shell:
             "{PAPERMILL} {params.arguments} {log}"
 

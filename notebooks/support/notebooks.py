@@ -42,6 +42,18 @@ def declared(notebook: Path) -> set[str]:
     }
 
 
+def announcement(notebook: Path, parameters: dict[str, Any]) -> str:
+    """What a job says as it starts: the notebook, and its values that config.yaml replaces."""
+    lines = [f"Running {notebook.as_posix()}"]
+    for name, written in _written_values(notebook).items():
+        if name in parameters and written != repr(parameters[name]):
+            lines.append(
+                f"    config.yaml sets {name} = {parameters[name]!r}, so the notebook's "
+                f"{name} = {written} is not used."
+            )
+    return "\n".join(lines)
+
+
 def code_cells(notebook: Path, tag: str | None = None) -> list[str]:
     return [
         "".join(cell["source"])
@@ -53,6 +65,15 @@ def code_cells(notebook: Path, tag: str | None = None) -> list[str]:
 def question(notebook: Path) -> str:
     """The title."""
     return "".join(_cells(notebook)[0]["source"]).partition("\n")[0].lstrip("# ")
+
+
+def _written_values(notebook: Path) -> dict[str, str]:
+    return {
+        ast.unparse(statement.targets[0]): ast.unparse(statement.value)
+        for cell in code_cells(notebook, tag="parameters")
+        for statement in ast.walk(parse_cell(cell))
+        if isinstance(statement, ast.Assign)
+    }
 
 
 def _cells(notebook: Path) -> list[dict[str, Any]]:

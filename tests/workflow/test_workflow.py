@@ -12,7 +12,7 @@ from crowdgp.datasets import VOTE_SETS
 from crowdgp.files import atomic_path
 from support.grid import Grid
 from support.machine import job_cores
-from support.notebooks import arguments, question
+from support.notebooks import announcement, arguments, question
 
 ROOT = Path(__file__).parents[2]
 CONFIG = yaml.safe_load((ROOT / "config.yaml").read_text())
@@ -39,6 +39,21 @@ def test_every_grid_gives_notebooks_only_parameters_that_they_have(name):
         arguments(ROOT / f"notebooks/{experiment.notebook}.ipynb", experiment.parameters)
     with pytest.raises(ValueError, match="no parameter 'metod'"):
         arguments(ROOT / "notebooks/gp-run.ipynb", {"metod": "VFF"})
+
+
+def test_a_value_that_the_configuration_overrides_is_announced(tmp_path):
+    source = ["trials = 7\n", 'source = "bbc"\n', "seed = 0"]
+    cell = {"cell_type": "code", "metadata": {"tags": ["parameters"]}, "source": source}
+    path = tmp_path / "study.ipynb"
+    path.write_text(json.dumps({"cells": [cell]}))
+    _, told = announcement(path, {"trials": 3, "source": "bbc"}).splitlines()
+    assert "config.yaml sets trials = 3, so the notebook's trials = 7 is not used" in told
+
+
+def test_the_conda_environment_has_the_workflows_packages():
+    wanted = tomllib.loads((ROOT / "pyproject.toml").read_text())["dependency-groups"]["workflow"]
+    listed = re.findall(r"- (\S+)", (ROOT / "environment.yml").read_text())
+    assert set(wanted) <= set(listed)
 
 
 def test_cuts_are_one_switch():
