@@ -7,6 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 from crowdgp.classifier.training import Classifier, Trainer
+from crowdgp.compute.softmax import softmax
 from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.copies import find_followers
 
@@ -19,9 +20,6 @@ class Labels(Protocol):
     @property
     def evidence(self) -> np.ndarray:
         """Items x classes: the log likelihood of each class, without the item's features."""
-
-    @property
-    def targets(self) -> np.ndarray: ...
 
     @property
     def shares(self) -> np.ndarray: ...
@@ -54,13 +52,17 @@ def alternate(
         fit = refit(weights * classifier.log_odds)
         if n_rounds == last_round:
             break
-        # The workers are now better known. The classifier's own odds stay out of its targets,
-        # where they would confirm its errors.
-        tried = trainer.fit(fit.evidence, fit.shares, fit.targets)
+        # The workers are now better known, and so are the targets.
+        tried = trainer.fit(fit.evidence, fit.shares, targets_of(fit))
         if tried.gain < classifier.gain + FURTHER_GAIN * len(trainer.sample):
             break
         classifier = tried
     return classifier, fit, n_rounds
+
+
+def targets_of(fit: Labels) -> np.ndarray:
+    """The classifier's own odds stay out of its targets, where they would confirm its errors."""
+    return softmax(fit.evidence + np.log(fit.shares))
 
 
 def _prelabelled(y: Annotations, sample: np.ndarray, classifier: Classifier) -> np.ndarray:

@@ -20,3 +20,12 @@ def leaders(probas: np.ndarray) -> np.ndarray:
     """Items x classes: 1 for the most probable class, shared equally in a tie."""
     leading = probas >= probas.max(axis=1, keepdims=True) - 1e-12
     return leading / leading.sum(axis=1, keepdims=True)
+
+
+def held_fixed(probas: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """A copy that is certain of the known answers. `known` has class codes, or -1."""
+    rows = np.flatnonzero(known >= 0)
+    probas = probas.copy()
+    probas[rows] = 0
+    probas[rows, known[rows]] = 1
+    return probas

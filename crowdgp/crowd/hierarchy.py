@@ -137,3 +137,15 @@ class HierarchicalWorkers:
 
     def _odds_ratio(self, accuracy: np.ndarray) -> np.ndarray:
         return accuracy / (1 - accuracy) * ((1 - self.crowd_accuracy) / self.crowd_accuracy)
+
+
+def best_strength(patterns: Patterns, earlier: np.ndarray, constants: Constants) -> float:
+    """The s under which votes are best predicted, eq. (2). It is large if workers are alike."""
+    probas = normalised(patterns.counts + 1e-9) * patterns.has_overlap[:, None]
+    rows, sample = patterns.sample(patterns.has_overlap)
+
+    def score(strength: float) -> float:
+        workers = HierarchicalWorkers.fit(patterns, probas, earlier, strength, constants)
+        return round(workers.log_predictive(sample, probas[rows]), 6)
+
+    return max(constants.prior_votes * constants.strength_step ** np.arange(3), key=score)

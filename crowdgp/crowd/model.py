@@ -13,16 +13,16 @@ from sklearn.utils import check_random_state
 
 from crowdgp.base import CrowdEstimator, Features, Votes
 from crowdgp.classifier.predictor import Predictor
-from crowdgp.classifier.rounds import alternate
+from crowdgp.classifier.rounds import alternate, targets_of
 from crowdgp.classifier.training import Learner, Trainer
 from crowdgp.compute.rows import Blocks, Rows
 from crowdgp.compute.settings import COUNT, check_settings
-from crowdgp.compute.softmax import softmax
+from crowdgp.compute.softmax import held_fixed, softmax
 from crowdgp.crowd.class_prior import ClassPrior, class_prior_array, matched_to_prior
 from crowdgp.crowd.constants import DEFAULTS
 from crowdgp.crowd.notes import assumptions, warnings_about
 from crowdgp.crowd.recalibration import recalibrated
-from crowdgp.crowd.vote_model import VoteFit, VoteModel, held_fixed, mixed
+from crowdgp.crowd.vote_model import VoteModel, mixed
 from crowdgp.crowd.worker_table import describe_workers
 from crowdgp.results import FitResults
 from crowdgp.votes.annotations import Annotations
@@ -117,24 +117,24 @@ class BaseCrowdModel(CrowdEstimator):
     def _fit(self, rows: Rows | None, y: Annotations, gold: np.ndarray, audit: np.ndarray) -> None:
         known = np.maximum(gold, audit)
         voted = y.is_voted()
-        model, groups, fit = self._fit_votes(y, gold, known)
-        votes_alone = fit
+        model, groups = self._vote_model(y, gold, known)
+        fit = model.votes_alone
         feature_odds = []
         if rows is not None:
             seed = check_random_state(self.random_state).randint(2**31)
-            targets = held_fixed(fit.targets, known)
+            targets = held_fixed(targets_of(fit), known)
             used = voted | (known >= 0)
             trainer = Trainer(rows, self._learner, used, targets, fit.dependence, seed)
             classifier, fit, self.n_rounds_ = alternate(
-                trainer, fit, model.fit, y, self.max_rounds, self.progress
+                trainer, fit, model.with_features, y, self.max_rounds, self.progress
             )
             guesses = classifier.probas(voted).argmax(axis=1)
-            alike = guesses == votes_alone.probas[voted].argmax(axis=1)
+            alike = guesses == model.votes_alone.probas[voted].argmax(axis=1)
             self.classifier_agreement_ = float(alike.mean())
             feature_odds = [classifier.log_odds] if self.n_rounds_ else []
 
         panel = matched_to_prior(fit.probas, model.class_prior)
-        probas = matched_to_prior(softmax(fit.softened), model.class_prior)
+        probas = matched_to_prior(model.softened(fit), model.class_prior)
         tested = np.where(voted, audit, -1)  # only these answers say anything of the crowd
         beliefs = panel
         if (tested >= 0).any():
@@ -148,7 +148,7 @@ class BaseCrowdModel(CrowdEstimator):
 
         if rows is not None:
             if (known >= 0).any():  # a last round, so that new items gain from the answers too
-                evidence = _answered_evidence(model, votes_alone, known, tested, shares)
+                evidence = _answered_evidence(model, known, tested, shares)
                 classifier = trainer.fit(evidence, shares, held_fixed(probas, known))
             self.predictor_ = classifier.predictor
             probas[~voted] = classifier.probas(~voted)
@@ -163,22 +163,20 @@ class BaseCrowdModel(CrowdEstimator):
         self.effective_workers_ = float(table["weight"][table["n_labels"] > 0].sum())
         self._record_convergence(fit.converged, fit.n_iter)
 
-    def _fit_votes(
+    def _vote_model(
         self, y: Annotations, gold: np.ndarray, known: np.ndarray
-    ) -> tuple[VoteModel, list[Group], VoteFit]:
+    ) -> tuple[VoteModel, list[Group]]:
         earlier = beta_priors(self.worker_priors or {}, y.workers, "worker_priors", default=0.0)
         earlier = np.zeros((1, 2)) if y.anonymous else earlier
         class_prior = class_prior_array(self.class_prior, y.classes)
         groups = [] if y.anonymous else find_groups(y, known)
         votes = discounted_votes(y, groups)
         model = VoteModel(votes, earlier, class_prior, gold, self.constants)
-        fit = model.fit()
         # Where workers share their errors, experts who escape them look like copies.
-        if fit.dependence > 0.5 and any(group.may_be_experts for group in groups):
+        if model.votes_alone.dependence > 0.5 and any(group.may_be_experts for group in groups):
             groups = [group for group in groups if not group.may_be_experts]
             model = replace(model, votes=discounted_votes(y, groups))
-            fit = model.fit()
-        return model, groups, fit
+        return model, groups
 
     def _store_one_class(self, y: Annotations) -> None:
         table = pd.DataFrame({"n_labels": y.labels_per_worker(), "accuracy": 1.0}, y.workers)
@@ -216,10 +214,10 @@ def _answer_codes(
 
 
 def _answered_evidence(
-    model: VoteModel, fit: VoteFit, known: np.ndarray, tested: np.ndarray, shares: np.ndarray
+    model: VoteModel, known: np.ndarray, tested: np.ndarray, shares: np.ndarray
 ) -> np.ndarray:
     """The log likelihood of each class from the votes and the answers, without the features."""
-    probas = softmax(fit.evidence + np.log(shares))
+    probas = softmax(model.votes_alone.evidence + np.log(shares))
     if (tested >= 0).any():
-        probas = recalibrated(model, softmax(fit.softened), [], tested)
+        probas = recalibrated(model, model.softened(model.votes_alone), [], tested)
     return np.log(held_fixed(probas, known).clip(1e-12) / shares)

@@ -1,21 +1,16 @@
-"""Hierarchical Dawid-Skene, pooled with the plain vote and softened. See docs/model.md."""
+"""Hierarchical Dawid-Skene, pooled with the vote and softened. docs/model.md has the equations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse, special
 
-from crowdgp.compute.softmax import row_max, softmax
+from crowdgp.compute.softmax import held_fixed, row_max, softmax
+from crowdgp.crowd import diagnostics
 from crowdgp.crowd.class_prior import with_class_prior
 from crowdgp.crowd.constants import DEFAULTS, Constants
-from crowdgp.crowd.diagnostics import (
-    batch_log_odds,
-    error_correlation,
-    label_predictability,
-    pair_shares,
-)
-from crowdgp.crowd.hierarchy import HierarchicalWorkers
+from crowdgp.crowd.hierarchy import HierarchicalWorkers, best_strength
 from crowdgp.votes.patterns import Patterns
 from crowdgp.workers.confusions import normalised
 
@@ -25,19 +20,15 @@ class VoteFit:
     """Arrays are items x classes. None of them holds an item's own known answer."""
 
     evidence: np.ndarray  # the log likelihood of each class, from the votes
+    log_odds: np.ndarray  # with the class shares and the features
     probas: np.ndarray  # before softening
-    softened: np.ndarray  # log odds
+    n_votes: np.ndarray  # on each item; the features count as one
     checked: np.ndarray  # for each item, whether anything beside one vote speaks of it
     shares: np.ndarray  # one for each class
     dependence: float
     unidentified: float  # how far the workers' errors are beyond what agreement can show
     n_iter: int
     converged: bool
-
-    @property
-    def targets(self) -> np.ndarray:
-        """For a classifier: the probabilities from the votes, and not from its own odds."""
-        return softmax(self.evidence + np.log(self.shares))
 
 
 @dataclass(frozen=True)
@@ -54,82 +45,86 @@ class VoteModel:
 
     @cached_property
     def strength(self) -> float:
-        """The votes that the crowd counts for in each worker's matrix: more, if they are alike."""
-        patterns = self.patterns
-        shares = normalised(patterns.counts + 1e-9) * patterns.has_overlap[:, None]
-        rows, sample = patterns.sample(patterns.has_overlap)
+        return best_strength(self.patterns, self.earlier, self.constants)
 
-        def score(strength: float) -> float:
-            workers = HierarchicalWorkers.fit(
-                patterns, shares, self.earlier, strength, self.constants
-            )
-            return round(workers.log_predictive(sample, shares[rows]), 6)
+    @cached_property
+    def votes_alone(self) -> VoteFit:
+        return self._fit(self.patterns)
 
-        return max(
-            self.constants.prior_votes * self.constants.strength_step ** np.arange(3), key=score
-        )
+    def with_features(self, log_odds: np.ndarray) -> VoteFit:
+        """`log_odds` is what a classifier adds to each item's, out of fold."""
+        # Odds within half a nat teach the same of the workers, so they share a pattern.
+        traits = self.patterns.of_item[:, None], (2 * log_odds).round()
+        patterns = Patterns.of(self.votes, len(self.class_prior), *traits)
+        shared = patterns.means(log_odds)
+        fit = self._fit(patterns, shared)
+        own = fit.log_odds - shared[patterns.of_item] + log_odds
+        n_votes = np.where(log_odds.any(axis=1), fit.n_votes + 1, fit.n_votes)
+        return replace(fit, log_odds=own, probas=softmax(own), n_votes=n_votes)
 
-    def fit(self, feature_odds: np.ndarray | None = None) -> VoteFit:
-        """`feature_odds` is what a classifier adds to each item's log odds, out of fold."""
+    def softened(self, fit: VoteFit) -> np.ndarray:
+        """Probabilities for votes that share their errors, eq. (7). No label changes."""
         constants = self.constants
-        patterns = self.patterns
-        if feature_odds is not None:  # odds within half a nat teach the same of the workers
-            traits = patterns.of_item[:, None], (2 * feature_odds).round()
-            patterns = Patterns.of(self.votes, patterns.n_classes, *traits)
-        counts = patterns.weighted_counts(self._vote_weights())
-        vote_shares = normalised(counts + 1e-9)
-        prior = constants.prior_items * normalised(patterns.sizes @ vote_shares + 1)
-        anchor = pair_shares(patterns, prior)
-        batch = batch_log_odds(patterns, vote_shares, prior)
+        slope = constants.softening + constants.dependent_softening * fit.dependence
+        design_effect = 1 + slope * (np.sqrt(fit.n_votes.clip(1)) - 1)
+        gaps = fit.log_odds - row_max(fit.log_odds)
+        return softmax(constants.tail * np.arcsinh(gaps / constants.tail) / design_effect[:, None])
 
+    def _fit(self, patterns: Patterns, features: np.ndarray | None = None) -> VoteFit:
+        constants = self.constants
         gold = self.gold[patterns.example]
-        features = np.zeros_like(counts) if feature_odds is None else patterns.means(feature_odds)
+        right = self.earlier[:, 0] + constants.prior_votes * constants.prior_accuracy
+        prior_accuracy = right / (self.earlier.sum(axis=1) + constants.prior_votes)
+        prior_vote = self._vote(patterns, prior_accuracy)
+        vote_shares = normalised(prior_vote + 1e-9)
+        prior_items = constants.prior_items * normalised(patterns.sizes @ vote_shares + 1)
+        pair_shares = diagnostics.pair_shares(patterns, prior_items)
+        batch = diagnostics.batch_log_odds(patterns, vote_shares, prior_items)
+        added = np.zeros_like(batch) if features is None else features
         # A vote says something of its worker only if something else speaks of its item.
-        checked = patterns.has_overlap | (gold >= 0) | features.any(axis=1)
-        prior_vote = self._log_odds(constants.prior_accuracy) * counts
-        probas = vote_shares if feature_odds is None else softmax(prior_vote + features)
-        probas = held_fixed(probas, gold)
+        checked = patterns.has_overlap | (gold >= 0) | added.any(axis=1)
+
+        probas = held_fixed(vote_shares if features is None else softmax(prior_vote + added), gold)
         change, n_iter = np.inf, 0
         while change > constants.tolerance and n_iter < constants.max_iter:
-            judging = probas * checked[:, None]
+            counted = probas * checked[:, None]
             workers = HierarchicalWorkers.fit(
-                patterns, judging, self.earlier, self.strength, constants
+                patterns, counted, self.earlier, self.strength, constants
             )
-            evidence = workers.log_evidence(patterns, judging)
-            shares = mixed(normalised(patterns.sizes @ probas + 1), anchor, constants.pair_weight)
+            evidence = workers.log_evidence(patterns, counted)
+            shares = mixed(
+                normalised(patterns.sizes @ probas + 1), pair_shares, constants.pair_weight
+            )
             log_shares = np.log(with_class_prior(shares, self.class_prior))
-            updated = held_fixed(softmax(evidence + log_shares + batch + features), gold)
+            updated = held_fixed(softmax(evidence + log_shares + batch + added), gold)  # eq. (3)
             change = (patterns.sizes @ np.abs(updated - probas)).sum() / patterns.sizes.sum()
             probas = updated
             n_iter += 1
 
-        correlation = error_correlation(patterns, probas, workers)
-        dependence = correlation**2 / (correlation**2 + constants.half_correlation**2)
+        if features is None:  # eq. (4)
+            correlation = diagnostics.error_correlation(patterns, probas, workers)
+            dependence = correlation**2 / (correlation**2 + constants.half_correlation**2)
+        else:
+            dependence = self.votes_alone.dependence
+        vote = self._vote(patterns, (workers.accuracy + workers.crowd_accuracy) / 2)
+        evidence = mixed(evidence, vote, constants.pooling * dependence) + batch  # eq. (5)
         unchecked = np.average(~checked, weights=patterns.sizes * patterns.n_votes)
-        unidentified = float(max(label_predictability(patterns), unchecked) ** 2)
-        plain_vote = self._log_odds(workers.crowd_accuracy) * counts
-        evidence = mixed(evidence, plain_vote, constants.pooling * dependence) + batch
-        evidence = mixed(evidence, prior_vote, unidentified)
-        log_odds = evidence + (1 - unidentified) * log_shares + features
+        unidentified = float(max(diagnostics.label_predictability(patterns), unchecked) ** 2)
+        evidence = mixed(evidence, prior_vote, unidentified)  # eq. (6)
+        log_odds = evidence + (1 - unidentified) * log_shares + added
 
-        probas = softmax(log_odds)
-        if feature_odds is None:
-            probas = mixed(probas, vote_shares, unidentified)
+        # What the prior accuracy doubts is no reason to even out the class shares.
+        probas = mixed(softmax(log_odds), vote_shares, unidentified)
         shares = normalised(patterns.sizes @ held_fixed(probas, gold) + 1e-3)
-        log_odds[patterns.sizes == 0] = np.log(shares)
-        probas[patterns.sizes == 0] = shares
-
+        unvoted = patterns.sizes == 0
+        log_odds[unvoted] = np.log(shares) + added[unvoted]
+        probas[unvoted] = shares
         items = patterns.of_item
-        n_votes = patterns.n_votes[items]
-        if feature_odds is None:
-            log_odds = log_odds[items]
-        else:  # each item gets its own odds again, which count as one more vote
-            log_odds = (log_odds - features)[items] + feature_odds
-            n_votes = n_votes + feature_odds.any(axis=1)
         return VoteFit(
             evidence=evidence[items],
-            probas=probas[items] if feature_odds is None else softmax(log_odds),
-            softened=self._softened(log_odds, n_votes, dependence),
+            log_odds=log_odds[items],
+            probas=probas[items],
+            n_votes=patterns.n_votes[items],
             checked=checked[items],
             shares=shares,
             dependence=dependence,
@@ -138,34 +133,11 @@ class VoteModel:
             converged=change <= constants.tolerance,
         )
 
-    def _vote_weights(self) -> np.ndarray:
-        """Each worker's weight in the plain vote: 1, unless their earlier votes say otherwise."""
-        prior_votes, prior_accuracy = self.constants.prior_votes, self.constants.prior_accuracy
-        right = self.earlier[:, 0] + prior_votes * prior_accuracy
-        accuracy = right / (self.earlier.sum(axis=1) + prior_votes)
-        return self._log_odds(accuracy) / self._log_odds(prior_accuracy)
-
-    def _log_odds(self, accuracy: float | np.ndarray) -> np.ndarray:
-        """What a vote brings to its class, if errors fall evenly. It never counts against it."""
-        return np.maximum(special.logit(accuracy) + np.log(len(self.class_prior) - 1), 1e-3)
-
-    def _softened(self, log_odds: np.ndarray, n_votes: np.ndarray, dependence: float) -> np.ndarray:
-        """Votes that share their errors overstate their evidence. No label changes."""
-        constants = self.constants
-        slope = constants.softening + constants.dependent_softening * dependence
-        design_effect = 1 + slope * (np.sqrt(n_votes.clip(1)) - 1)
-        gaps = log_odds - row_max(log_odds)
-        return constants.tail * np.arcsinh(gaps / constants.tail) / design_effect[:, None]
+    def _vote(self, patterns: Patterns, accuracy: np.ndarray) -> np.ndarray:
+        """The log odds from workers whose errors fall evenly. No vote counts against its label."""
+        weights = special.logit(accuracy) + np.log(patterns.n_classes - 1)
+        return patterns.weighted_counts(weights.clip(1e-3))
 
 
 def mixed(first: np.ndarray, second: np.ndarray, weight: float) -> np.ndarray:
     return (1 - weight) * first + weight * second
-
-
-def held_fixed(probas: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """A copy that is certain of the known answers. `known` has class codes, or -1."""
-    rows = np.flatnonzero(known >= 0)
-    probas = probas.copy()
-    probas[rows] = 0
-    probas[rows, known[rows]] = 1
-    return probas
