@@ -116,7 +116,9 @@ class Raters:
         errors = self.squares - 2 * self.value @ self.sums - 2 * self.bias * gaps
         errors += (self.value**2 + 1 / self.precision) @ self.counts
         errors += self.n_votes * (self.bias**2 + self.bias_variance)
-        pooled = (self.weight @ errors) / (self.weight @ self.n_votes)
+        # A geometric mean, so that one mistyped score does not make everybody noisy.
+        own = (errors / self.n_votes.clip(1)).clip(LEAST_VARIANCE * self.scale)
+        pooled = np.exp(np.average(np.log(own), weights=self.weight * self.n_votes))
         noise = (errors + POOLED_VOTES * pooled) / (self.n_votes + POOLED_VOTES)
         self.noise = noise.clip(LEAST_VARIANCE * self.scale)
 

@@ -82,6 +82,16 @@ def test_only_workers_who_ignore_or_reverse_the_items_are_flagged(job, five_poin
     assert workers["bias"][4] < 0 < workers["bias"][5]
 
 
+def test_one_mistyped_score_does_not_spoil_the_others(job):
+    _, y, truth = job
+    table = y.to_frame()
+    clean = fit_table(table)
+    table.loc[table.query("worker == 5").index[0], "label"] = 9999
+    model = fit_table(table)
+    assert error(model.scores_["score"], truth) < 1.15 * error(clean.scores_["score"], truth)
+    assert model.annotators_["flag"][:2].tolist() == ["spammer"] * 2
+
+
 def test_results_follow_the_units_and_not_the_order_of_the_rows(job):
     table = job[1].to_frame()
     other = table.assign(label=table["label"] / 1000 - 7).sample(frac=1, random_state=0)
