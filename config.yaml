@@ -197,6 +197,21 @@ experiments:
     figures:
       llm-judges.png: "Each summariser's mean coherence on SummEval: by six language models, with an audit, and by the experts."
     default: false
+  questions:
+    paper: {public: true}
+    writes: [questions.csv]
+    figures: {questions.png: "Simulated workers' accuracy on each tag and on all, and who is flagged."}
+    default: false
+  scores:
+    paper: {public: true}
+    writes: [scores.csv]
+    figures: {scores.png: "Scores with their intervals, and simulated raters' bias and noise."}
+    default: false
+  comparisons:
+    paper: {public: true}
+    writes: [comparisons.csv]
+    figures: {comparisons.png: "Ranks with their intervals, and simulated judges' reliability and side bias."}
+    default: false
   share-intervals:
     smoke: {draws: 5, refits: 1}
     paper: {sets: [], draws: 200, refits: 40}
