@@ -11,11 +11,19 @@ import sklearn
 from packaging.version import Version
 from sklearn.base import clone
 from sklearn.exceptions import InconsistentVersionWarning
-from stored.write_stored import HERE, describe, features_for, final_step, read_inputs, votes_for
+from stored.write_stored import (
+    HERE,
+    describe,
+    describe_kind,
+    features_for,
+    final_step,
+    read_inputs,
+    votes_for,
+)
 
 from crowdgp import load_model, next_questions, save_model
 from crowdgp.cli import main
-from crowdgp.persistence import FORMAT_VERSION
+from crowdgp.persistence import FORMAT_VERSION, kinds
 from crowdgp.persistence.models import DERIVED_FROM, MODELS
 
 FILES = sorted(HERE.glob("format-*/*.skops"))
@@ -44,7 +52,7 @@ def assert_holds(found, expected, where):
             assert_holds(found_part, part, where)
     elif isinstance(expected, float):
         # Predictions are worked out in float32.
-        tolerance = 1e-5 if "predict_proba" in where else 0
+        tolerance = 1e-5 if "predict" in where else 0
         assert found == pytest.approx(expected, rel=1e-8, abs=tolerance, nan_ok=True), where
     else:
         assert found == expected, where
@@ -88,3 +96,12 @@ def test_every_kind_of_model_has_a_file():
     current = HERE.glob(f"format-{FORMAT_VERSION}/*.skops")
     stored = {type(final_step(load_model(path))) for path in current}
     assert stored == {model.cls for model in MODELS.values()}
+
+
+def test_models_of_the_other_kinds_of_answer_open_as_they_were_saved():
+    stored = set()
+    for path in HERE.glob("format-*/kinds/*.skops"):
+        expected, model = json.loads(path.with_suffix(".json").read_text()), opened(path)
+        assert_holds(describe_kind(path.stem, model, ITEMS), expected, path.stem)
+        stored.add(type(model))
+    assert stored == {model.cls for model in kinds.MODELS.values()}

@@ -100,6 +100,31 @@ def fitted(items, y):
         yield "crowdgp-text", crowdgp.load_model(Path(out) / "model.skops")
 
 
+def fitted_kinds(items, y):
+    """Models of the other kinds of answer, made from the same votes."""
+    X, votes = items[FEATURES], y.to_frame()
+    questions = crowdgp.Questions({"animal": y, "is_cat": y.one_against_all("cat")})
+    yield "each-question", crowdgp.EachQuestion(crowdgp.CrowdGP(n_inducing=6)).fit(X, questions)
+    scores = crowdgp.Scores.from_frame(votes.assign(label=y.label_codes), items.index)
+    audit = items["truth"][:9].map({"cat": 0, "dog": 1, "owl": 2})
+    yield "crowd-scores", crowdgp.CrowdScores().fit(X, scores, audit=audit)
+    yield "crowd-scores-votes-only", crowdgp.CrowdScores().fit(None, scores)
+    # Each wrong vote is read as a win of the label over the true class.
+    truth = items["truth"][votes["task"]].to_numpy()
+    mistakes = votes.assign(truth=truth).query("label != truth")
+    sides = np.sort(mistakes[["label", "truth"]].to_numpy(), axis=1)
+    pairs = crowdgp.Comparisons.from_frame(mistakes.assign(left=sides[:, 0], right=sides[:, 1]))
+    yield "crowd-ranking-votes-only", crowdgp.CrowdRanking().fit(None, pairs)
+
+
+def describe_kind(name, model, items):
+    seen = {key: value for key, value in vars(model).items() if key not in NOT_RESULTS}
+    X = features_for(name, items)
+    if X is not None:
+        seen["predict"] = model.predict(X[:6])
+    return plain(seen)
+
+
 def plain(value):
     """As JSON would hold it, to nine digits."""
     if isinstance(value, pd.DataFrame):
@@ -143,3 +168,7 @@ if __name__ == "__main__":
     for name, model in fitted(items, y):
         crowdgp.save_model(model, folder / f"{name}.skops")
         (folder / f"{name}.json").write_text(json.dumps(describe(name, model, items)) + "\n")
+    for name, model in fitted_kinds(items, y):
+        path = folder / "kinds" / f"{name}.skops"
+        crowdgp.save_model(model, path)
+        path.with_suffix(".json").write_text(json.dumps(describe_kind(name, model, items)) + "\n")
