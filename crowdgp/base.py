@@ -210,7 +210,7 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
             annotators = annotator_table(y, self.confusions_, self.class_prior_)
         beliefs = np.eye(len(y.classes))[best] if self._probas_are_scores else probas
         if "flag" not in annotators:
-            annotators = annotators.assign(flag=flag_workers(y, probas))
+            annotators = annotators.assign(flag=flag_workers(y, np.eye(len(y.classes))[best]))
         if y.ordered:
             best, ratings = median_classes(beliefs), beliefs @ class_values(y.classes)
             self.ratings_ = pd.Series(ratings, index=y.tasks, name="rating")

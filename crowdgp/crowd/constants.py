@@ -11,9 +11,8 @@ class Constants:
     # A crowd about which nothing is known is right three times in four.
     prior_accuracy: float = 0.75
     # The votes that a prior counts for: few, so that an expert stands out early. A worker's prior
-    # counts for this step more, once or twice, if that predicts the votes better.
+    # counts for the square or the cube of this, if that predicts the votes better.
     prior_votes: float = 4.0
-    strength_step: float = 4.0
     # The items that the whole project's class shares count for in the shares of a part of it.
     prior_items: float = 20.0
     # The weight of the agreeing pairs in the class shares. Without them the shares drift on thin

@@ -148,4 +148,4 @@ def best_strength(patterns: Patterns, earlier: np.ndarray, constants: Constants)
         workers = HierarchicalWorkers.fit(patterns, probas, earlier, strength, constants)
         return round(workers.log_predictive(sample, probas[rows]), 6)
 
-    return max(constants.prior_votes * constants.strength_step ** np.arange(3), key=score)
+    return max(constants.prior_votes ** np.arange(1, 4), key=score)

@@ -41,8 +41,11 @@ def describe_workers(
     for name, (rate, n_votes, lost) in rates.items():
         variance = rate * (1 - rate)
         n_judged = (n_votes - patterns.by_worker(lost) / variance).clip(constants.prior_votes)
+        # The rest follow the labels, which were fitted with a stronger pull toward the crowd.
+        pull = (1 - n_judged / n_votes) * model.strength / (model.strength + n_judged)
+        shrinkage = pull * (rate - np.average(rate, weights=n_votes))
         table[name] = np.broadcast_to(rate, len(table))
-        add_interval(table, name, variance / n_judged + model_variance)
+        add_interval(table, name, variance / n_judged + shrinkage**2 + model_variance)
 
     copy_group = np.zeros(len(table), dtype=int)
     weight = np.ones(len(table))

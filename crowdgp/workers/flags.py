@@ -1,9 +1,10 @@
 """Which workers to look at. A flag accuses a person, so it needs evidence against chance."""
 
 import numpy as np
+from scipy import sparse
 
 from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ratings import best_classes, class_values
+from crowdgp.votes.ratings import class_values
 from crowdgp.workers.raters import Raters
 
 USEFUL_MARGIN = 0.15  # of accuracy over chance: no worker this good should be called a spammer
@@ -11,7 +12,7 @@ CERTAINTY = 2.75  # standard errors
 
 
 def flag_workers(y: Annotations, probas: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
-    """For each worker "spammer", "adversary" or "", against the likeliest labels in `probas`.
+    """For each worker "spammer", "adversary" or "", if the classes have these `probas`.
 
     A worker's skill J is how often they know the class; otherwise they answer by habit h:
     p(l | k) = J [l = k] + (1 - J) h_l. Where the classes that they meet have shares m,
@@ -28,11 +29,10 @@ def flag_workers(y: Annotations, probas: np.ndarray, known: np.ndarray | None = 
         values = class_values(y.classes)
         gold = None if known is None else np.append(values, np.nan)[known]
         return Raters(y, values[y.label_codes], gold).fit().flags
-    labels = best_classes(probas).astype(np.int16)[y.task_codes]
-    cells = y.worker_codes * np.int32(n_classes) + labels
-    met = np.bincount(cells, y.weights, n_workers * n_classes).reshape(n_workers, n_classes)
+    by_worker = sparse.coo_array((y.weights, (y.worker_codes, y.task_codes)), (n_workers, len(y)))
+    met = by_worker @ probas
     n_votes = met.sum(axis=1, keepdims=True).clip(1e-9)
-    right = np.bincount(y.worker_codes, y.weights * (labels == y.label_codes), n_workers)
+    right = np.bincount(y.worker_codes, y.weights * probas[y.task_codes, y.label_codes], n_workers)
     accuracy, shares = right / n_votes[:, 0], met.sum(axis=0) / met.sum()
     met, habit = met / n_votes, y.worker_counts() / n_votes
     gain, room = accuracy - (habit * met).sum(axis=1), 1 - (met**2).sum(axis=1)

@@ -22,8 +22,8 @@ def matrix(accuracies, n=400, n_classes=2, positive=None):
     return y.label_codes.reshape(n, -1).astype(float), truth
 
 
-def fit(Y, gold=None, classes=None, **options):
-    return CrowdGP(**options).fit(None, Annotations.from_matrix(Y, classes=classes), gold=gold)
+def fit(Y, audit=None, classes=None, **options):
+    return CrowdGP(**options).fit(None, Annotations.from_matrix(Y, classes=classes), audit=audit)
 
 
 def test_an_item_with_only_empty_labels_stays_undecided():
@@ -134,13 +134,13 @@ def test_memory_follows_the_votes_and_the_result():
 
 def test_known_answers_are_held_and_inform_the_workers():
     Y, truth = matrix([0.9, 0.2, 0.2, 0.25])
-    model = fit(Y, gold=pd.Series(truth[:40]))
+    model = fit(Y, audit=pd.Series(truth[:40]))
     np.testing.assert_array_equal(model.probas_[:40], np.eye(2)[truth[:40]])
     assert (model.labels_ == truth).mean() > 0.9 > 0.2 > (fit(Y).labels_ == truth).mean()
     with pytest.raises(ValueError, match="known answer for 999"):
-        fit(Y, gold={999: 1})
+        fit(Y, audit={999: 1})
     with pytest.raises(ValueError, match="share no class"):
-        fit(Y, gold={0: "yes"})
+        fit(Y, audit={0: "yes"})
 
 
 def test_a_prior_on_a_worker_lasts_through_the_fit():

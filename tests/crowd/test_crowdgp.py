@@ -146,8 +146,8 @@ def test_known_answers_expose_errors_that_everyone_shares():
         truth ^ (rng.random(2000) < 0.2), one_coin_confusions([0.9] * 7, 2), None, rng
     )
     blind, told = (
-        calibration_error(CrowdGP().fit(None, y, gold=gold).probas_.to_numpy()[200:], truth[200:])
-        for gold in (None, pd.Series(truth[:200]))
+        calibration_error(CrowdGP().fit(None, y, audit=audit).probas_.to_numpy()[200:], truth[200:])
+        for audit in (None, pd.Series(truth[:200]))
     )
     assert told < blind / 2
 
