@@ -38,19 +38,19 @@ def label_predictability(patterns: Patterns) -> float:
 
     It is 1 for labelling rules that each give one label, and near 0 for most people.
     """
-    given = patterns.by_cell(np.ones(len(patterns.sizes)))
-    n_votes = patterns.by_worker(given)
-    repeats = given @ ((given - 1).clip(0) / (n_votes[patterns.worker] - 1).clip(1))
-    chance = (normalised(patterns.by_label(given) + 1) ** 2).sum()
-    total = n_votes[n_votes > 1].sum()
-    return float(np.clip((repeats - chance * total) / ((1 - chance) * total + 1), 0, 1))
+    own, expected = _variety(patterns)
+    return float(np.clip((expected.sum() - own.sum()) / (expected.sum() + 1), 0, 1))
 
 
 def pair_shares(patterns: Patterns, prior: np.ndarray) -> np.ndarray:
-    """Each class's share of the pairs of votes that agree, beside `prior` counts of such pairs."""
-    pairs = patterns.counts * (patterns.counts - 1).clip(0)
-    pairs /= (patterns.n_votes - 1).clip(1)[:, None]
-    return normalised(patterns.sizes @ pairs + prior)
+    """Each class's share of the pairs of votes that agree, beside `prior` counts of such pairs.
+
+    Workers count less if their labels vary less than the crowd's, since they agree by habit.
+    """
+    own, expected = _variety(patterns)
+    counts = patterns.weighted_counts(np.minimum(1, (own + 1) / (expected + 1)))
+    n_others = (counts @ np.ones(patterns.n_classes) - 1).clip(1)
+    return normalised(patterns.sizes / n_others @ (counts * (counts - 1).clip(0)) + prior)
 
 
 def batch_log_odds(patterns: Patterns, probas: np.ndarray, prior: np.ndarray) -> np.ndarray:
@@ -63,3 +63,13 @@ def batch_log_odds(patterns: Patterns, probas: np.ndarray, prior: np.ndarray) ->
     mixes = patterns.votes @ (met * weights[:, None])
     mixes -= (patterns.votes.power(2) @ weights)[:, None] * probas
     return np.log(normalised(mixes.clip(1e-12)) / normalised(prior))
+
+
+def _variety(patterns: Patterns) -> tuple[np.ndarray, np.ndarray]:
+    """For each worker, their votes' summed Gini impurity, and what the crowd's would make it."""
+    given = patterns.by_cell(np.ones(len(patterns.sizes)))
+    n_votes = patterns.by_worker(given)
+    impurity = 1 - (normalised(patterns.by_label(given) + 1) ** 2).sum()
+    return n_votes - patterns.by_worker(given**2) / n_votes.clip(1e-9), (n_votes - 1).clip(
+        0
+    ) * impurity

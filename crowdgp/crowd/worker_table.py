@@ -41,11 +41,10 @@ def describe_workers(
     for name, (rate, n_votes, lost) in rates.items():
         variance = rate * (1 - rate)
         n_judged = (n_votes - patterns.by_worker(lost) / variance).clip(constants.prior_votes)
-        # The rest follow the labels, which were fitted with a stronger pull toward the crowd.
-        pull = (1 - n_judged / n_votes) * model.strength / (model.strength + n_judged)
-        shrinkage = pull * (rate - np.average(rate, weights=n_votes))
+        # A worker whose own votes decide the labels is no better known than the model is right.
+        unchecked = constants.accuracy_error * (1 - n_judged / n_votes) ** 2
         table[name] = np.broadcast_to(rate, len(table))
-        add_interval(table, name, variance / n_judged + shrinkage**2 + model_variance)
+        add_interval(table, name, variance / n_judged + np.maximum(model_variance, unchecked**2))
 
     copy_group = np.zeros(len(table), dtype=int)
     weight = np.ones(len(table))

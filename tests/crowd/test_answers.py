@@ -64,7 +64,9 @@ def test_three_answers_of_one_class_by_chance_cost_little():
     for seed in range(10):
         rng = np.random.default_rng(seed)
         truth = pd.Series(rng.integers(2, size=2000))
-        y = simulate_votes(truth.to_numpy(), one_coin_confusions(rng.uniform(0.65, 0.9, 30), 2), 3, rng)
+        y = simulate_votes(
+            truth.to_numpy(), one_coin_confusions(rng.uniform(0.65, 0.9, 30), 2), 3, rng
+        )
         three = truth[truth == 1][:3]
         before = n_right(CrowdGP().fit(None, y), truth)
         gold_losses.append(before - n_right(CrowdGP().fit(None, y, gold=three), truth))
