@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from support.benchmark import races, votes
+from support.benchmark import files, races
 from support.benchmark.contenders import CONTENDERS, Contender, Fitted
-from support.benchmark.targets import judge_targets
+from support.benchmark.ratios import against_rivals
 from support.benchmark.timing import Record, watched
 
 
@@ -24,6 +24,23 @@ def test_a_part_that_fails_loses_no_other(tmp_path):
     assert pd.read_csv(tmp_path / "benchmark-runs.csv")["auc"].tolist() == [0.5]
     with pytest.raises(MemoryError):
         Record(tmp_path).measure(broken, 7)
+
+
+def test_resuming_runs_only_what_is_missing_or_failed(tmp_path):
+    calls = []
+
+    def part(size):
+        calls.append(size)
+        return {f"size {size}": size} if len(calls) != 2 else broken(size)
+
+    for _ in range(2):
+        record = Record(tmp_path, keep_going=True, resume=True)
+        for size in (1, 2):
+            record.measure(part, size)
+    assert calls == [1, 2, 2]
+    assert pd.read_csv(tmp_path / "benchmark-figures.csv")["value"].tolist() == [1, 2]
+    Record(tmp_path).measure(part, 1)
+    assert calls[-1] == 1
 
 
 def test_memory_that_is_freed_again_is_seen():
@@ -56,22 +73,17 @@ def test_both_text_pipelines_learn_the_invented_texts(method):
 
 def test_a_command_that_fails_is_not_timed():
     with pytest.raises(RuntimeError, match="no luck"):
-        votes.run_python(["-c", "raise SystemExit('no luck')"])
+        files.run_python(["-c", "raise SystemExit('no luck')"])
 
 
-def test_targets_are_met_missed_or_not_measured():
+def test_ratios_pair_the_last_stages_at_the_same_size():
     runs = pd.DataFrame(
         [
-            ("CrowdGP", 0, 2.0, 0.999),
-            ("Dawid-Skene + boosting", 0, 1.0, 0.9),
-            ("RFF-200", 0, 1.0, 0.72),
-            *[
-                ("crowd-kit + SVGP", at, 4.0 * at, auc)
-                for at, auc in [(1, 0.7), (2, 0.72), (3, 0.8)]
-            ],
+            ("RFF-200", 10, 1.0, 0.75),
+            ("RFF-200", 99, 7.0, 0.9),
+            ("crowd-kit + SVGP", 10, 2.0, 0.1),
+            ("crowd-kit + SVGP", 10, 4.0, 0.5),
         ],
-        columns=["method", "stage", "seconds", "auc"],
-    ).assign(problem="cubes", n=10, seed=0, labels=1.0, predict_seconds=0.0, peak_mb=1.0)
-    table = judge_targets(runs, pd.Series({"crowdgp --help: time over importing pandas": 0.4}))
-    assert table["verdict"][:3].tolist() == ["met", "not measured", "**missed**"]
-    assert table["measured"].dropna().tolist() == [0.999, 2.0, 8.0, 0.4]
+        columns=["method", "n", "seconds", "auc"],
+    ).assign(problem="cubes", seed=0, labels=1.0, predict_seconds=0.0, peak_mb=1.0)
+    assert against_rivals(runs)[["n", "time", "auc"]].to_numpy().tolist() == [[10, 0.25, 0.25]]

@@ -39,7 +39,7 @@ def objective_over_floor(n: int, repeats: int) -> Figures:
     for case, n_probes in [("", None), (", with 40 probes", 40)]:
         latent = RandomFrequencies(Inputs.of(X), draws, n_probes=n_probes)
         median = np.median([ratio(latent) for _ in range(repeats)])
-        figures[f"eq. (17) with gradient over its BLAS floor{case}"] = float(median)
+        figures[f"RFF-200: eq. (17) with gradient over its BLAS floor{case}"] = float(median)
     return figures
 
 

@@ -1,16 +1,15 @@
 """Fits from disk, with many workers, and on Dask."""
 
 import logging
-import os
 import tempfile
-import threading
+import warnings
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-import psutil
+from threadpoolctl import threadpool_limits
 
 from crowdgp import RFFGPCR, CrowdGP
 from crowdgp.compute.rows import chunks
@@ -55,38 +54,40 @@ def many_workers(name: str, n: int) -> Figures:
 
 
 def on_dask(name: str, n: int) -> Figures:
-    """Two worker processes on this machine against the local fit, also when one is killed."""
+    """Two worker processes of one thread each, against the local fit on all of this job's cores."""
     if not find_spec("distributed"):
         return {}
     import dask.array as da
     from distributed import Client, LocalCluster
 
     X, y, _ = make_cubes(n, random_state=0)
-    X, title = X.astype(np.float32), f"{name} on Dask"
-    here, there, harmed = (MODELS[name]() for _ in range(3))
+    X = X.astype(np.float32)
+    here, there = MODELS[name](), MODELS[name]()
+    local = seconds(partial(here.fit, X, y))
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
+        warnings.catch_warnings(),
     ):
-        remote = da.from_array(X, chunks=(n // 4 + 7, -1)).persist()
-        client.run(_import, type(here).__module__)
+        warnings.filterwarnings("ignore", "Sending large graph")
+        client.run(_prepare_worker, type(here).__module__)
+        remote = client.persist(da.from_array(X, chunks=(n // 4 + 7, -1)))
+        remote.sum().compute()  # waits for the rows to arrive
         elapsed = seconds(partial(there.fit, remote, y))
-        figures = {f"{title}: time over local": elapsed / seconds(partial(here.fit, X, y))}
-        worker = psutil.Process(min(client.run(os.getpid).values()))
-        killing = threading.Timer(elapsed / 3, worker.kill)
-        killing.start()
-        while not killing.finished.is_set():  # so the last fit is the one that lost a worker
-            harmed.fit(remote, y)
-        for model, case in [(there, ""), (harmed, ", after a worker is killed")]:
-            new = here.predict_proba(X) - model.predict_proba(remote)
-            gap = np.abs([here.probas_ - model.probas_, new]).max()
-            figures[f"{title}: largest difference in a probability{case}"] = gap
-    return figures
+    gaps = (here.probas_ - there.probas_).abs()
+    title = f"{name} on Dask, {n:,} items"
+    return {
+        f"{title}: seconds": elapsed,
+        f"{title}: time over local": elapsed / local,
+        f"{title}: largest difference in a probability": gaps.max(axis=None),
+    }
 
 
-def _import(module: str) -> None:
+def _prepare_worker(module: str) -> None:
+    """Workers inherit Snakemake's number of BLAS threads, which is meant for the whole job."""
     import_module(module)
+    threadpool_limits(1)
 
 
 def _fit_mapped(name: str, path: Path, truth: np.ndarray) -> Figures:

@@ -1,10 +1,10 @@
-"""Wall-clock time and peak memory, and a record that outlasts a part that fails."""
+"""Wall-clock time and peak memory, and a record that outlasts a failure or a stop."""
 
 import threading
 import time
 import traceback
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -26,6 +26,12 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
         work()
         times.append(time.perf_counter() - start)
     return float(np.median(times))
+
+
+def in_turns(works: Mapping[str, Callable[[], object]], repeats: int) -> Figures:
+    """Median seconds. Taking turns shares out any drift in the machine's speed."""
+    rounds = [{name: seconds(work) for name, work in works.items()} for _ in range(repeats)]
+    return pd.DataFrame(rounds).median().to_dict()
 
 
 def watched(work: Callable[[], object], process: psutil.Process | None = None) -> Figures:
@@ -61,39 +67,51 @@ def in_fresh_process(function: Callable[..., Result], *arguments: Any) -> Result
         return pool.submit(function, *arguments).result()
 
 
-@dataclass
 class Record:
-    """Writes both tables again after each part. With `keep_going`, a failure is only noted."""
+    """The two tables of results, written again after each part.
 
-    folder: str
-    keep_going: bool = False
-    runs: list[dict[str, Any]] = field(default_factory=list)
-    figures: Figures = field(default_factory=dict)
+    With `resume`, the parts that the tables already hold are not run again. With `keep_going`, a
+    part that fails is noted, and is tried again on resuming.
+    """
 
-    def measure(self, part: Callable[..., Figures], *arguments: Any) -> pd.Series:
-        """Adds, and returns, the named figures of a part."""
-        found = self._tried(part, *arguments) or {}
-        self.figures |= found
-        self._write()
-        return pd.Series(found, dtype=float)
+    def __init__(self, folder: str, keep_going: bool = False, resume: bool = False) -> None:
+        self.keep_going = keep_going
+        self.paths = {name: Path(folder, f"benchmark-{name}.csv") for name in ("runs", "figures")}
+        self.tables = {
+            name: pd.read_csv(path) if resume and path.exists() else pd.DataFrame(columns=["part"])
+            for name, path in self.paths.items()
+        }
+
+    def measure(self, part: Callable[..., Figures], *arguments: Any) -> None:
+        """Adds a part's named figures."""
+
+        def rows() -> list[dict[str, Any]]:
+            return [{"measure": name, "value": value} for name, value in part(*arguments).items()]
+
+        self._add("figures", _call(part, arguments), rows)
 
     def run(self, part: Callable[..., list[dict[str, Any]]], *arguments: Any) -> None:
         """Adds a part's rows to the runs."""
-        self.runs += self._tried(part, *arguments) or []
-        self._write()
+        self._add("runs", _call(part, arguments), lambda: part(*arguments))
 
-    def _tried(self, part: Callable[..., Result], *arguments: Any) -> Result | None:
+    def _add(self, table: str, call: str, rows: Callable[[], list[dict[str, Any]]]) -> None:
+        if call in set(self.tables[table]["part"]):
+            return
+        failure = f"FAILED: {call}"
+        self.tables["figures"] = self.tables["figures"].query("part != @failure")
         try:
-            return part(*arguments)
+            new = pd.DataFrame(rows()).assign(part=call)
         except Exception as error:
             if not self.keep_going:
                 raise
             traceback.print_exc()
-            call = f"{part.__name__}({', '.join(map(repr, arguments))})"
-            self.figures[f"FAILED with {type(error).__name__}: {call}"] = np.nan
-            return None
+            table = "figures"
+            measure = f"FAILED with {type(error).__name__}: {call}"
+            new = pd.DataFrame({"part": [failure], "measure": measure, "value": np.nan})
+        self.tables[table] = pd.concat([self.tables[table], new], ignore_index=True)
+        for name, path in self.paths.items():
+            write_table(self.tables[name], path)
 
-    def _write(self) -> None:
-        write_table(pd.DataFrame(self.runs), f"{self.folder}/benchmark-runs.csv")
-        table = pd.DataFrame(self.figures.items(), columns=["measure", "value"])
-        write_table(table, f"{self.folder}/benchmark-figures.csv")
+
+def _call(part: Callable[..., Any], arguments: tuple[Any, ...]) -> str:
+    return f"{part.__name__}({', '.join(map(repr, arguments))})"

@@ -1,26 +1,23 @@
-"""The cost of a fit on votes alone, in Python and as a whole command."""
+"""The cost of a fit without features: on classes, on scores and on comparisons."""
 
-import subprocess
-import sys
-import tempfile
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 
-from crowdgp import Annotations, CrowdGP
-from crowdgp.datasets import one_coin_confusions, simulate_votes
-from support.benchmark.timing import Figures, in_fresh_process, seconds, watched
-
-PANDAS_VOTE = """
-import sys, pandas as pd
-counts = pd.read_csv(sys.argv[1]).groupby(["task", "label"]).size().unstack(fill_value=0)
-counts.idxmax(axis=1).to_csv(sys.argv[2])
-"""
+from crowdgp import Annotations, Comparisons, CrowdGP, CrowdRanking, CrowdScores, Scores
+from crowdgp.datasets import (
+    load_population,
+    make_comparisons,
+    make_scores,
+    one_coin_confusions,
+    simulate_votes,
+)
+from support.benchmark.timing import Figures, in_fresh_process, in_turns, seconds, watched
 
 
 def simulated_crowd(n_items: int, n_classes: int, n_workers: int, each: int) -> Annotations:
@@ -31,23 +28,20 @@ def simulated_crowd(n_items: int, n_classes: int, n_workers: int, each: int) -> 
 
 def vote_table(n_votes: int) -> pd.DataFrame:
     """Three classes, five votes for each item, and up to 2,000 simulated workers."""
-    return simulated_crowd(n_votes // 5, 3, int(np.clip(n_votes // 50, 5, 2000)), 5).to_frame()
+    return simulated_crowd(n_votes // 5, 3, _n_workers(n_votes), 5).to_frame()
 
 
 def fit_on_votes(n_votes: int, repeats: int) -> Figures:
     """Each fit starts from the same frame."""
-
-    def ours(votes: pd.DataFrame) -> None:
-        CrowdGP(progress=False).fit(None, Annotations.from_frame(votes))
-
     votes = vote_table(n_votes)
-    works: dict[str, Callable[[], object]] = {"all": partial(ours, votes)}
-    works["tenth"] = partial(ours, vote_table(n_votes // 10))
+    works: dict[str, Callable[[], object]] = {"all": partial(_fit_votes, votes)}
+    works["tenth"] = partial(_fit_votes, vote_table(n_votes // 10))
     if find_spec("crowdkit"):
         from crowdkit.aggregation import DawidSkene
 
         works["crowd-kit"] = lambda: DawidSkene(n_iter=100).fit(votes)
-    times, title = _in_turns(works, repeats), f"CrowdGP on {n_votes:,} votes"
+    times = in_turns(works, repeats)
+    title = f"CrowdGP on {n_votes:,} votes"
     figures = {
         f"{title}: seconds": times["all"],
         f"{title}: time over a tenth of them": times["all"] / times["tenth"],
@@ -72,46 +66,65 @@ def many_classes(n_items: int, n_classes: int, n_workers: int) -> Figures:
     }
 
 
-def command_line(n_votes: int, repeats: int) -> Figures:
-    """Whole processes, from starting Python to the last file written."""
-    with tempfile.TemporaryDirectory() as folder:
-        votes = Path(folder, "votes.csv")
-        named = vote_table(n_votes).astype(str).radd(["item-", "worker-", "class-"])
-        named.to_csv(votes, index=False)
-        commands = {
-            "fit": ["-m", "crowdgp", "fit", str(votes), "--out", folder],
-            "vote": ["-c", PANDAS_VOTE, str(votes), f"{folder}/majority.csv"],
-            "help": ["-m", "crowdgp", "--help"],
-            "import": ["-c", "import pandas"],
-        }
-        peak = run_python(commands["fit"])["peak_mb"]
-        works = {name: partial(run_python, command) for name, command in commands.items()}
-        times, title = _in_turns(works, repeats), f"crowdgp fit, {n_votes:,} votes"
+def other_kinds(n_votes: int, repeats: int) -> Figures:
+    """As many scores, and as many comparisons, as CrowdGP has votes. Each starts from a frame."""
+    n_workers, n_ranked = _n_workers(n_votes), max(n_votes // 1000, 5)
+    scores = make_scores(n_votes // 5, n_workers, 5, random_state=0)[1].to_frame()
+    pairs = make_comparisons(n_ranked, n_workers, n_votes, random_state=0)[1].to_frame()
+    works: dict[str, Callable[[], object]] = {
+        f"CrowdScores on {n_votes:,} scores": partial(_fit_scores, scores),
+        f"CrowdRanking on {n_votes:,} comparisons of {n_ranked:,} items": partial(_rank, pairs),
+    }
+    times = in_turns(works | {"votes": partial(_fit_votes, vote_table(n_votes))}, repeats)
+    figures = {}
+    for title in works:
+        figures[f"{title}: seconds"] = times[title]
+        figures[f"{title}: time over CrowdGP on as many votes"] = times[title] / times["votes"]
+    return figures
+
+
+def ranking_on(name: str, repeats: int) -> Figures:
+    """crowd-kit takes no ties, so both go without them. It is so slow that it runs only once."""
+    pairs = _real_comparisons(name) if find_spec("crowdkit") else None
+    if pairs is None:
+        return {}
+    from crowdkit.aggregation import NoisyBradleyTerry
+
+    pairs = pairs.query("label != 'tie' and left != right")
+    winners = pairs["left"].where(pairs["label"] == "left", pairs["right"])
+    theirs = seconds(partial(NoisyBradleyTerry().fit, pairs.assign(label=winners)))
+    ours = seconds(partial(_rank, pairs), repeats)
+    title = f"CrowdRanking on {name}'s {len(pairs):,} untied comparisons"
     return {
-        f"{title}: seconds": times["fit"],
-        f"{title}: peak MB": peak,
-        f"{title}: time over a majority vote in pandas": times["fit"] / times["vote"],
-        "crowdgp --help: time over importing pandas": times["help"] / times["import"],
+        f"{title}: seconds": ours,
+        f"{title}: time over crowd-kit's NoisyBradleyTerry": ours / theirs,
     }
 
 
-def _in_turns(works: Mapping[str, Callable[[], object]], repeats: int) -> Figures:
-    """Median seconds. Taking turns shares out any drift in the machine's speed."""
-    rounds = [{name: seconds(work) for name, work in works.items()} for _ in range(repeats)]
-    return pd.DataFrame(rounds).median().to_dict()
+def _real_comparisons(name: str) -> pd.DataFrame | None:
+    """Population has a loader. Any other set is read from the mirror of datasets, if there."""
+    if name == "population":
+        return load_population()[1].to_frame()
+    path = Path(os.environ.get("CROWDGP_DATA", ""), "pairs", name, "votes.csv")
+    return pd.read_csv(path) if path.exists() else None
+
+
+def _fit_votes(votes: pd.DataFrame) -> None:
+    CrowdGP(progress=False).fit(None, Annotations.from_frame(votes))
+
+
+def _fit_scores(scores: pd.DataFrame) -> None:
+    CrowdScores().fit(None, Scores.from_frame(scores))
+
+
+def _rank(pairs: pd.DataFrame) -> None:
+    CrowdRanking().fit(None, Comparisons.from_frame(pairs))
+
+
+def _n_workers(n_votes: int) -> int:
+    return int(np.clip(n_votes // 50, 5, 2000))
 
 
 def _cost_of_fit(n_items: int, n_classes: int, n_workers: int) -> Figures:
     y = simulated_crowd(n_items, n_classes, n_workers, 3)
     return watched(partial(CrowdGP(progress=False).fit, None, y))
-
-
-def run_python(arguments: list[str]) -> Figures:
-    child = psutil.Popen(
-        [sys.executable, *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    )
-    output: list[bytes] = []
-    cost = watched(lambda: output.append(child.communicate()[0]), child)
-    if child.returncode:
-        raise RuntimeError(output[0].decode())
-    return cost
