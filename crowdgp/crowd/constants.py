@@ -40,7 +40,7 @@ class Constants:
     # worker's weight and the map from votes to classes. Three answers then move little, ten move
     # the line between two classes, and a hundred can rename a class.
     slope_sd: float = 0.25
-    offset_sd: float = 0.4
+    offset_sd: float = 0.3
     weight_sd: float = 0.7
 
 

@@ -1,4 +1,4 @@
-"""What the votes show of the crowd as a whole. `probas` are patterns x classes."""
+"""What the votes show of the crowd as a whole. Tables are patterns x classes."""
 
 import numpy as np
 
@@ -50,19 +50,27 @@ def pair_shares(patterns: Patterns, prior: np.ndarray) -> np.ndarray:
     own, expected = _variety(patterns)
     counts = patterns.weighted_counts(np.minimum(1, (own + 1) / (expected + 1)))
     n_others = (counts @ np.ones(patterns.n_classes) - 1).clip(1)
-    return normalised(patterns.sizes / n_others @ (counts * (counts - 1).clip(0)) + prior)
+    return normalised(patterns.sizes / n_others @ _agreeing_pairs(counts) + prior)
 
 
-def batch_log_odds(patterns: Patterns, probas: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """How the classes of the other items that an item's workers met differ from `prior` counts.
+def batch_log_odds(patterns: Patterns, prior_items: float) -> np.ndarray:
+    """How the other items that an item's workers met differ in class from the whole project.
 
-    Teams get different batches, and without this a team would be blamed for its batch.
+    Teams get different batches, and without this a team would be blamed for its batch. Each item
+    counts for the classes of its agreeing pairs or, if it has none, of its votes.
     """
+    counts = patterns.counts
+    probas = normalised(_agreeing_pairs(counts) + 1e-3 * counts + 1e-12)
+    prior = prior_items * normalised(patterns.sizes @ probas + 1)
     met = (patterns.by_worker(patterns.by_cell(probas)) + prior)[patterns.worker]
     weights = 1 / (met.sum(axis=1) - 1)
     mixes = patterns.votes @ (met * weights[:, None])
     mixes -= (patterns.votes.power(2) @ weights)[:, None] * probas
     return np.log(normalised(mixes.clip(1e-12)) / normalised(prior))
+
+
+def _agreeing_pairs(counts: np.ndarray) -> np.ndarray:
+    return counts * (counts - 1).clip(0)
 
 
 def _variety(patterns: Patterns) -> tuple[np.ndarray, np.ndarray]:

@@ -79,7 +79,7 @@ class VoteModel:
         vote_shares = normalised(prior_vote + 1e-9)
         prior_items = constants.prior_items * normalised(patterns.sizes @ vote_shares + 1)
         pair_shares = diagnostics.pair_shares(patterns, prior_items)
-        batch = diagnostics.batch_log_odds(patterns, vote_shares, prior_items)
+        batch = diagnostics.batch_log_odds(patterns, constants.prior_items)
         added = np.zeros_like(batch) if features is None else features
         # A vote says something of its worker only if something else speaks of its item.
         checked = patterns.has_overlap | (gold >= 0) | added.any(axis=1)

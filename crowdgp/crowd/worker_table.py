@@ -26,8 +26,9 @@ def describe_workers(
     workers = HierarchicalWorkers.fit(
         patterns, patterns.means(judging), model.earlier, constants.prior_votes, constants
     )
-    model_variance = constants.accuracy_error**2 * max(fit.dependence, fit.unidentified)
-    bias, model_variance = _audited_error(y, model_variance, audit, held_out)
+    bias, model_variance = _model_error(y, constants.accuracy_error**2, audit, held_out)
+    if (audit < 0).all():
+        model_variance *= max(fit.dependence, fit.unidentified)
 
     # Votes count only as far as their rightness is known: Louis's missing information.
     missing = patterns.at_label(patterns.by_cell(patterns.means(judging * (1 - judging))))
@@ -65,7 +66,7 @@ def describe_workers(
     )
 
 
-def _audited_error(
+def _model_error(
     y: Annotations, prior_variance: float, audit: np.ndarray, held_out: np.ndarray
 ) -> tuple[np.ndarray | float, np.ndarray | float]:
     """The mean and variance of the error in each worker's accuracy that no more votes would mend.
@@ -78,8 +79,7 @@ def _audited_error(
     items, labels = audited.task_codes, audited.label_codes
     residuals = np.where(labels == audit[items], 1, 0) - held_out[items, labels]
     noise = (residuals @ residuals + 0.25) / (len(residuals) + 1)
-    shared = noise / (np.count_nonzero(audit >= 0) + 1)  # the recalibration's own error
-    precision = 1 / (prior_variance + shared) + _by_worker(audited, 1.0) / noise
+    precision = 1 / prior_variance + _by_worker(audited, 1.0) / noise
     return _by_worker(audited, residuals) / noise / precision, 1 / precision
 
 

@@ -61,7 +61,7 @@ def test_gold_counts_for_the_workers():
 
 def test_three_answers_of_one_class_by_chance_cost_little():
     gold_losses, audit_losses = [], []
-    for seed in range(10):
+    for seed in range(30):
         rng = np.random.default_rng(seed)
         truth = pd.Series(rng.integers(2, size=2000))
         y = simulate_votes(

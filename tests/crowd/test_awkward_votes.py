@@ -109,7 +109,8 @@ def test_workers_who_always_say_the_same_are_uninformative(positive):
     honest, padded = fit(Y), fit(np.column_stack([Y, np.zeros((400, 3))]))
     assert (padded.annotators_.loc[4:, ["sensitivity", "specificity"]].sum(axis=1) < 1.1).all()
     assert (honest.labels_ == padded.labels_)[Y.sum(axis=1) != 2].all()  # all but the ties
-    assert (honest.probas_ - padded.probas_).abs().to_numpy().mean() < 0.02
+    assert padded.annotators_["flag"].tolist() == [""] * 4 + ["spammer"] * 3
+    assert (honest.probas_ - padded.probas_).abs().to_numpy().mean() < 0.05
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -166,15 +164,13 @@ def test_music(mirror):
 
 
 def test_the_public_vote_sets(mirror):
-    scores, gains = [], []
+    leads, losses = [], []
     for data in map(load_votes, VOTE_SETS):
-        known, y = data.truth >= 0, replace(data.y, ordered=False)
-        probas, truth = CrowdGP().fit(None, y).probas_.to_numpy()[known], data.truth[known]
-        scores.append(
-            [measure(probas, truth) for measure in (accuracy, log_loss, calibration_error)]
-        )
-        gains.append(scores[-1][0] - accuracy(vote_shares(y)[known], truth))
-    _, loss, _ = np.mean(scores, axis=0)
-    assert np.mean(gains) >= 0.01
-    assert min(gains) >= -0.1
-    assert loss <= 0.73
+        known, truth = data.truth >= 0, data.truth[data.truth >= 0]
+        ours = CrowdGP().fit(None, data.y).probas_.to_numpy()[known]
+        vote = vote_shares(data.y, smoothing=0.1)[known]
+        leads.append(accuracy(ours, truth) - accuracy(vote, truth))
+        losses.append(log_loss(ours, truth) - log_loss(vote, truth))
+    assert np.mean(leads) >= 0.01
+    assert min(leads) >= -0.1
+    assert np.median(losses) < 0

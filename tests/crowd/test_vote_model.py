@@ -46,10 +46,11 @@ def transcription(Y, K, gold):
     m = np.einsum("w,iwl->il", np.minimum(1, (variety + 1) / (usual_variety + 1)), said)
     agreeing = m * (m - 1).clip(0) / (m.sum(axis=1, keepdims=True) - 1).clip(1)
     pairs = unit(agreeing.sum(axis=0) + prior)
-    mixes = np.zeros_like(v)
+    agreed, mixes = unit(c * (c - 1) + 1e-3 * c), np.zeros_like(v)
+    project = C.prior_items * unit(agreed.sum(axis=0) + 1)
     for i, w in votes:
-        mixes[i] += unit(v[voted[:, w]].sum(axis=0) - v[i] + prior)
-    batch = np.log(unit(mixes) / unit(prior))
+        mixes[i] += unit(agreed[voted[:, w]].sum(axis=0) - agreed[i] + project)
+    batch = np.log(unit(mixes) / unit(project))
 
     def predicted(s):  # eq. (2)
         q = v * (n > 1)[:, None]
