@@ -77,7 +77,8 @@ class EBCC(VoteAggregator, BaseEM):
         check_settings(self, n_subtypes=COUNT, n_init=COUNT)
         check_settings(self, subtype_prior=POSITIVE, right_prior=POSITIVE, wrong_prior=POSITIVE)
         _, y = self._check_fit_inputs(X, y)
-        n_classes, rng = len(y.classes), check_random_state(self.random_state)
+        n_classes = len(y.classes)
+        rng = check_random_state(self.random_state)
         cells = n_classes * self.n_subtypes * (len(y) + len(y.workers) * n_classes)
         check_memory(8 * ARRAYS_HELD * cells, "EBCC on these votes", "Lower `n_subtypes=`.")
 
@@ -91,8 +92,9 @@ class EBCC(VoteAggregator, BaseEM):
         best = max(runs, key=lambda run: run.objectives[-1])
 
         by_class = best.probas.reshape(len(voted), n_classes, -1).sum(axis=2)
-        probas, workers = np.tile(by_class.mean(axis=0), (len(y), 1)), DirichletWorkers(prior)
+        probas = np.tile(by_class.mean(axis=0), (len(y), 1))
         probas[y.is_voted()] = by_class
+        workers = DirichletWorkers(prior)
         workers.update(y.matrix, probas)
         self._store_em(y, replace(best, probas=probas, workers=workers))
         return self

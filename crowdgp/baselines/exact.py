@@ -50,7 +50,8 @@ class ExactKernel:
     def condition(self, rows: Rows, theta: np.ndarray, sites: Blocks) -> ExactPosterior:
         """With W = 2Λ and t = W^-½ v, the value is (tᵀ(I - B⁻¹)t - log|B|) / 2."""
         v, curvature = rows.collect(sites).T
-        variance, length_scale = float(np.exp(theta[0])), self.scale * float(np.exp(theta[1]))
+        variance = float(np.exp(theta[0]))
+        length_scale = self.scale * float(np.exp(theta[1]))
         root_precision = np.sqrt(2 * curvature)
         B = _weighted_kernel(self.distances, variance, length_scale, root_precision)
         B *= root_precision

@@ -38,11 +38,14 @@ class _LogisticEM(BaseEM):
         self, X: Matrix, y: Annotations, inputs: Inputs, workers: WorkerModel, kind: str
     ) -> None:
         check_settings(self, C=POSITIVE_OR_NONE)
-        design, shares, voted = design_matrix(X, inputs), vote_shares(y), y.is_voted()
+        design = design_matrix(X, inputs)
+        shares = vote_shares(y)
+        voted = y.is_voted()
         order = shuffled(Rows(X), 0)
         order = order[voted[order]][:SELECTION_ROWS]
         self.C_ = self.C or choose_C(design, shares[:, 1], kind, order)
-        penalty, weights = Penalty.of(X.shape[1], self.C_, kind), np.zeros(design.shape[1])
+        penalty = Penalty.of(X.shape[1], self.C_, kind)
+        weights = np.zeros(design.shape[1])
 
         def classifier(probas: np.ndarray) -> tuple[np.ndarray, float]:
             # Items without votes add nothing to the likelihood, and would only slow EM down.
@@ -153,7 +156,9 @@ class LogisticWorkers(SmoothedWorkers):
 
     def __init__(self, design: Matrix, y: Annotations, C: float) -> None:
         super().__init__(SMOOTHING)
-        self.y, n_workers, width = y, len(y.workers), design.shape[1]
+        self.y = y
+        n_workers = len(y.workers)
+        width = design.shape[1]
         rows = sparse.csr_array(design)[y.task_codes]
         columns = rows.indices + np.repeat(y.worker_codes.astype(int) * width, np.diff(rows.indptr))
         self.design = sparse.csr_array(
@@ -170,7 +175,8 @@ class LogisticWorkers(SmoothedWorkers):
         self.weights = fit_logistic(self.design, right, self.penalty, self.weights, y.weights, 10)
 
     def log_evidence(self, votes: sparse.csr_array) -> np.ndarray:
-        y, logits = self.y, self.design @ self.weights
+        y = self.y
+        logits = self.design @ self.weights
         by_vote = [-y.weights * log_loss(logits, y.label_codes == z) for z in (0, 1)]
         return np.column_stack([np.bincount(y.task_codes, terms, len(y)) for terms in by_vote])
 

@@ -20,10 +20,8 @@ class Penalty:
 
     @classmethod
     def of(cls, n_features: int, C: float, kind: str = "l2", intercept: float = 1e-4) -> "Penalty":
-        strength, spare = (
-            np.append(np.full(n_features, 1 / C), 0),
-            np.append(np.zeros(n_features), intercept),
-        )
+        strength = np.append(np.full(n_features, 1 / C), 0)
+        spare = np.append(np.zeros(n_features), intercept)
         return cls(spare, strength) if kind == "l1" else cls(strength + spare, 0 * spare)
 
     def __call__(self, weights: np.ndarray) -> float:
@@ -69,11 +67,10 @@ def fit_logistic(
     parts = np.concatenate([start, -start]).clip(0) if split else start
     bounds = optimize.Bounds(0, np.inf) if split else None
     options = {"maxiter": max_iter, "ftol": 1e-8}
-    return join(
-        optimize.minimize(
-            objective, parts, jac=True, method="L-BFGS-B", bounds=bounds, options=options
-        ).x
+    found = optimize.minimize(
+        objective, parts, jac=True, method="L-BFGS-B", bounds=bounds, options=options
     )
+    return join(found.x)
 
 
 def choose_C(design: Matrix, targets: np.ndarray, kind: str, order: np.ndarray) -> float:
@@ -81,7 +78,8 @@ def choose_C(design: Matrix, targets: np.ndarray, kind: str, order: np.ndarray) 
     losses = np.zeros(len(C_GRID))
     for fold in range(3):
         test, train = order[fold::3], np.delete(order, slice(fold, None, 3))
-        fitting, held_out, weights = design[train], design[test], np.zeros(design.shape[1])
+        fitting, held_out = design[train], design[test]
+        weights = np.zeros(design.shape[1])
         for at, C in enumerate(C_GRID):
             penalty = Penalty.of(design.shape[1] - 1, C, kind)
             weights = fit_logistic(fitting, targets[train], penalty, weights)

@@ -53,7 +53,8 @@ class MajorityVote(VoteAggregator):
     def fit(self, X: Features, y: Votes) -> Self:
         """Count the votes `y`. X is ignored."""
         _, y = self._check_fit_inputs(X, y)
-        shares, workers = vote_shares(y), SmoothedWorkers(SMOOTHING)
+        shares = vote_shares(y)
+        workers = SmoothedWorkers(SMOOTHING)
         workers.update(y.matrix, shares)
         self._store_results(y, shares, workers.confusions)
         return self

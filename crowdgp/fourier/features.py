@@ -146,7 +146,8 @@ class FourierFeatures:
         """Each chunk's rows, its inputs, and its Φ followed by `spare` empty columns."""
         half = len(self.frequencies)
         for rows, wide in _buffers(X.shape[0], 2 * half + spare):
-            scaled, phi = self.inputs(X[rows]), wide[:, : 2 * half]
+            scaled = self.inputs(X[rows])
+            phi = wide[:, : 2 * half]
             fourier_features(scaled.project(self.frequencies, out=phi[:, half:]), out=phi)
             yield rows, scaled, wide
 

@@ -2,10 +2,9 @@
 
 Each link bounds E[log p(z | f)] from below by a quadratic, vᵀf - λ|f|² + C. Two arrays with a row
 for each item carry it. *Moments* hold E[f] for each function, and then Var[f]. *Sites* hold v for
-each function, and then λ. The functions share λ, so they share Σ and Var[f] too.
+each function, and then λ. The functions share λ, so they share Σ and Var[f] too. In
+expectation the bound charges λ(E[f]² + w Var[f]) for each, where w is the `variance_weight`.
 """
-
-from typing import Protocol
 
 import numpy as np
 from scipy import special
@@ -13,40 +12,22 @@ from scipy import special
 from crowdgp.compute.softmax import row_max, softmax
 
 
-class Link(Protocol):
-    variance_weight: float  # in expectation, the bound charges λ(E[f]² + this · Var[f])
-
-    def scores(self, shares: np.ndarray) -> np.ndarray:
-        """The functions' values that give the classes these shares."""
-
-    def label_posterior(self, moments: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-        """Eq. (11): q(z), where `evidence` is E[log p(votes | z)]."""
-
-    def sites(self, probas: np.ndarray, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The sites and C of the tightest bound, in expectation over q(z) = `probas`."""
-
-    def labels(self, sites: np.ndarray, moments: np.ndarray) -> np.ndarray:
-        """The q(z) that gave these sites."""
-
-    def predictive(self, moments: np.ndarray) -> np.ndarray:
-        """Eq. (19): the class probabilities of an item without votes."""
-
-
-class Logistic(Link):
+class Logistic:
     """The paper's link: one function, with p(z = 1 | f) = σ(f)."""
 
     variance_weight = 1.0
 
     def scores(self, shares: np.ndarray) -> np.ndarray:
+        """The value of f that gives the classes these shares."""
         return np.log(shares[1:] / shares[0])
 
     def label_posterior(self, moments: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-        """q(z = 1) = σ(E[f] + E[log p(votes | z = 1)] - E[log p(votes | z = 0)])."""
+        """Eq. (11): q(z = 1) = σ(E[f] + E[log p(votes | z = 1)] - E[log p(votes | z = 0)])."""
         positive = special.expit(moments[:, 0] + evidence[:, 1] - evidence[:, 0])
         return np.column_stack([1 - positive, positive])
 
     def sites(self, probas: np.ndarray, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Eq. (14), at eq. (18)'s ξ² = E[f²].
+        """The sites and C of eq. (14), under q(z) = `probas` and at eq. (18)'s ξ² = E[f²].
 
         v = E[z] - 1/2, λ(ξ) = tanh(ξ/2) / 4ξ and C(ξ) = λ(ξ)ξ² - ξ/2 + log σ(ξ).
         """
@@ -57,15 +38,17 @@ class Logistic(Link):
         return np.column_stack([probas[:, 1] - 0.5, curvature]), constant
 
     def labels(self, sites: np.ndarray, moments: np.ndarray) -> np.ndarray:
+        """The q(z) that gave these sites."""
         positive = 0.5 + sites[:, 0]
         return np.column_stack([1 - positive, positive])
 
     def predictive(self, moments: np.ndarray) -> np.ndarray:
+        """The class probabilities of an item without votes."""
         logit = _moderated(moments)[:, 0]
         return special.expit(np.column_stack([-logit, logit]))
 
 
-class Softmax(Link):
+class Softmax:
     """One function for each of K classes, with log p(z = k | f) = f_k - lse(f), where lse is the
     log of the sum of exponentials. With m = E[f], two steps bound E[lse(f)] from above.
 
@@ -73,6 +56,7 @@ class Softmax(Link):
     Böhning (1992), at ψ:   lse(m) ≤ lse(ψ) + softmax(ψ)ᵀ(m - ψ) + |m - ψ|² / 4
 
     Böhning's bound alone would charge about K/2 times as much for the variance, and so underfit.
+    The methods are those of `Logistic`.
     """
 
     CURVATURE = 0.25
@@ -104,6 +88,9 @@ class Softmax(Link):
 
     def predictive(self, moments: np.ndarray) -> np.ndarray:
         return softmax(_moderated(moments))
+
+
+Link = Logistic | Softmax
 
 
 def link_for(n_classes: int) -> Link:
