@@ -52,13 +52,17 @@ def weight_posterior(
         root = _covariance_root(variance_weight * gram, variance)
         mean_root = _covariance_root(gram, variance)
     whitened = mean_root.T @ linear
-    log_determinant = len(gram) * np.log(variance) - 2 * np.log(np.diag(root)).sum()
-    value = (np.vdot(whitened, whitened) - linear.shape[1] * log_determinant) / 2
+    value = (np.vdot(whitened, whitened) - linear.shape[1] * log_determinant(root, variance)) / 2
     return mean_root @ whitened, root, value
 
 
+def log_determinant(root: np.ndarray, variance: float) -> float:
+    """Eq. (17)'s log|2γΦᵀΛΦ + I|, which is log|γΣ⁻¹|."""
+    return len(root) * np.log(variance) - 2 * np.log(np.diag(root)).sum()
+
+
 def log_variance_gradient(mean: np.ndarray, root: np.ndarray, variance: float) -> float:
-    """That value's derivative in log γ: ((μᵀμ + tr Σ) / γ - 2 D_f) / 2, summed likewise."""
+    """The value's derivative in log γ: ((μᵀμ + tr Σ) / γ - 2 D_f) / 2, summed likewise."""
     trace = mean.shape[1] * np.einsum("ij,ij->", root, root)
     return ((np.vdot(mean, mean) + trace) / variance - mean.size) / 2
 

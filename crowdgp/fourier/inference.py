@@ -31,8 +31,6 @@ class Posterior(Scored, Protocol):
 
 
 P = TypeVar("P", bound=Posterior)
-# From θ and q(f) to a better q(f) and its sites.
-Refinement = Callable[[np.ndarray, P], tuple[P, Blocks]]
 
 
 class Latent(Protocol[P]):
@@ -111,7 +109,9 @@ class Solution(Generic[P]):
     sites: Blocks
     moments: Blocks  # that the sites were made from
     counts: np.ndarray  # the workers' expected confusions
-    bounds: list[float]
+    share: float  # of the bound, from the labels' update before θ moved
+    value: float  # the rest of the bound
+    bounds: tuple[float, ...] = ()
     converged: bool = False
 
     def probas(self, labels: HiddenLabels) -> np.ndarray:
@@ -126,7 +126,7 @@ def maximise_bound(
     start: Start,
     max_iter: int,
     tol: float,
-    refine: Refinement[P] | None = None,
+    refine: Callable[[Solution[P]], Solution[P]] | None = None,
     progress: bool = False,
 ) -> Solution[P]:
     """Iterate until `start.patience` iterations in a row are quiet: they gain less than `tol` nats
@@ -134,29 +134,35 @@ def maximise_bound(
 
     Each iteration takes one step on eq. (17) instead of solving it. A step that would lower the
     bound is shortened and then dropped, so the fixed points are those of Algorithm 1. `refine` may
-    improve q(f) before the next step is planned from it.
+    improve the other factors at the new θ before the step is judged.
     """
     rows = labels.rows
     moments, search = start.moments, start.search
     slack = tol * labels.n_voted
     bounds = list[float]()
     quiet = 0
-    reached: Solution[P]
+
+    def solve_at(theta: np.ndarray) -> Solution[P]:
+        posterior = latent.condition(rows, theta, sites)
+        solution = Solution(theta, posterior, sites, moments, counts, share, posterior.value)
+        return refine(solution) if refine else solution
+
     for _ in tqdm(range(max_iter), "Fitting", disable=not progress, delay=5, leave=False):
         sites, share = labels.update(moments, rounds=2 if bounds else start.rounds)
+        counts = labels.counts
         floor = bounds[-1] - share if bounds else -np.inf
-        posterior = search.take_step(partial(latent.condition, rows, sites=sites), floor)
-        gain = posterior.value - floor
+        solution = search.take_step(solve_at, floor)
+        gain = solution.value - floor
         if -slack < gain < 0:  # rounding now outweighs what is left to gain
             break
-        bounds.append(float(posterior.value + share))
-        reached = Solution(search.theta, posterior, sites, moments, labels.counts, bounds)
+        bounds.append(float(solution.value + share))
+        reached = replace(solution, bounds=tuple(bounds))
         quiet = quiet + 1 if max(gain, search.expected_gain) < slack else 0
         if quiet == start.patience:
             break
-        if refine:
-            posterior, sites = refine(search.theta, posterior)
-        gradient, moments = latent.differentiate(rows, search.theta, sites, posterior)
+        gradient, moments = latent.differentiate(
+            rows, reached.theta, reached.sites, reached.posterior
+        )
         search.plan_step(gradient)
     else:
         return reached

@@ -4,6 +4,7 @@ The link's bound and the hidden labels both overstate the curvature in μ, so eq
 takes many iterations to move μ far.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -12,13 +13,15 @@ import numpy as np
 from crowdgp.compute.rows import Blocks
 from crowdgp.compute.sums import Sums
 from crowdgp.fourier.ascent import Curvature
-from crowdgp.fourier.equations import site_fit
+from crowdgp.fourier.equations import log_determinant, site_fit
 from crowdgp.fourier.features import to_float32
-from crowdgp.fourier.inference import HiddenLabels, Refinement
+from crowdgp.fourier.inference import HiddenLabels, Solution
 from crowdgp.fourier.latent import FourierPosterior, RandomFrequencies
 from crowdgp.fourier.links import Softmax
 
 MEAN_STEPS = 8
+
+FourierSolution = Solution[FourierPosterior]
 
 
 @dataclass(frozen=True)
@@ -69,13 +72,23 @@ def fit_mean(
 
 def refinement(
     latent: RandomFrequencies, labels: HiddenLabels, tol: float
-) -> Refinement[FourierPosterior] | None:
-    """The softmax's bound is stiff enough to need these steps in every iteration. It is linear
-    in Var[f], so they raise it exactly although they leave Var[f] out."""
+) -> Callable[[FourierSolution], FourierSolution] | None:
+    """The softmax's bound holds f so stiffly that a good step in θ looks bad until μ has followed
+    it. That bound is linear in Var[f], so `fit_mean` raises it exactly without knowing Var[f]."""
 
-    def refine(theta: np.ndarray, posterior: FourierPosterior) -> tuple[FourierPosterior, Blocks]:
-        fitted = fit_mean(latent, labels, theta, posterior.mean, posterior.root, tol)
-        return replace(posterior, mean=fitted.mean), fitted.sites
+    def refine(solution: FourierSolution) -> FourierSolution:
+        theta, posterior = solution.theta, solution.posterior
+        labels.counts = solution.counts
+        best = fit_mean(latent, labels, theta, posterior.mean, posterior.root, tol)
+        complexity = best.mean.shape[1] * log_determinant(posterior.root, posterior.variance) / 2
+        return replace(
+            solution,
+            posterior=replace(posterior, mean=best.mean),
+            sites=best.sites,
+            moments=best.moments,
+            counts=best.counts,
+            value=best.value - complexity + latent.log_prior(theta) - solution.share,
+        )
 
     return refine if isinstance(labels.link, Softmax) else None
 

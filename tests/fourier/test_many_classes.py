@@ -42,7 +42,8 @@ def one_hot(y):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_the_bound_never_falls(make, n_classes):
     X, y, *_ = make_sectors(200, n_classes)
-    bounds = make(10, tol=0, max_iter=25, random_state=0).fit(X, y).bound_history_
+    model = make(10, length_scale=0.5, tol=0, max_iter=25, random_state=0)  # far too short
+    bounds = model.fit(X, y).bound_history_
     assert len(bounds) == 25
     assert np.diff(bounds).min() > -0.005  # float32 rounding, at the optimum
     assert bounds[-1] > bounds[0] + 5
