@@ -218,10 +218,11 @@ experiments:
     writes: [share-intervals.csv]
     default: false
   benchmark:
-    quick: {n: 20000, sizes: [2000], n_votes: 100000, crowd: [2000, 50, 400], disk_items: 200000}
+    quick: {n: 20000, sizes: [2000], n_votes: 100000, crowd: [2000, 50, 400], dask_items: 100000,
+            disk_items: 200000}
     paper:
       {n: 100000, seeds: 3, sizes: [10000, 1000000], n_votes: 1000000, crowd: [6000, 200, 1200],
-       disk_items: 5000000, embed: true, keep_going: true}
+       dask_items: 2000000, disk_items: 5000000, embed: true, keep_going: true}
     writes: [benchmark-runs.csv, benchmark-figures.csv]
     default: false
     timed_cores: 2
