@@ -176,11 +176,21 @@ experiments:
 
   # CrowdGP, and the tool
   leaderboard:
-    reads: [leaderboard.csv]
+    reads: [leaderboard.csv, audit-curve.csv]
     writes: [leaderboard.md]
     figures:
       leaderboard-accuracy.png: Each method's lead over the vote, on each vote set.
       leaderboard-reliability.png: How often labels are right, by their confidence.
+      leaderboard-audit.png: Accuracy against the number of audit answers.
+  audit-curve:
+    smoke: {sizes: [0, 10, 100], draws: 1}
+    paper: {sets: [], draws: 4}
+    writes: [audit-curve.csv]
+    default: false
+  crowdgp-terms:
+    paper: {sets: [], seeds: 3}
+    writes: [crowdgp-terms.csv]
+    default: false
   crowdgp-constants:
     paper: {sets: [], draws: 2}
     writes: [crowdgp-held-out.csv, crowdgp-held-out-sets.csv, crowdgp-constants.csv]
