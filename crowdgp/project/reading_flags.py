@@ -7,7 +7,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 
 LAYOUTS = ("long", "wide", "raters", "counts", "files")
-LIST_FLAGS = ("--task-column", "--columns", "--order", "--missing")
+LIST_FLAGS = ("--task-column", "--columns", "--question", "--order", "--missing")
 _TEXT = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _ARGUMENT = re.compile(rf"`([a-z_]+)=(True|\d+|{_TEXT}|\[(?:{_TEXT}(?:, )?)*\])?`")
 
@@ -21,13 +21,15 @@ def add_vote_flags(parser: ArgumentParser) -> None:
         help="long: a row for each vote; wide: a column for each annotator; raters: a row for "
         "each; counts: a column for each class; files: a file or sheet for each annotator",
     )
-    add("--wide", action="store_true", help="the same as --layout wide")
     add("--columns", nargs="+", action="extend", metavar="NAME", help="those that hold the votes")
     add("--worker-column", metavar="NAME")
     add("--label-column", metavar="NAME", help="or a platform's question, control or task key")
+    add("--question-column", metavar="NAME", help="a column that names each row's question")
+    add("--question", nargs="+", action="extend", metavar="NAME", help="only these of several")
     add("--gold-column", metavar="NAME", help="of known answers beside the votes, or none")
     add("--order", nargs="+", action="extend", metavar="CLASS", help="from lowest to highest")
     add("--by", metavar="NAME", help="a column that puts each item in a group")
+    add("--paired-by", metavar="NAME", help="a column with each item's prompt, to pair the groups")
     add("--workflow", metavar="ID[@VERSION]", help="the Zooniverse workflow")
     add(
         "--missing",
@@ -37,6 +39,14 @@ def add_vote_flags(parser: ArgumentParser) -> None:
         help="answers that are no vote, in place of: skip skipped unsure nan #n/a",
     )
     add("--split-multiple", action="store_true", help="share a vote among several ticked labels")
+    add(
+        "--repeats",
+        choices=("share", "latest"),
+        help="a worker's answers on one item share a vote (the default), or the latest counts",
+    )
+    add("--tags", action="store_true", help="make a yes-or-no question of each label ticked")
+    add("--scores", action="store_true", help="the answers are numbers on a scale, not classes")
+    add("--pair", nargs=2, metavar=("LEFT", "RIGHT"), help="the columns of two compared items")
     add_file_flags(parser)
 
 

@@ -1,19 +1,40 @@
 """Reading votes, features and known answers from the files that people have.
 
-`votes.read_annotations` is the pipeline, and its steps are these:
+`pipeline.read` takes these steps:
 
 1. `sources` turns each file, sheet, zip member or frame into a table of text.
-2. `platforms` or else `layouts` finds the answers in it, and returns them with a row for each.
-   They share `columns`, which knows the headings, and `statuses`.
-3. `joining` makes one long table of them all.
+2. `platforms` knows the schemas of some exports. For any other table, `proposing` ranks the
+   schemas on a sample, and `schemas` reads by the winner. `nested` flattens JSON for both.
+3. `joining` makes one long table of each question's answers.
 4. `labels` gives each class one spelling, and says which answers are no vote.
-5. `checks` refuses a result that looks misread, and `report` shows what was chosen.
+5. `kinds` makes classes, scores, tags or comparisons of them, and `report` shows what was chosen.
 
-Advice names an option in backticks, as Python spells it. The command line rewrites it as a flag.
+A step that cannot decide raises `Undecided` with offers, which the pipeline tries before it prints
+them. Advice names an option in backticks, as Python spells it; the command line makes it a flag.
 """
 
-from crowdgp.readers.items import read_features, read_gold
+from crowdgp.readers.items import read_features, read_gold, read_item_table
+from crowdgp.readers.kinds import ReadAnnotations
+from crowdgp.readers.pipeline import Reading
 from crowdgp.readers.report import ReadingReport
-from crowdgp.readers.votes import ReadAnnotations, read_annotations
+from crowdgp.readers.votes import (
+    read_annotations,
+    read_answers,
+    read_comparisons,
+    read_questions,
+    read_scores,
+)
 
-__all__ = ["ReadAnnotations", "ReadingReport", "read_annotations", "read_features", "read_gold"]
+__all__ = [
+    "ReadAnnotations",
+    "Reading",
+    "ReadingReport",
+    "read_annotations",
+    "read_answers",
+    "read_comparisons",
+    "read_features",
+    "read_gold",
+    "read_item_table",
+    "read_questions",
+    "read_scores",
+]

@@ -11,6 +11,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from crowdgp.votes.ids import as_list, as_text
 
@@ -33,9 +34,30 @@ def texts_of(values: object) -> list[str]:
 
 
 def text_column(column: pd.Series) -> pd.Series:
-    if column.dtype == object:  # which may hold lists, and lists cannot be hashed
+    """`text` of each cell, without a Python call for each where none is needed."""
+    if pd.api.types.is_integer_dtype(column):
+        return _series(pa.array(column).cast(pa.large_string()), column.index)
+    if column.dtype == object or _is_nested(column):  # lists cannot be hashed
         return pd.Series([text(value) for value in column], column.index, dtype=str)
-    return recoded(column, text)
+    if pd.api.types.is_string_dtype(column.dtype):
+        cells = pa.array(column).cast(pa.large_string())
+        if pc.all(pc.string_is_ascii(cells)).as_py():
+            return _series(tidied(cells), column.index)
+    return recoded(column, text).astype(str)
+
+
+def tidied(cells: pa.Array) -> pa.Array:
+    """What `text` does to one normalised string, for all of them at once."""
+    cells = pc.utf8_trim_whitespace(cells.fill_null(""))
+    if pc.any(pc.starts_with(cells, "'")).as_py():
+        return pc.replace_substring_regex(cells, DEFUSED.pattern, r"\1")
+    return cells
+
+
+def coded(column: pd.Series) -> pd.Series:
+    """As a categorical, which takes a byte or two for each row."""
+    codes, distinct = pd.factorize(column)
+    return pd.Series(pd.Categorical.from_codes(codes, distinct.astype(str)), column.index)
 
 
 def blank(index: pd.Index) -> pd.Series:
@@ -53,6 +75,9 @@ def recoded(column: pd.Series, change: Callable[[str], str]) -> pd.Series:
     """`column.map(change)`, at the cost of its distinct values."""
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
     changed = pd.Index([change(value) for value in distinct.tolist()], dtype=str)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        merged, changed = pd.factorize(changed)
+        return pd.Series(pd.Categorical.from_codes(merged[codes], changed), column.index)
     return pd.Series(changed.take(codes), column.index)
 
 
@@ -99,6 +124,16 @@ def spread(lists: pd.Series) -> pd.DataFrame:
     """A row for each object in each list, under its list's index. An empty list keeps one row."""
     objects = pd.Series([found or [{}] for found in lists], lists.index, dtype=object).explode()
     return text_table(objects, objects.index)
+
+
+def _series(cells: pa.Array, index: pd.Index) -> pd.Series:
+    return pd.Series(cells.fill_null(""), index, dtype=str)
+
+
+def _is_nested(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.ArrowDtype) and pa.types.is_nested(
+        column.dtype.pyarrow_dtype
+    )
 
 
 def _jsonable(value: object) -> object:

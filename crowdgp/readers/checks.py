@@ -6,37 +6,52 @@ import numpy as np
 import pandas as pd
 
 from crowdgp.readers import labels
-from crowdgp.readers.known import strange_answers
-from crowdgp.readers.parts import Options, advice
+from crowdgp.readers.parts import NoClasses, Options, Undecided, advice
+from crowdgp.readers.proposing.evidence import MANY_CLASSES, agreement
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import preview
+from crowdgp.votes.sorting import as_numbers
 
 FLAGS = {"0", "1", "yes", "no", "y", "n", "x"}
 MISSING_CODES = {"-1", "-9", "-99", "-999", "99", "999"}
+CHECKED_ITEMS = 2000
 
 
-def check_classes(y: Annotations, label: str, options: Options) -> None:
+def are_scores(y: Annotations) -> bool:
+    """Whether workers give many numbers, and come close far more often than they coincide."""
+    numbers = as_numbers(y.classes) if len(y.classes) > MANY_CLASSES else None
+    if numbers is None:
+        return False
+    y = y.select_votes(y.task_codes < CHECKED_ITEMS)
+    ids = y.task_codes.astype(int), y.worker_codes.astype(int)
+    nominal, pairs = agreement(*ids, y.label_codes)
+    interval = agreement(*ids, numbers[y.label_codes])[0]
+    has_decimals = (numbers % 1 > 0).any()
+    return bool(
+        nominal < 0.1
+        if has_decimals and nominal < 0.1
+        else pairs and interval > max(2 * nominal, 0.15)
+    )
+
+
+def check_classes(y: Annotations, options: Options) -> None:
     """Refuse classes that are objects, or that are hardly ever chosen twice."""
     if packed := [name for name in y.classes if re.match(r"""\[*[\[{]\s*["']|\[\{""", name)]:
-        raise ValueError(
-            f"The answers are objects that name no class, such as {packed[0][:80]}. Pick another "
-            "question with `label_column=`."
-        )
+        raise NoClasses(f"The answers are objects that name no class, such as {packed[0][:80]}.")
     once = (np.bincount(y.label_codes) == 1).sum()
     wordy = np.mean([name.count(" ") for name in y.classes]) > 3
     chosen = options.label_column or options.columns or options.order
     if once > max(y.n_votes / 2, 4 if wordy else 20) and not chosen:
-        insist = "`columns=`" if label.startswith("(") else advice(label_column=label)
-        raise ValueError(
-            f"Most answers occur only once, as free text, ids and measurements do: "
-            f"{preview([name[:40] for name in y.classes], 3)}. Name another column, or pass "
-            f"{insist} if these are classes."
+        raise NoClasses(
+            "The answers seem to be free text, since most occur only once: "
+            f"{preview([name[:40] for name in y.classes], 3)}. Name the column of classes with "
+            "`label_column=` or `columns=`."
         )
 
 
 def check_ids(y: Annotations) -> None:
     """Refuse long ids that a spreadsheet has rounded, so that several items became one."""
-    rounded = y.tasks[:100].str.fullmatch(r"\d(\.\d+)?E\+\d\d|\d{15,}00")
+    rounded = y.tasks[:100].str.fullmatch(r"\d([.,]\d+)?E\+\d\d|\d{15,}00")
     if rounded.mean() > 0.5 and y.n_repeats:
         raise ValueError(
             f"Ids such as {y.tasks[rounded.argmax()]!r} seem rounded by a spreadsheet, and several "
@@ -48,28 +63,25 @@ def check_known(y: Annotations, gold: pd.Series, column: str | None, options: Op
     """Refuse a column that only marks the control items, or is spelt unlike the votes."""
     if len(gold) == 0:
         return
-    strange = strange_answers(gold, options.order or y.classes.tolist())
-    ignore = advice(gold_column="none")
+    strange = labels.strange_answers(gold, options.order or y.classes.tolist())
     is_flag = set(map(labels.class_key, gold.unique())) <= FLAGS and not options.gold_column
     if is_flag and (strange or _is_unrelated(y, gold)):
-        raise ValueError(
+        raise Undecided(
             f"The column {column!r} seems to mark the control items, and to hold no answers: the "
-            f"votes do not follow it. Pass {ignore} to leave it out"
-            + ("." if strange else f", or {advice(gold_column=column)} if they are answers.")
+            "votes do not follow it.",
+            [{"gold_column": "none"}, {"gold_column": column}],
         )
     if strange:
-        raise ValueError(f"{strange}, or pass {ignore} to leave out the column {column!r}.")
+        raise Undecided(
+            f"{strange}, or leave out the column {column!r}.", [{"gold_column": "none"}]
+        )
 
 
 def in_order(used: list[str], options: Options) -> list[str]:
     """The classes in the user's order, which must have all that are used, or else as they are."""
-    if len(set(map(labels.class_key, options.order))) < len(options.order):
-        raise ValueError("`order=` names a class twice.")
     if options.order and (others := [name for name in used if name not in options.order]):
-        raise ValueError(
-            f"The answers {preview(others)} are not in `order=`. Add them, or pass "
-            f"{_as_missing(others[:20], options)}."
-        )
+        offer = {"missing": _as_missing(others[:20], options)}
+        raise Undecided(f"The answers {preview(others)} are not in `order=`. Add them.", [offer])
     return list(options.order or used)
 
 
@@ -83,7 +95,7 @@ def doubts(y: Annotations, options: Options) -> list[str]:
     if suspect:
         notes.append(
             f"Kept as a class: {preview(suspect)}. Does it mean no answer? Then pass "
-            f"{_as_missing(suspect, options)}."
+            f"{advice(missing=_as_missing(suspect, options))}."
         )
     lower = y.tasks.str.lower()
     if (lower != y.tasks).any() and len(alike := y.tasks[lower.duplicated(keep=False)]):
@@ -99,9 +111,8 @@ def doubts(y: Annotations, options: Options) -> list[str]:
     return notes
 
 
-def _as_missing(answers: list[str], options: Options) -> str:
-    usual = labels.NO_ANSWER if options.missing is None else options.missing
-    return advice(missing=[*answers, *usual])
+def _as_missing(answers: list[str], options: Options) -> list[str]:
+    return [*answers, *(labels.NO_ANSWER if options.missing is None else options.missing)]
 
 
 def _is_unrelated(y: Annotations, gold: pd.Series) -> bool:

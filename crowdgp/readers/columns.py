@@ -1,52 +1,101 @@
-"""Finding columns by their headings."""
+"""Headings: the column that a user means, and the role that a heading hints at."""
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
 import pandas as pd
 
 from crowdgp.readers.cells import blank
-from crowdgp.readers.parts import Options, advice
+from crowdgp.readers.parts import FILE, FOLDER, KEY, PLACE, ROW, Options, Undecided
 from crowdgp.votes.ids import preview
 
-_ITEM = "question|example|instance|object|sample|unit|subject|stimulus|doc|document"
+ITEM = "question|example|instance|object|sample|unit|subject|stimulus|doc|document"
 PERSON = "worker|annotator|rater|labell?er|judge|coder|user|performer|reviewer|contributor"
 ANSWER = "label|answer|response|vote|rating|annotation|judge?ment|class|category|choice"
-# For each role, patterns of plain headings. A later one counts only if no earlier one is found.
-HEADINGS = {
-    "task": [
-        f"task|item|(task|item|image|hit|{_ITEM})id",
-        _ITEM,
-        "id",
-        "image",
-        "file",
-        "filename",
-        "name",
-    ],
-    "worker": [
-        f"({PERSON})(id)?|username",
-        f"({PERSON})name|(participant|respondent)(id)?|(annotated|labell?ed|rated)?by",
-    ],
-    "label": [ANSWER, "verdict|score|grade|decision|winner"],
-    "gold": ["gold|golden|goldlabel|knownanswer"],
-}
-KEY = "(key)"  # the heading of a JSON object's keys
-TRUTH = "truth|groundtruth|truelabel"
 TEXT = "text|sentence|content|url|tweet|prompt"
-TIME = "date|time|timestamp|(start|end|completion)(date|time)|(created|updated)at"
-REMARK = "comments?|notes?|remarks?|reason|reasoning|rationale|explanation|feedback"
-DERIVED = (
-    "majority|consensus|final|adjudicated|resolved|aggregated?|(dis)?agree(ment|d)?|unanimous"
-    "|plurality|reconciled"
-    "|total|sum|mean|average|avg|median|sd|std|stdev|variance|entropy|confidence"
-)
+GOLD = "gold|golden|goldlabel|knownanswer"
+TRUTH = "truth|groundtruth|truelabel"
 FREQUENCY = "n|count|freq|frequency|votes|nvotes"
+REMARK = "comments?|notes?|remarks?|reason|reasoning|rationale|explanation|feedback"
+# Words for the act of answering, rather than for the item or the answer.
+OCCASION = (
+    f"{REMARK}|date|time|timestamp|at|day|duration|seconds|confidence|round|attempt|trial|repeat"
+    "|repetition|run|seed|session|batch|status|rejected|cancell?ed|split|fold|order|index|age|total"
+)
+SUMMARY = (
+    "majority|aggregated?|(dis)?agree(ment|d)?|unanimous|plurality|total|sum|mean|average|avg"
+    "|median|mode|mv|sd|std|stdev|variance|entropy|match|correct|same|diff|result|conflict"
+)
+RULING = "truth|gold|golden|true|consensus|final|adjudicated|resolved|reconciled"
+TIMES = (".*(updated|submit|finished).*", ".*(created|timestamp|date).*|time")  # of an answer
+SURE, LIKELY = 2.5, 1.5  # hints of at least these points
+# For each role, the points that a plain heading earns by the first pattern that it matches.
+HINTS = {
+    "task": {
+        f"task|item|(task|item|image|hit|{ITEM})id": 3,
+        ITEM: 2.5,
+        "id": 2,
+        "image|file|filename|idx": 1.6,
+        f"name|{TEXT}|which.+": 1,
+    },
+    "worker": {
+        f"({PERSON})s?(ids?)?|username": 3,
+        f"({PERSON})name|(participant|respondent)(id)?|(annotated|labell?ed|rated)?by": 2.5,
+        f".*({PERSON}|participant|edby)(id|name|email)?|expert|observer|listener|evaluator": 2,
+        "who|model|.*(name|email.*)|person|student|assessor|reader|responseid": 1.5,
+    },
+    "label": {
+        ANSWER: 3,
+        "verdict|score|grade|decision|winner": 2.5,
+        f".*({ANSWER})s?|what.*|value|.*(winner|prefer|better).*": 1,
+    },
+    "part": {"system|model|variant|turn|candidate|condition": 1.5},
+    "question": {
+        "(question|criteri(on|a)|aspect|dimension|metric|tag|attribute|from)(id|name)?": 2
+    },
+}
+OWN_HINTS = {
+    KEY: {"task": 2.6, "worker": 2.1, "part": 0, "question": 0},
+    FILE: {"task": 1, "worker": 2, "question": 0},
+    FOLDER: {"task": 1, "worker": 2},
+    PLACE: {"task": 0.5},
+    ROW: {"task": -1, "worker": -1},
+}
 
 
 class NoSuchColumn(ValueError):
     """The user named a column that the table lacks."""
+
+
+@lru_cache(maxsize=100_000)
+def hint(name: str, role: str) -> float:
+    """The points that a heading gives to its column in a role. Another role's heading costs."""
+    hints = _hints(name)
+    best = max(hints.values(), default=0)
+    return hints[role] if role in hints and hints[role] >= best - 1 else -max(best, 0)
+
+
+@lru_cache(maxsize=100_000)
+def _hints(name: str) -> dict[str, float]:
+    last = name.rpartition(".")[2]  # of a path
+    if last in OWN_HINTS:
+        return dict(OWN_HINTS[last])
+    hints = {}
+    for role, patterns in HINTS.items():
+        if points := [worth for one, worth in patterns.items() if called([name, last], one)]:
+            hints[role] = points[0]
+    if plain(last) == "id":
+        return {"worker": hints["worker"]} if "worker" in hints else hints | {"worker": 1}
+    if words(name)[-1:] == ["pid"]:  # a participant's id, as panels call it
+        return {"worker": 2}
+    if max(hints.values(), default=0) < 2 and mentioning([last], OCCASION):
+        return {"occasion": 2}
+    if max(hints.values(), default=0) < 2 and is_id(name):
+        return hints | {"task": LIKELY, "part": 0.5}
+    return hints
 
 
 @lru_cache(maxsize=100_000)
@@ -59,6 +108,10 @@ def words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
+def is_id(name: str) -> bool:
+    return name[-1:].isalpha() and words(name)[-1] in ("id", "uid", "uuid")
+
+
 def called(names: Iterable[str], pattern: str) -> list[str]:
     """The headings whose plain form is the pattern."""
     matches = re.compile(pattern).fullmatch
@@ -67,7 +120,21 @@ def called(names: Iterable[str], pattern: str) -> list[str]:
 
 def mentioning(names: Iterable[str], pattern: str) -> list[str]:
     """The short headings that have the pattern as one of their words."""
-    return [name for name in names if len(parts := words(name)) <= 3 and called(parts, pattern)]
+    return [name for name in names if len(words(name)) <= 3 and called(words(name), pattern)]
+
+
+def hinted(names: Iterable[str], role: str, least: float = SURE) -> list[str]:
+    """The headings that hint most strongly at a role, if that is at least so many points."""
+    points = {name: hint(name, role) for name in names}
+    best = max([least, *points.values()])
+    return [name for name in points if points[name] == best]
+
+
+def n_roles(names: Iterable[str]) -> int:
+    """How many of a table's roles these headings name."""
+    names = list(names)
+    found = [hinted(names, "task", 1.6), hinted(names, "worker"), hinted(names, "label")]
+    return sum(map(bool, [*found, called(names, f"{GOLD}|name")]))
 
 
 def without(names: Iterable[str], unwanted: Iterable[str | None]) -> list[str]:
@@ -80,32 +147,29 @@ def prefixed(names: Iterable[str], prefix: str) -> list[str]:
 
 
 def named(names: Iterable[str], chosen: str) -> str:
-    """The heading that the user means, in any case, with or without a platform's prefix."""
+    """The heading that the user means, in any case, with or without the start of its path."""
     names = list(names)
     if chosen in names:
         return chosen
     parts = {name: [plain(part) for part in re.split("[.:]", name)] for name in names}
     # "pet" is the whole heading, else Answer.pet.label without an end, else any part of one.
     whole = {name: ["".join(p)] for name, p in parts.items()}
-    trimmed = {
-        name: ["".join(p[1:]), "".join(p[:-1]), "".join(p[1:-1])] for name, p in parts.items()
-    }
-    for forms in (whole, trimmed, parts):
+    ends = {name: ["".join(p[1:]), p[-1]] for name, p in parts.items()}
+    trimmed = {name: ["".join(p[:-1]), "".join(p[1:-1])] for name, p in parts.items()}
+    for forms in (whole, ends, trimmed, parts):
         found = [name for name in names if plain(chosen) in forms[name]]
         if len(found) == 1 and plain(chosen):
             return found[0]
     raise NoSuchColumn(f"There is no column {chosen!r} among {preview(names, 30)}.")
 
 
-def all_named(cells: pd.DataFrame, chosen: Sequence[str]) -> list[str]:
-    """The headings that the user means, where * stands for any text."""
-    found = []
+def all_named(names: Iterable[str], chosen: Sequence[str]) -> list[str]:
+    """The headings that the user means, where * stands for any text, and an object for its keys."""
+    known, found = dict.fromkeys(names), []
     for name in chosen:
-        if name in cells:
-            found.append(name)
-        else:
-            matches = [column for column in cells if "*" in name and fnmatchcase(column, name)]
-            found += matches or [named(cells, name)]
+        pattern = name.replace("[", "[[]") if "*" in name else f"{name}.*"
+        matches = [name] if name in known else [one for one in known if fnmatchcase(one, pattern)]
+        found += matches or [named(known, name)]
     return list(dict.fromkeys(found))
 
 
@@ -116,94 +180,50 @@ def optional(cells: pd.DataFrame, name: str) -> pd.Series:
     return cells[found[0]] if found else blank(cells.index)
 
 
-def only(found: Sequence[str], role: str) -> str:
-    """The one candidate for a role."""
-    if len(found) > 1:
-        raise ValueError(f"The {role} could be {preview(found, 10)}. Pass {either(role, found)}.")
-    return found[0]
-
-
-def question(asked: Iterable[str], options: Options) -> str:
-    """The question that the user chose, or the only one that is no box for comments."""
-    names = list(asked)
-    if options.label_column:
-        return named(names, options.label_column)
-    if not names:
-        raise ValueError("It holds no answers.")
-    return only(without(names, mentioning(names, REMARK)) or names, "label")
-
-
-def either(role: str, candidates: Sequence[str]) -> str:
-    return " or ".join(advice(**{f"{role}_column": name}) for name in candidates[:5])
-
-
-def unclaimed(cells: pd.DataFrame, options: Options) -> list[str]:
-    """The columns to which the user has given no role. The text can also be the item's id."""
-    chosen = [options.worker_column, options.label_column, *options.task_column, *options.columns]
-    chosen += [options.gold_column] if options.gold_column != "none" else []
-    taken = set(all_named(cells, [name for name in chosen if name is not None]))
-    taken |= {name for name in cells if name in (options.by, options.text_column)}
-    return [name for name in cells if name not in taken]
-
-
-def candidates(names: Sequence[str], role: str) -> list[str]:
-    """The headings that most surely name a role."""
-    return next(filter(None, (called(names, pattern) for pattern in HEADINGS[role])), [])
-
-
-def find(cells: pd.DataFrame, role: str, options: Options) -> str | None:
-    """The worker, label or gold column: the user's choice, or the one that is named for it."""
-    chosen = getattr(options, f"{role}_column")
-    if chosen is not None:
-        return None if (role, chosen) == ("gold", "none") else named(cells, chosen)
-    found = candidates(unclaimed(cells, options), role)
-    return only(found, role) if found else None
-
-
-def find_task(cells: pd.DataFrame, options: Options) -> list[str]:
-    """The columns of the item's key: the user's, one named for it, or a lone `something_id`."""
-    if options.task_column:
-        return all_named(cells, options.task_column)
-    names = unclaimed(cells, options)
-    if found := [KEY] if KEY in cells else candidates(names, "task"):
-        return [only(found, "task")]
-    ids = [name for name in id_columns(names) if not mentioning([name], f"{PERSON}|{ANSWER}")]
-    ids = [name for name in ids if name not in candidates(names, "worker")]
-    return ids if len(ids) == 1 else []
-
-
-def index_column(cells: pd.DataFrame) -> list[str]:
-    """The column without a heading that pandas and R write first, if there is one."""
-    return [""] if "" in cells else []
-
-
-def id_columns(names: Iterable[str]) -> list[str]:
-    return [
-        name for name in names if name[-1:].isalpha() and words(name)[-1] in ("id", "uid", "uuid")
-    ]
-
-
-def likely_roles(cells: pd.DataFrame, names: Sequence[str], roles: Sequence[str]) -> str:
-    """A guess to offer, from the headings' words; or else labels are fewest, and items most."""
-    hints = {"task": "id|which", "worker": f"{PERSON}|name|who|model", "label": f"{ANSWER}|what"}
-    left, guess = sorted(names[:50], key=lambda name: cells[name].nunique()), {}
-    for role in roles:
-        if hinted := [name for name in left if called(words(name), hints[role])]:
-            guess[role] = hinted[0]
-            left.remove(hinted[0])
-    for role in without(["task", "label", "worker"], guess):
-        if role in roles:
-            guess[role] = left.pop(-1 if role == "task" else 0)
-    return advice(**{f"{role}_column": guess[role] for role in roles}) + ", or the like"
-
-
-def kept_columns(cells: pd.DataFrame, options: Options) -> dict[str, str]:
-    """The columns of text and of groups, which stay beside the votes."""
-    texts = called(cells, "(input|fields)?(text|sentence|content)")
-    chosen = {"text": options.text_column or next(iter(texts), None), "group": options.by}
-    return {part: named(cells, name) for part, name in chosen.items() if name}
-
-
 def has(cells: pd.DataFrame, *names: str) -> bool:
     """Whether a table has all of a platform's columns, however they are cased and spaced."""
     return set(map(plain, names)) <= set(map(plain, cells))
+
+
+def asked(names: Iterable[str], options: Options, likely: Iterable[str] = ()) -> list[str]:
+    """The questions of a platform that the user chose, or else all but its boxes for comments."""
+    names = list(names)
+    chosen = [options.label_column] if options.label_column else options.columns
+    if not names:
+        raise ValueError("It holds no answers.")
+    if chosen:
+        return all_named(names, chosen)
+    if options.question:
+        return names
+    names = list(likely) or names
+    return without(names, mentioning(names, REMARK)) or names
+
+
+def gold_column(names: Iterable[str], options: Options) -> str | None:
+    """The column of known answers: the user's, or one that is called so and has no other role."""
+    if options.gold_column:
+        return None if options.gold_column == "none" else named(names, options.gold_column)
+    taken = [options.label_column, options.worker_column, options.by, *options.columns]
+    found = called(without(names, taken), GOLD)
+    if len(found) > 1:
+        offers = [{"gold_column": name} for name in found]
+        raise Undecided(f"The known answers could be {preview(found)}.", offers)
+    return next(iter(found), None)
+
+
+def kept_columns(names: Iterable[str], options: Options) -> dict[str, str]:
+    """The columns that describe an item, and stay beside its votes. Some files may lack them."""
+    names = list(names)
+    texts = called(names, "(input|fields|data|displayed)?(text|sentence|content)")
+    chosen = {
+        "text": options.text_column or next(iter(texts), None),
+        "group": options.by,
+        "prompt": options.paired_by,
+    }
+    if options.repeats == "latest":
+        chosen["time"] = next((name for one in TIMES for name in called(names, one)), None)
+    kept = {}
+    for part, name in chosen.items():
+        with suppress(NoSuchColumn):
+            kept |= {part: named(names, name)} if name else {}
+    return kept

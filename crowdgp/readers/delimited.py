@@ -6,17 +6,16 @@ import re
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from crowdgp.readers.cells import DEFUSED
+from crowdgp.readers.cells import tidied
 
 SEPARATORS = "\t;,|"  # of two that every line has, the earlier is the less likely inside a cell
 PREVIEW_LINES = 200
 _QUOTED = re.compile(r'(?<![^\n\t;,| ])"[^"]*(?:""[^"]*)*"')
 
 
-def read_delimited(text: str, separator: str | None) -> pd.DataFrame:
-    """Every row as text, titles and header included."""
+def read_delimited(text: str, separator: str | None) -> tuple[pd.DataFrame, bool]:
+    """Every row as text, titles and header included, and whether the first is the only full one."""
     start = "\n".join(text.split("\n", PREVIEW_LINES)[:PREVIEW_LINES])
     lines = _QUOTED.sub("", start).split("\n")
     if separator is None and re.match(r"sep=.\n", text):  # Excel's hint, then taken for a title
@@ -26,15 +25,18 @@ def read_delimited(text: str, separator: str | None) -> pd.DataFrame:
     separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator)
     if len(separator.encode()) != 1:
         raise ValueError(f"`separator=` takes one plain character or 'tab', not {separator!r}.")
-    width = 1 + max(line.count(separator) for line in lines)
+    widths = [1 + line.count(separator) for line in lines if separator in line] or [1]
+    width = max(widths)
     try:
-        return _parse(text, separator, width, csv.QUOTE_MINIMAL)
+        return _parse(text, separator, width, csv.QUOTE_MINIMAL), widths.count(width) == 1 < len(
+            widths
+        )
     except ValueError:
         tabs = {line.count("\t") for line in text.split("\n") if line}
         if separator != "\t" or len(tabs) > 1:
             raise
         # Every line is a whole row, so the file's writer meant nothing by its quotes.
-        return _parse(text, separator, tabs.pop() + 1, csv.QUOTE_NONE)
+        return _parse(text, separator, tabs.pop() + 1, csv.QUOTE_NONE), False
 
 
 def _parse(text: str, separator: str, width: int, quoting: int) -> pd.DataFrame:
@@ -64,9 +66,7 @@ def _tidied(parsed: pd.DataFrame) -> pd.DataFrame:
     n_rows, width = parsed.shape
     columns = [column.array.__arrow_array__() for _, column in parsed.items()]
     flat = pa.chunked_array([chunk for column in columns for chunk in column.chunks])
-    flat = pc.utf8_trim_whitespace(flat.fill_null(""))
-    if pc.any(pc.starts_with(flat, "'")).as_py():
-        flat = pc.replace_substring_regex(flat, DEFUSED.pattern, r"\1")
+    flat = tidied(flat)
     if width > n_rows:  # pandas pays for each column, unless they are one block of objects
         return pd.DataFrame(flat.to_numpy().reshape(width, n_rows).T, dtype=object)
     return pd.DataFrame({at: flat.slice(at * n_rows, n_rows).to_pandas() for at in range(width)})

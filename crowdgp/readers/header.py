@@ -2,14 +2,13 @@
 
 import re
 from collections import Counter
-from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
 from crowdgp.readers.cells import text
-from crowdgp.readers.columns import HEADINGS, called, candidates, id_columns, plain
-from crowdgp.readers.parts import Options, Table, advice
+from crowdgp.readers.columns import called, is_id, n_roles, plain
+from crowdgp.readers.parts import Options, Table
 from crowdgp.votes.ids import preview
 
 PREVIEW_ROWS = 200
@@ -29,12 +28,12 @@ def below_header(rows: pd.DataFrame, options: Options) -> Table:
         rows = rows.loc[filled.any(axis=1), filled.any(axis=0)]
     at = _header_row(filled.sum(axis=1)[rows.index[:PREVIEW_ROWS] - 1], rows)
     header, body = rows.iloc[at].tolist(), rows.iloc[at + 1 :]
-    chosen = [*options.task_column, *options.columns]
-    if called(chosen, r"column\d*") and not (_names(header) or called(header, r"column\d+")):
-        return Table(rows.set_axis([f"column{n + 1}" for n in range(len(header))], axis=1))
+    chosen = [*options.task_column, *options.columns, options.worker_column or ""]
+    by_place = called(chosen, r"column\d*") and not called(header, r"column\d+")
     body = _without_more_headers(header, body)
-    if not options.task_column and _is_data(header, body):
-        _refuse_headless(rows)
+    if not n_roles(header) and (by_place or (not any(chosen) and _is_data(header, body))):
+        places = [f"column{n + 1}" for n in range(len(header))]
+        return Table(rows.set_axis(places, axis=1), headless=True)
     if "" in header[1:]:
         stray = rows.iloc[:, header.index("", 1)]
         row = stray.ne("")[::-1].idxmax()
@@ -71,20 +70,15 @@ def _header_row(counts: np.ndarray, rows: pd.DataFrame) -> int:
     # A header may leave its corner empty; a two-cell title above a three-cell header does not.
     while at + 1 < len(counts) and rows.iat[at, 0] != "" and counts[at] < counts[at + 1 :].max():
         gap = rows.index[at + 1] - rows.index[at] > 1
-        if not (gap or (counts[at + 1 :] > counts[at]).mean() > 0.5) or _names(rows.iloc[at]) > 1:
+        if not (gap or (counts[at + 1 :] > counts[at]).mean() > 0.5) or n_roles(rows.iloc[at]) > 1:
             break
         at += 1
     return at
 
 
-def _names(header: pd.Series | list[str]) -> int:
-    """How many roles a row names."""
-    return sum(bool(candidates(list(header), role)) for role in HEADINGS)
-
-
 def _is_data(header: list[str], body: pd.DataFrame) -> bool:
     """Whether a supposed header is mostly made of the values below it."""
-    if header[0] == "" or _names(header) or id_columns(header):
+    if header[0] == "" or any(map(is_id, header)):
         return False
     numbered = len(header) > 2 and all(map(str.isdecimal, header[-2:]))
     if numbered and int(header[-1]) == int(header[-2]) + 1 and not header[0][-1].isdigit():
@@ -97,19 +91,6 @@ def _is_data(header: list[str], body: pd.DataFrame) -> bool:
     return 2 * sum(name in seen for name in header) >= len(header)
 
 
-def _refuse_headless(rows: pd.DataFrame) -> NoReturn:
-    if rows.iloc[:, 0].is_unique:
-        way = advice(layout="wide", task_column="column1")
-    elif rows.shape[1] > 2 and not rows.iloc[:, 1].isin(rows.iloc[:, 2]).all():
-        way = advice(task_column="column1", worker_column="column2", label_column="column3")
-    else:
-        way = advice(layout="wide", columns=["column*"])
-    raise ValueError(
-        f"There is no header: row {rows.index[0]} ({preview(rows.iloc[0])}) holds the same values "
-        f"as the rows below it. Add one, or name the columns by their places, as in {way}."
-    )
-
-
 def _without_more_headers(header: list[str], body: pd.DataFrame) -> pd.DataFrame:
     """Files pasted together repeat their header, and some have a second that says "label"."""
     rows = body[body.iloc[:, -1].isin(header)]
@@ -118,9 +99,9 @@ def _without_more_headers(header: list[str], body: pd.DataFrame) -> pd.DataFrame
     for row, cells in zip(rows.index, rows.to_numpy().tolist(), strict=True):
         if cells == header:
             again.append(row)
-        elif set(cells) == set(header) and _names(header):
+        elif set(cells) == set(header) and n_roles(header):
             raise ValueError(f"Row {row} is the header in another order. Save each table apart.")
-    if len(body) > 1 and all(_names([cell]) for cell in body.iloc[0, :20]):
+    if len(body) > 1 and all(n_roles([cell]) for cell in body.iloc[0, :20]):
         again.append(body.index[0])
     return body.drop(again) if again else body
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,14 @@ import pandas as pd
 from crowdgp.readers import columns as headings
 from crowdgp.readers.cells import joined, texts_of
 from crowdgp.readers.cells import text_column as as_texts
-from crowdgp.readers.columns import NoSuchColumn, all_named, called, named, plain
-from crowdgp.readers.known import settle_known, strange_answers
-from crowdgp.readers.parts import Options, Table, advice, blamed_on
+from crowdgp.readers.columns import NoSuchColumn, all_named, called, hinted, named, plain, without
+from crowdgp.readers.labels import settle_known, strange_answers
+from crowdgp.readers.parts import Options, Table, Undecided, advice, blamed_on
 from crowdgp.readers.sources import Source, read_tables
 from crowdgp.votes.ids import preview
 
 # From the surest to the least: an audit sheet can show the model's label beside the answer.
-ANSWERS = (f"{headings.HEADINGS['gold'][0]}|{headings.TRUTH}", "answer", "label", headings.ANSWER)
+ANSWERS = (f"{headings.GOLD}|{headings.TRUTH}", "answer", "label", headings.ANSWER)
 THOUSANDS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 
 
@@ -72,22 +73,22 @@ def read_features(
 
 def read_items(
     source: Source, options: Options, ids: Source | Sequence[object] | None = None
-) -> tuple[pd.DataFrame, pd.Series | None]:
-    """The features, and the groups if the table has the column `options.by`."""
+) -> tuple[pd.DataFrame, pd.Series | None, pd.Series | None]:
+    """The features, and the groups and prompts if the table has their columns."""
     if not isinstance(source, pd.DataFrame | pd.Series) and Path(source).suffix.lower() == ".npy":
         with blamed_on(str(source)):
-            return _read_matrix(Path(source), ids, options), None
+            return _read_matrix(Path(source), ids, options), None, None
     if ids is not None:
         raise ValueError("`ids=` names the rows of a .npy file. A table has a column of ids.")
     table = _one_table(source, options, floats=True)
     with blamed_on(table.name):
         cells, key = _by_id(table, options)
         _refuse_repeated(cells.index)
-        by = [name for name in cells if options.by and plain(name) == plain(options.by)]
-        groups = as_texts(cells[by[0]]).loc[lambda names: names != ""] if by else None
+        groups, prompts = (_described(cells, name) for name in (options.by, options.paired_by))
+        by = [values.name for values in (groups, prompts) if values is not None]
         if options.text_column:
             texts = as_texts(cells[named(cells, options.text_column)])
-            return texts.to_frame(options.text_column), groups
+            return texts.to_frame(options.text_column), groups, prompts
         if options.columns:
             chosen = [name if name in cells else named(cells, name) for name in options.columns]
             cells = cells[chosen].set_axis(list(options.columns), axis=1)
@@ -100,13 +101,22 @@ def read_items(
                 )
         if cells.empty:
             raise ValueError("There are no features beside the task id.")
-        return _numbers(cells), groups
+        return _numbers(cells), groups, prompts
+
+
+def read_item_table(path: Source, **options: Any) -> pd.DataFrame:
+    """The cells of one table as text, indexed by task. The options are those for any file."""
+    chosen = Options(**options)
+    table = _one_table(path, chosen)
+    with blamed_on(table.name):
+        return _by_id(table, chosen)[0]
 
 
 def read_gold(
     path: Source,
-    classes: Iterable[object],
+    classes: Iterable[object] | None,
     *,
+    question: str | None = None,
     task_column: str | Iterable[str] | None = None,
     missing: Iterable[object] | None = None,
     separator: str | None = None,
@@ -122,7 +132,9 @@ def read_gold(
         A task id and an answer. Of several columns, one called gold or truth is taken first,
         then answer, then label. Rows without an answer are passed over.
     classes : list
-        The votes' classes, whose spelling the answers take.
+        The votes' classes, whose spelling the answers take. None for scores.
+    question : str, optional
+        Take the column of this name, or this question's rows of a column called question.
     task_column, missing, separator, encoding, sheet : optional
         As for `read_annotations`.
     notes : list, optional
@@ -150,6 +162,10 @@ def read_gold(
         cells, key = _by_id(table, options)
         names = [name for name in cells if name not in (*key, "")]
         found = next(filter(None, (called(names, pattern) for pattern in ANSWERS)), names)
+        if question is not None and "question" in names:
+            cells = cells[cells["question"] == question]
+        elif question is not None:
+            found = [named(names, question)]
         if len(found) != 1:
             raise ValueError(
                 f"It needs one column of answers beside the id, not {preview(found) or 'none'}. "
@@ -159,7 +175,7 @@ def read_gold(
         gold = settle_known(given, classes, options, [] if notes is None else notes)
         if strange := strange_answers(gold, classes):
             raise ValueError(f"{strange}.")
-        if (given["gold"] == "").all():
+        if (given["gold"] == "").all() and question is None:
             raise ValueError(
                 f"The column {found[0]!r} is empty. Fill in the answers that you know."
             )
@@ -167,7 +183,13 @@ def read_gold(
 
 
 def _one_table(source: Source, options: Options, floats: bool = False) -> Table:
-    table, *others = read_tables([source], replace(options, layout="long"), floats)
+    try:
+        table, *others = read_tables([source], replace(options, layout="long"), floats)
+    except Undecided as refusal:
+        ways = " or ".join(advice(**offer) for offer in refusal.offers if "layout" not in offer)
+        raise ValueError(f"{refusal} Try {ways}.") from None
+    if table.headless and not options.task_column:
+        raise ValueError(f"{table.name}: There is no header. Add one that names the task id.")
     if others:
         raise ValueError(f"{source} holds {len(others) + 1} tables, where one is needed.")
     return table
@@ -178,7 +200,13 @@ def _by_id(table: Table, options: Options) -> tuple[pd.DataFrame, list[str]]:
     cells = table.cells
     table.refuse_repeated_headings()
     try:
-        key = all_named(cells, options.task_column) or _evident_key(cells, options)
+        is_own = len(options.task_column) > 1 and cells.columns[0] == "task"  # and already joined
+        is_own = is_own and "task" not in options.task_column
+        key = (
+            ["task"]
+            if is_own
+            else all_named(cells, options.task_column) or _evident_key(cells, options)
+        )
     except NoSuchColumn:
         key = _evident_key(cells, options)
     if not key:
@@ -194,11 +222,20 @@ def _by_id(table: Table, options: Options) -> tuple[pd.DataFrame, list[str]]:
 
 def _evident_key(cells: pd.DataFrame, options: Options) -> list[str]:
     """A column named as an id. Beside an index, a lone one such as shop_id may be a feature."""
-    key = headings.find_task(cells, replace(options, task_column=(), by=None))
-    if "" not in cells or headings.candidates(key, "task"):
-        return key
+    names = without(cells, [options.text_column])
+    key = hinted(names, "task", 1.6) or called(names, "name")
+    if len(key) > 1:
+        raise ValueError(f"The task id could be {preview(key)}. Name it with `task_column=`.")
+    ids = hinted(names, "task", headings.LIKELY)
+    if key or "" not in cells:
+        return key or (ids if len(ids) == 1 else [])
     index_counts_rows = as_texts(cells[""]).str.isdigit().all()
-    return key if key and index_counts_rows and not cells.duplicated(key).any() else [""]
+    return ids if len(ids) == 1 and index_counts_rows and cells[ids[0]].is_unique else [""]
+
+
+def _described(cells: pd.DataFrame, chosen: str | None) -> pd.Series | None:
+    found = [name for name in cells if chosen and plain(name) == plain(chosen)]
+    return as_texts(cells[found[0]]).rename(found[0]).loc[lambda v: v != ""] if found else None
 
 
 def _refuse_repeated(tasks: pd.Index) -> None:

@@ -1,14 +1,15 @@
 """Labels as people type them: in any case, with several ticked, or with a word for no answer."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 
 import pandas as pd
 
-from crowdgp.readers.cells import recoded, structure, text
-from crowdgp.readers.parts import Options, advice
+from crowdgp.readers.cells import coded, recoded, structure, text
+from crowdgp.readers.parts import NoClasses, Options, Undecided, place
 from crowdgp.votes.ids import as_text, preview
 
 # Answers that decline to answer. "None" and "NA" can be classes, so they are not here.
@@ -16,41 +17,120 @@ NO_ANSWER = ("skip", "skipped", "unsure", "nan", "#n/a")
 MARKS = ("na", "n/a", "<na>", "null", ".", "-", "--", "?", "\u2013", "\u2014")  # none is a number
 NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]\d\d)?", re.ASCII)  # 007 is a code
 JOINS = "|#;\n"
+WRAPPED = re.compile(r"""([*_`"“(\[]+|')([^*`"()\[\]',]+?)\.?([*_`"”)\]]+|')\.?""")
+CLOSING = str.maketrans("([“", ")]”")
+MARKED = re.compile(r"""\[\[([^\[\],'"]+)\]\]""")
+REASONED = re.compile(
+    r"(\S+?(?: \S+?)?)(?:[,.:;!]\s|\n| [-–—] | (?=because|since))\s*\S+\s+\S+\s+\S"
+)
 CHOICE_KEYS = ("choices", "choice", "labels", "label", "taxonomy", "rating", "selected", "number")
 REGION_KEYS = {"x", "x1", "points", "start", "start_offset", "rle"}
 
 
-def settled(
-    rows: pd.DataFrame, files: list[str], options: Options, notes: list[str]
-) -> pd.DataFrame:
+def settled(rows: pd.DataFrame, options: Options, notes: list[str]) -> pd.DataFrame:
     """A row for each tick, one spelling for each class, and a reason for each that is no vote."""
     counted = rows["left_out"] == ""
-    label = rows["label"] if counted.all() else rows["label"].where(counted, "")
-    ticked = ticks(label.unique().tolist(), options)
+    label = rows["label"] if counted.all() else coded(rows["label"].astype(str).where(counted, ""))
+    cut = verdicts(label.value_counts(), options)
+    if reasoned := [f"{answer[:40]} → {one}" for answer, one in cut.items() if one != answer]:
+        notes.append(f"Verdicts taken from longer answers: {preview(reasoned, 6)}.")
+    ticked = ticks(cut.values(), options)
+    ticked = {answer: ticked[verdict] for answer, verdict in cut.items()}
     if several := [answer for answer, made in ticked.items() if len(made) > 1]:
-        if not options.split_multiple:
-            first = rows[label.isin(several)].iloc[0]
-            place = f" of {files[first['file']]}" if len(files) > 1 else ""
-            raise ValueError(
-                f"Row {first['row']}{place} has several labels ticked in one answer: "
-                f"{preview(ticked[first['label']])}. Pass {advice(split_multiple=True)} to give "
-                "each an equal share of that worker's vote. If it is one class, rename it."
+        if not (options.split_multiple or options.tags):
+            first = rows[label.isin(several)]
+            ways = ["split_multiple"] if options.kind == "classes" else ["tags", "split_multiple"]
+            raise Undecided(
+                f"{place(first)} has several labels ticked in one answer: "
+                f"{preview(ticked[first['label'].iloc[0]])}. Each can be a tag, with a question of "
+                "its own, or get a share of the vote. If it is one class, rename it.",
+                [{way: True} for way in ways],
             )
-        rows = rows.assign(label=label.astype(object).map(ticked))
-        rows = rows.explode("label", ignore_index=True)
-        label = rows["label"].fillna("").astype(str)
+        rows = rows.assign(label=label.astype(object).map(ticked)).explode("label")
+        label = coded(rows["label"].fillna("").astype(str))
     elif any(made != [answer] for answer, made in ticked.items() if answer):
         label = recoded(label, lambda answer: "".join(ticked[answer]))
     names = common_classes(label, options.order)
     if merged := [f"{spelt} → {name}" for spelt, name in names.items() if spelt != name]:
         label = recoded(label, names.__getitem__)
         notes.append(f"Spellings merged: {preview(merged, 10)}.")
-    reasons = {n: f"skipped, with the answer {n!r}" for n in no_answers(names.values(), options)}
+    return without_abstentions(rows.assign(label=label), options)
+
+
+def without_abstentions(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
+    """With a reason to leave out each row whose label is empty or declines to answer."""
+    used = rows["label"].unique().tolist()
+    reasons = {name: f"skipped, with the answer {name!r}" for name in no_answers(used, options)}
+    if not reasons and "" not in used:
+        return rows
     reasons[""] = "empty"
-    left_out = rows["left_out"]
-    if reasons.keys() & names.values():
-        left_out = left_out.where(left_out != "", recoded(label, lambda n: reasons.get(n, "")))
-    return rows.assign(label=label, left_out=left_out)
+    left_out, earlier = recoded(rows["label"], lambda n: reasons.get(n, "")), rows["left_out"] != ""
+    if earlier.any():
+        left_out = coded(rows["left_out"].astype(str).where(earlier, left_out.astype(str)))
+    return rows.assign(left_out=left_out)
+
+
+def verdicts(counts: pd.Series, options: Options) -> dict[str, str]:
+    """For each answer, by how often it is given, the verdict without its marks and its reason.
+
+    "Yes, because..." is cut where the reasons vary as prose does. "Yes, but with errors" is a
+    class where many choose it, or `order` names it.
+    """
+    found = {answer: unwrapped(answer) for answer in counts.index}
+    matches = {answer: REASONED.match(answer) for answer in found if structure(answer) == answer}
+    heads = {answer: unwrapped(match[1]) for answer, match in matches.items() if match}
+    if heads:
+        keys = set(map(key, heads.values()))
+        whole = {key(name) for name in [*found.values(), *options.order] if len(name) < 30}
+        is_prose = (counts[list(heads)] == 1).mean() > 0.5 or len(heads) > 2 * len(keys) + 1
+        is_choice = keys <= whole or (len(keys) < len(heads) / 3 and counts.median() == 1)
+        if is_choice and (is_prose or options.order):
+            found |= heads
+    return found | {name: name for name in options.order if name in found}
+
+
+def unwrapped(answer: str) -> str:
+    """A language model's verdict without its brackets, stars and quotes: [[A]], **A** or "A"."""
+    marked = set(MARKED.findall(answer)) if "[[" in answer else set()
+    if len(marked) == 1:
+        return marked.pop().strip()
+    match = WRAPPED.fullmatch(answer)
+    is_closed = match and match[1].translate(CLOSING)[::-1] == match[3]
+    return match[2].strip() if match and is_closed else answer
+
+
+def settle_known(
+    given: pd.DataFrame, classes: Sequence[str], options: Options, notes: list[str]
+) -> pd.Series:
+    """Each task's answer, spelt as its class. Where `given` has several, their majority stands."""
+    given = given[(given["gold"] != "") & (given["task"] != "")]
+    if given.empty:
+        return given.set_index("task")["gold"]
+    given = given.drop_duplicates() if "worker" in given else given
+    ticked = ticks(given["gold"].unique(), options, classes)
+    answers = given.set_index("task")["gold"].astype(object).map(ticked).explode().dropna()
+    answers = answers.map(common_classes(answers, classes))
+    unvoted = set(answers) - set(classes)
+    absent = no_answers(unvoted | set(classes), options) & unvoted
+    absent |= {label for label in unvoted if key(label) in MARKS}
+    if n_absent := answers.isin(absent).sum():
+        notes.append(f"Left out {n_absent:,} known answers that say {preview(sorted(absent))}.")
+    counts = answers[~answers.isin(absent)].reset_index().value_counts(sort=False)
+    top = counts[counts == counts.groupby("task").transform("max")].index.to_frame(index=False)
+    tied = top["task"].duplicated(keep=False)
+    if len(disputed := top["task"][tied].unique()):
+        notes.append(f"Left out {len(disputed):,} disputed known answers: {preview(disputed)}.")
+    return top[~tied].set_index("task")["gold"].astype(str)
+
+
+def strange_answers(gold: pd.Series, classes: Sequence[str]) -> str | None:
+    """What is wrong with known answers that have no class in common with the votes."""
+    if len(gold) == 0 or len(classes) < 2 or gold.isin(classes).any():
+        return None
+    return (
+        f"The known answers ({preview(gold.unique())}) share no class with the votes "
+        f"({preview(classes)}). Spell them alike"
+    )
 
 
 def key(name: str) -> str:
@@ -67,13 +147,23 @@ def class_key(label: str) -> str:
     return {"true": "1", "false": "0"}.get(spelt, spelt)
 
 
+def number(key: str) -> float:
+    """The number that a class's key spells, or NaN."""
+    return float(key) if NUMBER.fullmatch(key) and len(key) < 30 else math.nan
+
+
+def count(cell: str) -> float:
+    """A cell as a count of votes, where a tick is 1."""
+    return 1 if cell.lower() in ("x", "\u2713") else number(class_key(cell))
+
+
 def common_names(names: pd.Series) -> dict[str, str]:
     """For each spelling of a name, the one most often used."""
     usual: dict[str, str] = {}
     return {name: usual.setdefault(key(name), as_text(name)) for name in _by_use(names)}
 
 
-def common_classes(labels: pd.Series, preferred: Iterable[str] = ()) -> dict[str, str]:
+def common_classes(labels: pd.Series, preferred: Sequence[str] = ()) -> dict[str, str]:
     """For each spelling of a class, the preferred one, or else the one most often used."""
     usual = {class_key(name): name for name in preferred}
     spellings: dict[str, list[str]] = {}
@@ -83,7 +173,8 @@ def common_classes(labels: pd.Series, preferred: Iterable[str] = ()) -> dict[str
         respelt = len(used) > 1 or "e" in used[0].lower()  # as a sheet writes 2E+00
         is_number = all(map(NUMBER.fullmatch, used))
         usual.setdefault(shared, shared if is_number and respelt else as_text(used[0]))
-    return {label: usual[shared] for shared, used in spellings.items() for label in used}
+    names = {label: usual[shared] for shared, used in spellings.items() for label in used}
+    return names | {name: name for name in preferred if name in names}  # 1.1 and 1.10, if named
 
 
 def no_answers(labels: Iterable[str], options: Options) -> set[str]:
@@ -110,16 +201,17 @@ def ticks(
     joins = [re.split(f"[{JOINS}]", label) for label in made if made[label] == [label]]
     leading = {class_key(parts[0]) for parts in joins}
     single |= leading & {class_key(part) for parts in joins for part in parts[1:]}
+    is_split = options.split_multiple or options.tags
     whole = set(map(class_key, [*options.order, *classes]))
     for label, found in made.items():
         if found != [label] or class_key(label) in whole:
             continue
         # Commas also stand in a class's name, so there every part must be a class.
-        for marks, enough in ((JOINS, any), (",;", any if options.split_multiple else all)):
+        for marks, enough in ((JOINS, any), (",;", any if is_split else all)):
             parts = [part for part in map(str.strip, re.split(f"[{marks}]", label)) if part]
             if len(parts) > 1 and enough(class_key(part) in single for part in parts):
                 made[label] = list(dict.fromkeys(parts))
-        if options.split_multiple and made[label] == [label] and re.search(r"\S[|\n]\S", label):
+        if is_split and made[label] == [label] and re.search(r"\S[|\n]\S", label):
             made[label] = re.split(r"[|\n]", label)
     return made
 
@@ -140,9 +232,9 @@ def choices(value: object) -> list[str]:
 
 def refuse_region(value: object) -> None:
     if is_region(value):
-        raise ValueError(
+        raise NoClasses(
             f"The answers mark regions, as drawings and spans of text do: {text(value)[:60]}. "
-            "Only a class for the whole item can be read; `label_column=` picks another question."
+            "Only an answer about the whole item can be read."
         )
 
 
@@ -155,5 +247,6 @@ def is_region(value: object) -> bool:
 
 
 def _by_use(values: pd.Series) -> list[str]:
-    counts = values.value_counts().sort_index()
+    counts = values.value_counts()
+    counts = counts[counts > 0].set_axis(counts.index[counts > 0].astype(str)).sort_index()
     return counts.sort_values(ascending=False, kind="stable").index.tolist()

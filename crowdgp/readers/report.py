@@ -10,7 +10,10 @@ import pandas as pd
 
 from crowdgp.readers.parts import Answers, Table
 from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.comparisons import Comparisons
 from crowdgp.votes.ids import preview
+from crowdgp.votes.questions import Questions
+from crowdgp.votes.scores import Scores
 
 
 @dataclass
@@ -31,22 +34,27 @@ class ReadingReport:
     left_out: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def add(self, table: Table, answers: Answers) -> None:
-        self.files.append((Path(table.name).name, answers.layout, len(table.cells)))
+    def add(self, table: Table, found: list[Answers]) -> None:
+        first = found[0]
+        self.files += [
+            (Path(t.name).name, first.layout, len(t.cells)) for t in table.stack or [table]
+        ]
         roles = {
-            "Item": answers.task,
-            "worker": [] if answers.worker is None else [answers.worker],
-            "label": [answers.label],
-            "known answer": [answers.gold] if answers.gold else [],
+            "Prompt" if first.pair else "Item": first.task,
+            "pair": first.pair,
+            "worker": [] if first.worker is None else [first.worker],
+            "label": list(dict.fromkeys(answers.label for answers in found)),
+            "known answer": [first.gold] if first.gold else [],
         }
-        chosen = "; ".join(f"{role}: {_columns(names)}" for role, names in roles.items()) + "."
-        new = [chosen, *table.notes, *answers.notes]
-        self.notes += [note for note in new if note not in self.notes]
+        said = [f"{role}: {_columns(n)}" for role, n in roles.items() if n or role == "worker"]
+        notes = [note for answers in found for note in answers.notes]
+        self.notes += ["; ".join(said) + ".", *table.notes, *notes]
 
     def count(self, reasons: pd.Series, blanks: int) -> None:
-        self.left_out = dict(Counter(reasons.value_counts().to_dict()) + Counter(empty=blanks))
+        counts = Counter(reasons.value_counts().drop("", errors="ignore").to_dict())
+        self.left_out = dict(Counter(self.left_out) + counts + Counter(empty=blanks))
 
-    def sum_up(self, y: Annotations) -> None:
+    def show(self, y: Annotations) -> None:
         shown = y.select_votes(np.unique(np.linspace(0, y.n_votes - 1, 3).astype(int))).to_frame()
         votes = [
             f"{'someone' if y.anonymous else repr(worker[:40])} gave {task[:40]!r} the label "
@@ -54,24 +62,34 @@ class ReadingReport:
             for task, worker, label in shown.itertuples(index=False)
         ]
         self.notes.append(f"For example, {'; '.join(votes)}.")
-        if n_repeats := y.n_repeats:
-            self.notes.append(
-                f"Repeated: {n_repeats:,} answers are a worker's second or later on an item. "
-                "Each worker's answers on an item share one vote."
-            )
-        voters = "anonymous votes" if y.anonymous else f"votes by {len(y.workers):,} workers"
-        self.notes.append(
-            f"Kept {y.n_votes:,} {voters} on {len(y):,} items, in {len(y.classes):,} classes: "
-            f"{preview(y.classes, 12)}. Known answers: {len(y.gold):,}."
-        )
 
     def lines(self) -> list[str]:
         read = [f"Read {name}: {kind}, {rows:,} rows." for name, kind, rows in self.files]
+        read = read if len(read) <= 12 else [*read[:10], f"Read {len(read) - 10:,} more files."]
         dropped = [f"Left out {count:,}: {reason}." for reason, count in self.left_out.items()]
-        return read + dropped + self.notes
+        return read + dropped + list(dict.fromkeys(self.notes))
 
     def __str__(self) -> str:
         return "\n".join(self.lines())
+
+
+def sizes(y: Annotations | Questions | Scores | Comparisons) -> str:
+    """How much was read, in words."""
+    if isinstance(y, Questions):
+        n_votes = sum(one.n_votes for one in y.values())
+        return (
+            f"{n_votes:,} votes by {len(y.workers):,} workers on {len(y.tasks):,} items, for "
+            f"{len(y):,} questions: {preview(list(y), 12)}"
+        )
+    votes = y.votes if isinstance(y, Scores) else y
+    by = "by unnamed workers" if votes.anonymous else f"by {len(y.workers):,} workers"
+    if isinstance(y, Comparisons):
+        return f"{len(y):,} comparisons {by} among {len(y.items):,} items"
+    if isinstance(y, Scores):
+        span = f"from {y.values.min():g} to {y.values.max():g}"
+        return f"{len(y.values):,} scores {by} on {len(y):,} items, {span}"
+    classes = preview([name[:40] for name in y.classes], 12)
+    return f"{y.n_votes:,} votes {by} on {len(y):,} items, in {len(y.classes):,} classes: {classes}"
 
 
 def _columns(names: Sequence[str]) -> str:

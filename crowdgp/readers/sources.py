@@ -6,9 +6,10 @@ import json
 import unicodedata
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -19,23 +20,29 @@ import pandas as pd
 from crowdgp.readers.cells import text, text_column, text_table
 from crowdgp.readers.columns import (
     ANSWER,
-    DERIVED,
-    HEADINGS,
-    KEY,
+    RULING,
+    SUMMARY,
+    SURE,
     called,
-    candidates,
+    hinted,
     mentioning,
+    n_roles,
     without,
 )
 from crowdgp.readers.delimited import read_delimited
 from crowdgp.readers.header import below_header, without_totals
-from crowdgp.readers.parts import Options, Table, advice, blamed_on
+from crowdgp.readers.parts import KEY, Offer, Options, Table, Undecided, blamed_on
 from crowdgp.votes.ids import preview
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame | pd.Series
 
 MAX_BYTES = 2_000_000_000  # of a file, and of all that it unpacks to
-EXCEL, PARQUET, JSON = (".xlsx", ".xlsm"), (".parquet", ".pq"), (".json", ".jsonl", ".ndjson")
+BLANK_BYTES = 1000  # a file that starts with so much space holds nothing
+EXCEL, PARQUET, JSON = (
+    (".xlsx", ".xlsm"),
+    (".parquet", ".pq"),
+    (".json", ".jsonl", ".ndjson", ".manifest"),
+)
 TABLES = (".csv", ".tsv", *EXCEL, *PARQUET, *JSON)
 
 
@@ -53,27 +60,37 @@ def read_tables(sources: Sequence[Source], options: Options, floats: bool = Fals
     paths = [Path(one).resolve() for one in sources if isinstance(one, str | PathLike)]
     if not sources or len(set(paths)) < len(paths):
         raise ValueError("Name at least one file, and each file once.")
-    tables = []
+    tables: list[Table] = []
     for number, source in enumerate(sources, 1):
         if isinstance(source, pd.DataFrame | pd.Series):
             name = f"frame {number}" if len(sources) > 1 else "the frame"
             tables.append(_named(_from_frame(pd.DataFrame(source), floats), name, name))
             continue
         path = Path(source)
-        if not path.is_file():
-            raise FileNotFoundError(
-                f"{path} {'is not a file' if path.exists() else 'does not exist'}."
-            )
+        if not path.exists():
+            raise FileNotFoundError(f"{path} does not exist.")
         with blamed_on(str(path)):
-            _check_size(path.stat().st_size)
-            tables += _from_bytes(path.read_bytes(), path, options, floats)
-    owners = Counter(table.owner for table in tables)
-    for table in tables:
+            if path.is_dir():
+                files = [file for file in sorted(path.rglob("*")) if file.is_file()]
+                tables += _from_members({f: partial(_content, f) for f in files}, options, floats)
+            elif len(sources) == 1 or path.stat().st_size > BLANK_BYTES or _content(path).strip():
+                tables += _from_bytes(_content(path), path, options, floats)
+    if not tables:
+        raise ValueError("The files are empty.")
+    # Where the files have one name, their folders may name the annotators.
+    namings = [[t.owner for t in tables], [Path(t.name).parent.name for t in tables]]
+    namings = [names for names in namings if len(set(names)) == len(tables)]
+    for at, table in enumerate(tables):
         table.alone = len(tables) == 1
-        table.owner = table.owner if owners[table.owner] == 1 else table.name
+        table.owner = namings[0][at] if namings else table.name
         if table.cells.empty:
             raise ValueError(f"{table.name}: There is nothing below the header.")
     return tables
+
+
+def _content(path: Path) -> bytes:
+    _check_size(path.stat().st_size)
+    return path.read_bytes()
 
 
 def _from_bytes(data: bytes, path: Path, options: Options, floats: bool) -> list[Table]:
@@ -91,13 +108,14 @@ def _from_bytes(data: bytes, path: Path, options: Options, floats: bool) -> list
         return _from_bytes(data, path.with_suffix(""), options, floats)
     if suffix in PARQUET:
         with _unless_damaged("a Parquet file"):
-            frame = pd.read_parquet(io.BytesIO(data), dtype_backend="numpy_nullable")
+            frame = pd.read_parquet(io.BytesIO(data), dtype_backend="pyarrow")
         table = _from_frame(frame, floats)
     elif suffix in JSON:
         table = _from_json(_decoded(data, options.encoding))
     else:
-        rows = read_delimited(_decoded(data, options.encoding), options.separator)
+        rows, is_ragged = read_delimited(_decoded(data, options.encoding), options.separator)
         table = below_header(rows, options)
+        table.short = is_ragged and (table.cells.iloc[:, -1] == "").all()
     return [_named(table, str(path), path.stem)]
 
 
@@ -113,9 +131,10 @@ def _decoded(data: bytes, encoding: str) -> str:
     except UnicodeError:
         decoded = "\0"
     if "\0" in decoded:
-        raise ValueError(
+        raise Undecided(
             f"The file is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or name its "
-            f"encoding, such as {advice(encoding='utf-16' if 0 in data else 'cp1252')}."
+            "`encoding=`.",
+            [{"encoding": "utf-16" if 0 in data else "cp1252"}],
         )
     if not decoded or decoded.isspace():
         raise ValueError("The file is empty.")
@@ -157,21 +176,29 @@ def _from_json(content: str) -> Table:
 
 def _records(value: object) -> list:
     """A JSON document's rows. An object is one row, columns, a wrapper, or keyed by item."""
+    if isinstance(value, list):
+        is_pairs = all(isinstance(entry, list) and len(entry) == 2 for entry in value)
+        return _keyed(value) if is_pairs else value
     if not isinstance(value, dict):
-        return value if isinstance(value, list) else []
+        return []
     lists = [key for key, entry in value.items() if entry and isinstance(entry, list)]
     lists = [key for key in lists if isinstance(value[key][0], dict)]
     # Among many keys, one such as "name" is an item.
-    if len(value) < 100 and any(candidates(list(value), role) for role in HEADINGS):
+    if len(value) < 100 and n_roles(value):
         if all(isinstance(column, list | dict) for column in value.values()):
             return pd.DataFrame(value, dtype=object).to_dict("records")
-        if not lists or "id" in value:
+        if not lists or "id" in value or hinted(value, "worker"):
             return [value]
     if len(lists := called(lists, f"({ANSWER})s") or lists) == 1:
         return value[lists[0]]
-    rows = [entry if isinstance(entry, dict) else {"label": entry} for entry in value.values()]
-    name = "" if rows and called(rows[0], HEADINGS["task"][0] + "|id") else KEY
-    return [{name: key} | row for key, row in zip(value, rows, strict=True)]
+    return _keyed(value.items())
+
+
+def _keyed(entries: Iterable) -> list[dict]:
+    """A row for each key and its value, where a row's own id comes before the key."""
+    rows = [(key, one if isinstance(one, dict) else {"label": one}) for key, one in entries]
+    name = "" if rows and called(rows[0][1], "(task|item)(id)?|id") else KEY
+    return [{name: key} | row for key, row in rows]
 
 
 def _from_workbook(data: bytes, path: Path, options: Options) -> list[Table]:
@@ -205,39 +232,44 @@ def _annotators_sheets(
     """Annotators' sheets name their items, and have no column for the worker."""
 
     def naming(role: str) -> list[str]:
-        return [
-            n for n in names if candidates(sheets[n].head(10).to_numpy().ravel().tolist(), role)
-        ]
+        least = 1 if role == "task" else SURE
+        return [n for n in names if hinted(sheets[n].head(10).to_numpy().ravel(), role, least)]
 
-    personal = without(naming("task") or names, mentioning(names, f"{DERIVED}|gold|truth|summary"))
+    personal = without(naming("task") or names, mentioning(names, f"{RULING}|{SUMMARY}|summary"))
     possible = len(personal) > 1 and not naming("worker")
     certain = possible and set(personal) <= set(naming("task")) & set(naming("label"))
     if not options.sheet and (options.layout == "files" or (certain and not options.layout)):
         return personal or names
-    raise ValueError(
-        f"The workbook has the sheets {preview(names, 10)}. Pass "
-        + " or ".join(advice(sheet=name) for name in names[:5])
-        + (f", or {advice(layout='files')} if each annotator has one." if possible else ".")
-    )
+    offers: list[Offer] = [{"sheet": name} for name in names]
+    offers = [{"layout": "files"}, *offers] if possible else offers
+    raise Undecided(f"The workbook has the sheets {preview(names, 10)}: name a `sheet=`.", offers)
 
 
 def _from_zip(data: bytes, path: Path, options: Options, floats: bool) -> list[Table]:
-    archive, tables, others = _opened_zip(data, "a zip file"), [], []
-    for member in archive.infolist():
-        inner = Path(member.filename.lstrip("/"))
-        if member.is_dir() or inner.name.startswith("."):
-            continue
-        if not member.file_size or inner.suffix.lower() not in TABLES:
-            others.append(member.filename)
-            continue
-        with blamed_on(member.filename):
-            with _unless_damaged("a readable part of the zip"):
-                content = archive.read(member)
-            tables += _from_bytes(content, path / inner, options, floats)
+    archive = _opened_zip(data, "a zip file")
+    unpack = _unless_damaged("a readable part of the zip")(archive.read)
+    members = [member for member in archive.infolist() if not member.is_dir()]
+    readers = {path / one.filename.lstrip("/"): partial(unpack, one) for one in members}
+    return _from_members(readers, options, floats)
+
+
+def _from_members(
+    members: dict[Path, Callable[[], bytes]], options: Options, floats: bool
+) -> list[Table]:
+    """The tables of a zip or a folder. An idle annotator's file is empty, and is passed over."""
+    tables, others = [], []
+    for path, read in members.items():
+        with blamed_on(path.name):
+            is_table = path.suffix.lower() in TABLES and not path.name.startswith((".", "~$"))
+            content = read() if is_table else b""
+            if content[:BLANK_BYTES].strip() in (b"", b"[]"):
+                others.append(path.name)
+            else:
+                tables += _from_bytes(content, path, options, floats)
     if not tables:
-        raise ValueError(f"The zip holds no table, only {preview(others) or 'nothing'}.")
+        raise ValueError(f"It holds no table, only {preview(others) or 'nothing'}.")
     if others:
-        tables[0].notes.append(f"Passed over in the zip: {preview(others)}.")
+        tables[0].notes.append(f"Passed over the files {preview(others)}.")
     return tables
 
 

@@ -320,8 +320,8 @@ class Annotations:
         return replace(self, tasks=tasks, gold=_among(self.gold, tasks), groups=groups, **changes)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
-        # Lets `cv=5` split. A constant, so that nothing can train on it as if it were the truth.
-        return np.full(len(self), -1, dtype=dtype or int)
+        # Lets `cv=5` split. A fraction is no class, so scikit-learn refuses to train on it.
+        return np.full(len(self), -0.5, dtype=dtype)
 
     def __repr__(self) -> str:
         repeats = f", {self.n_repeats:,} of them repeats" if self.n_repeats else ""

@@ -10,6 +10,7 @@ from crowdgp import read_annotations
 def save(tmp_path):
     def write(content, name="votes.csv"):
         path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
@@ -21,19 +22,40 @@ def votes():
     return lambda y: sorted(y.to_frame().to_numpy().tolist())
 
 
+def offered(source, refusal, read, options):
+    """What each offer of a refusal reads, which must have the number of votes that it promised."""
+    readings = []
+    for line in str(refusal).split("\n")[1:]:
+        offer, _, promise = line.partition(" gives ")
+        chosen = {k: ast.literal_eval(v) for k, v in re.findall(r"`(\w+)=([^`]+)`", offer)}
+        assert promise, str(refusal)
+        readings.append(read(source, **options | chosen))
+        if hasattr(readings[-1], "n_votes"):
+            assert promise.startswith(f"{readings[-1].n_votes:,} votes")
+    assert readings, str(refusal)
+    return readings
+
+
 @pytest.fixture
 def follow():
-    """Expect a refusal, check that each option that it offers reads the file, and return them."""
+    """Expect a refusal, and return what each of its offers reads."""
 
-    def readings(source, cause, **options):
+    def readings(source, cause, read=read_annotations, **options):
         with pytest.raises(ValueError, match=cause) as refusal:
-            read_annotations(source, **options)
-        offers = re.findall(r"(?:`\w+=[^`]+` ?)+", str(refusal.value))
-        offers = [dict(re.findall(r"`(\w+)=([^`]+)`", offer)) for offer in offers]
-        assert offers
-        return [
-            read_annotations(source, **options | {k: ast.literal_eval(v) for k, v in offer.items()})
-            for offer in offers
-        ]
+            read(source, **options)
+        return offered(source, refusal.value, read, options)
 
     return readings
+
+
+@pytest.fixture
+def likeliest():
+    """What a file gives at once or, if it is refused, by the first offer."""
+
+    def reading(source, **options):
+        try:
+            return read_annotations(source, **options)
+        except ValueError as refusal:
+            return offered(source, refusal, read_annotations, options)[0]
+
+    return reading

@@ -82,19 +82,9 @@ def test_a_file_is_read(pattern, options, size, classes):
         ("joined-labels.csv", "Row 2 has several", (8, 3, 2), 3),
         ("python-list-cell.csv", "Row 2 has several", (4, 2, 2), 2),
         ("comma-labels.csv", "Row 2 has several", (6, 2, 2), 2),
-        ("vote-counts.csv", "could be classes", (24, None, 6), 3),
-        ("raters-as-rows.csv", "could be items", (15, 3, 5), 2),
-        ("label-slots.jsonl", "'label1', 'label2', 'label3'", (9, None, 3), 3),
-        ("label-lists.jsonl", "holds lists", (9, None, 3), 3),
         ("no-header.csv", "no header", (12, 4, 4), 2),
         ("no-header-full.csv", "no header", (12, 3, 4), 3),
-        ("no-id-column.csv", "No task column", (8, 2, 4), 2),
-        ("no-id-unique-first.csv", "ids or votes", (15, 3, 5), 5),
-        ("grouped-counts.csv", "frequencies", (15, 3, 5), 2),
-        ("two-part-key.csv", "differ in 'system'", (18, 3, 6), 2),
-        ("category-column.csv", "label_column='sentiment'", (4, 2, 2), 2),
-        ("subject-column.csv", "task_column='email_id'", (5, 2, 3), 2),
-        ("question-column.csv", "task_column='id'", (4, 2, 2), 2),
+        ("grouped-counts.csv", "several ways", (15, 3, 5), 2),
         ("gold-is-a-flag.csv", "mark the control items", (120, 3, 40), 2),
         ("zooniverse-combo.csv", "'T0', 'T1'", (4, 2, 2), 2),
         ("label-studio-two-controls-bob.csv", "'kind', 'sure'", (4, 1, 4), 2),
@@ -102,6 +92,26 @@ def test_a_file_is_read(pattern, options, size, classes):
 )
 def test_a_file_is_refused_and_the_first_advice_is_right(name, cause, size, n_classes, follow):
     y = follow(CASES / name, cause)[0]
+    assert (sizes(y), len(y.classes)) == (size, n_classes)
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "n_classes"),
+    [
+        ("vote-counts.csv", (24, None, 6), 3),
+        ("raters-as-rows.csv", (15, 3, 5), 2),
+        ("label-slots.jsonl", (9, None, 3), 3),
+        ("label-lists.jsonl", (9, None, 3), 3),
+        ("no-id-column.csv", (8, 2, 4), 2),
+        ("no-id-unique-first.csv", (15, 3, 5), 5),
+        ("two-part-key.csv", (18, 3, 6), 2),
+        ("category-column.csv", (4, 2, 2), 2),
+        ("subject-column.csv", (5, 2, 3), 2),
+        ("question-column.csv", (4, 2, 2), 2),
+    ],
+)
+def test_the_likeliest_reading_is_right(name, size, n_classes, likeliest):
+    y = likeliest(CASES / name)
     assert (sizes(y), len(y.classes)) == (size, n_classes)
 
 
@@ -126,7 +136,7 @@ def test_a_file_that_no_option_reads_is_refused(name, cause):
         ("prodigy-binary.jsonl", "Left out 3: skipped"),
         ("zooniverse-two-experts.csv", "Left out 1 disputed known answers: '101'"),
         ("abstain-minus-one.csv", "'-1'. Does it mean no answer?"),
-        ("judge-verdicts.csv", "'**No**' (judge_b), '**Yes**' (judge_b), 'ERROR' (judge_c)"),
+        ("judge-verdicts.csv", "one worker alone uses: 'ERROR' (judge_c)."),
         ("wide-with-consensus.csv", "not read as votes: 'majority'"),
         ("plain.csv", "Item: 'task'; worker: 'worker'; label: 'label'"),
         ("plain.csv", "'a' gave '0' the label 'negative'"),
@@ -203,7 +213,7 @@ def test_a_large_batch_with_semicolons_in_its_cells(save):
 
 
 def test_long_headings(save):
-    header = ",".join(f"Q{at:02} " + "Please read this wording. " * 70 for at in range(60))
+    header = ",".join(f"Rater {at} " + "Please read this wording. " * 70 for at in range(60))
     rows = [f"i{at}," + ",".join(label * 60) for at, label in enumerate("abc")]
     assert sizes(read_annotations(save("\n".join(["id," + header, *rows])))) == (180, 60, 3)
 
@@ -216,7 +226,7 @@ def test_pictures_beside_the_votes(tmp_path):
 
 def test_unsure_is_no_known_answer():
     project = read_project(CASES / "plain.csv", gold=CASES / "plain.gold-unsure.csv")
-    assert project.gold.to_dict() == {"0": "negative", "3": "positive"}
+    assert project.y.gold.to_dict() == {"0": "negative", "3": "positive"}
     assert len(project.y.classes) == 2
 
 

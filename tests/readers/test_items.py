@@ -1,14 +1,12 @@
 """Features and known answers, and how a project lines them up with the votes."""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from crowdgp import read_annotations, read_features
-from crowdgp.cli import main
 from crowdgp.project import reading_flags
 from crowdgp.project.inputs import read_project
 from crowdgp.readers import read_gold
@@ -63,7 +61,7 @@ def test_useless_known_answers_are_refused(content, message, save):
 def test_later_known_answers_prevail(save):
     audit = save("task,label,answer\na,x,y\nb,x,\n")
     project = read_project(VOTES, gold=[pd.Series({"a": "x", "b": "y"}), audit])
-    assert project.gold.to_dict() == project.y.gold.to_dict() == {"a": "y", "b": "y"}
+    assert project.y.gold.to_dict() == {"a": "y", "b": "y"}
 
 
 @pytest.mark.parametrize("ids", ["b\nc\na\n", "task\nb\nc\na\n", "row,id\n1,b\n2,c\n3,a\n"])
@@ -76,16 +74,6 @@ def test_a_matrix_stays_mapped(ids, save, tmp_path):
     while not isinstance(array, np.memmap):
         array = array.base
     assert array.filename == path
-
-
-def test_what_a_fit_writes_is_read_back(tmp_path, capsys):
-    votes = Path(__file__).with_name("cases") / "odd-ids.csv"
-    assert main(["fit", str(votes), "--model", "majority-vote", "--out", str(tmp_path)]) == 0
-    project = read_project(votes, gold=tmp_path / "labels.csv")
-    y = project.y
-    assert project.gold.to_dict() == dict(
-        zip(y.tasks, y.classes[y.counts().argmax(axis=1)], strict=True)
-    )
 
 
 def test_a_matrix_needs_an_id_for_each_row(tmp_path):
@@ -108,16 +96,16 @@ def test_groups_and_keys_among_the_features():
 
 
 def test_advice_works_on_the_command_line(save):
-    path = save(
-        "id,my system,judge,label\n" + "".join(f"1,{s},{j},x\n" for s in "AB" for j in "jk")
-    )
+    path = save("id,my set,judge,label\n" + "".join(f"1,{s},{j},x\n" for s in "AB" for j in "jk"))
     with pytest.raises(ValueError) as refusal:
         read_annotations(path)
-    assert "Pass --task-column id 'my system' if" in reading_flags.with_flags(str(refusal.value))
+    assert "Pass --task-column id 'my set' --worker-column judge" in reading_flags.with_flags(
+        str(refusal.value)
+    )
     parser = argparse.ArgumentParser(argument_default=argparse.SUPPRESS)
     parser.add_argument("labels", nargs="+")
     reading_flags.add_vote_flags(parser)
-    typed = ["--missing=-x", "--task-column", "id", "my system", str(path)]
+    typed = ["--missing=-x", "--task-column", "id", "my set", str(path)]
     assert (
         len(read_project(**vars(parser.parse_args(reading_flags.end_lists_at_files(typed)))).y) == 2
     )

@@ -126,9 +126,9 @@ def test_anonymous_votes_are_read_back(name, seed, save, votes):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_counts_with_unequal_totals_are_not_taken_for_annotators(seed, follow):
+def test_counts_with_unequal_totals_are_not_taken_for_annotators(seed, likeliest):
     frame = crowd(seed)
-    y = follow(pd.crosstab(frame["task"], frame["label"]), "could be classes")[0]
+    y = likeliest(pd.crosstab(frame["task"], frame["label"]))
     assert y.n_votes == len(frame)
 
 
@@ -145,71 +145,63 @@ def test_a_slot_does_not_favour_a_class():
         lambda table: table.nunique(axis=1) == 1,
     ],
 )
-def test_a_derived_column_is_no_annotator(derive, follow):
+def test_a_derived_column_is_no_annotator(derive, likeliest):
     table = pd.DataFrame(np.random.default_rng(0).integers(2, size=(40, 3)), columns=[*"abc"])
-    y = follow(table.assign(outcome=derive(table)), "'outcome' (follows from|does not hold)")[0]
+    y = likeliest(table.assign(outcome=derive(table)))
     assert list(y.workers) == [*"abc"]
 
 
 @pytest.mark.parametrize(
-    ("text", "cause", "first"),
+    ("text", "first"),
     [
-        ("id,ann,bob,batch\n1,1,2,1\n2,2,2,2\n", "'batch' does not hold", ["1", "ann", "1"]),
-        (
-            "id,left,right,j1,j2,j3\n1,A,B,x,y,x\n2,B,A,y,y,x\n",
-            "'left', 'right' does not",
-            ["1", "j1", "x"],
-        ),
-        (
-            "id,system,a,b\n1,S,x,y\n1,T,y,y\n2,S,x,x\n2,T,y,x\n",
-            "differ in 'system'",
-            ["1 | S", "a", "x"],
-        ),
-        ("pic,who,what\n1,a,x\n1,b,x\n1,c,x\n2,a,y\n3,a,y\n4,c,y\n", "not named", ["1", "a", "x"]),
-        ("id,who,what\n1,a,x\n2,b,y\n3,c,x\n", "not named", ["1", "a", "x"]),
-        ("task,who,label\n1,a,x\n", "No worker", ["1", "a", "x"]),
-        ("task,rater,mood,seconds\n1,a,x,3\n1,b,y,4\n2,a,x,3\n", "No label", ["1", "a", "x"]),
-        ("task,worker,label,answer\n1,a,x,y\n", "'label', 'answer'", ["1", "a", "x"]),
-        ("id,text,worker,label\n1,hi,a,x\n2,hi,b,y\n", "answered each 'text'", ["hi", "a", "x"]),
-        ("id,yes,no\n1,3,0\n2,1,4\n", "could be classes", None),
-        ("id,cat,dog\n1,x,\n2,,x\n3,x,\n", "could be classes", ["1", "vote 1", "cat"]),
-        ("id,cat,dog\n1,0.2,0.8\n2,0.6,0.4\n", "add up to 1", None),
-        (",u1,u2\nCoder A,1,2\nCoder B,1,2\n", "could be items", ["u1", "Coder A", "1"]),
-        (",Poem 1,Poem 2,Poem 3\nann,x,y,x\nbob,x,y,y\n", "could be items", ["Poem 1", "ann", "x"]),
-        ("expert,c1,c2\nann,x,y\nbob,x,y\ncy,y,y\n", "could be items", ["c1", "ann", "x"]),
-        ("name,fig,lime,plum\nann,x,y,x\nbob,x,y,y\n", "could be items", ["fig", "ann", "x"]),
-        ("i1,ann,bird\ni2,bob,dog\ni2,cy,dog\n", "no header", ["i1", "ann", "bird"]),
-        ("task,worker,label\n1,a,\"('x', 'y')\"\n", "several labels", ["1", "a", "x"]),
-        ("id,user,ann1,ann2\n1,joe,x,y\n2,sue,y,y\n", "No label", ["1", "ann1", "x"]),
-        ('id,labels\n1,"a,b,a"\n2,"b,b"\n', "holds lists", ["1", "vote 1", "a"]),
-        ("task,worker,label\n1,a,x|y\n2,a,y|z\n", "several labels", ["1", "a", "x"]),
+        ("id,ann,bob,batch\n1,1,2,1\n2,2,2,2\n", ["1", "ann", "1"]),
+        ("id,left,right,j1,j2,j3\n1,A,B,x,y,x\n2,B,A,y,y,x\n", ["1", "j1", "x"]),
+        ("id,system,a,b\n1,S,x,y\n1,T,y,y\n2,S,x,x\n2,T,y,x\n", ["1 | S", "a", "x"]),
+        ("pic,who,what\n1,a,x\n1,b,x\n1,c,x\n2,a,y\n3,a,y\n4,c,y\n", ["1", "a", "x"]),
+        ("id,who,what\n1,a,x\n2,b,y\n3,c,x\n", ["1", "a", "x"]),
+        ("task,who,label\n1,a,x\n", ["1", "a", "x"]),
+        ("task,rater,mood,seconds\n1,a,x,3\n1,b,y,4\n2,a,x,3\n", ["1", "a", "x"]),
+        ("task,worker,label,answer\n1,a,x,y\n", ["1", "a", "x"]),
+        ("id,text,worker,label\n1,hi,a,x\n2,hi,b,y\n", ["hi", "a", "x"]),
+        ("id,yes,no\n1,3,0\n2,1,4\n", ["1", "vote 1"]),
+        ("id,cat,dog\n1,x,\n2,,x\n3,x,\n", ["1", "vote 1", "cat"]),
+        (",u1,u2\nCoder A,1,2\nCoder B,1,2\n", ["u1", "Coder A", "1"]),
+        (",Poem 1,Poem 2,Poem 3\nann,x,y,x\nbob,x,y,y\n", ["Poem 1", "ann", "x"]),
+        ("expert,c1,c2\nann,x,y\nbob,x,y\ncy,y,y\n", ["c1", "ann", "x"]),
+        ("name,fig,lime,plum\nann,x,y,x\nbob,x,y,y\n", ["fig", "ann", "x"]),
+        ("i1,ann,bird\ni2,bob,dog\ni2,cy,dog\n", ["i1", "ann", "bird"]),
+        ("task,worker,label\n1,a,\"('x', 'y')\"\n", ["1", "a", "x"]),
+        ("id,user,ann1,ann2\n1,joe,x,y\n2,sue,y,y\n", ["1", "ann1", "x"]),
+        ('id,labels\n1,"a,b,a"\n2,"b,b"\n', ["1", "vote 1", "a"]),
+        ("task,worker,label\n1,a,x|y\n2,a,y|z\n", ["1", "a", "x"]),
         (
             "Timestamp,Who?,Which clip?,What is it?\n9:00,a,c,x\n9:05,b,c,y\n9:07,b,d,y\n",
-            "share no labels",
             ["c", "a", "x"],
         ),
-        ("1,a,x\n1,b,y\n2,a,x\n", "no header", ["1", "a", "x"]),
-        ("ResponseId,Q1,Q2,Q3\nR_a,31,x,y\nR_b,45,y,y\n", "'Q1' does not hold", ["Q2", "R_a", "x"]),
-        ("task,label,count\n1,x,2\n1,y,1\n", "counts the votes", None),
-        (
-            "Id,Start time,Is 1 ok?,Is 2 ok?\n1,9:00,x,y\n2,9:10,y,y\n",
-            "could be items",
-            ["Is 1 ok?", "1", "x"],
-        ),
-        ("Timestamp,fox,owl\n9:00,x,y\n9:10,y,y\n", "form", ["fox", "1", "x"]),
-        ("rater,Where?,q1,q2\na,UK,x,y\nb,US,y,y\n", "'Where\\?' does not hold", ["q1", "a", "x"]),
-        ("task,worker,label,gold\n1,a,x,X1\n1,b,y,X1\n", "share no class", ["1", "a", "x"]),
-        ("task,worker,label,gold\n1,a,x,TRUE\n2,b,y,FALSE\n", "control items", ["1", "a", "x"]),
-        (
-            "task,worker,label\n" + "".join(f"{n},a,note {n}\n" for n in range(30)),
-            "free text",
-            None,
-        ),
+        ("1,a,x\n1,b,y\n2,a,x\n", ["1", "a", "x"]),
+        ("ResponseId,Q1,Q2,Q3\nR_a,31,x,y\nR_b,45,y,y\n", ["Q2", "R_a", "x"]),
+        ("task,label,count\n1,x,2\n1,y,1\n", ["1", "vote 1"]),
+        ("Id,Start time,Is 1 ok?,Is 2 ok?\n1,9:00,x,y\n2,9:10,y,y\n", ["Is 1 ok?", "1", "x"]),
+        ("Timestamp,fox,owl\n9:00,x,y\n9:10,y,y\n", ["fox", "1", "x"]),
+        ("rater,Where?,q1,q2\na,UK,x,y\nb,US,y,y\n", ["q1", "a", "x"]),
+        ("task,worker,label,gold\n1,a,x,X1\n1,b,y,X1\n", ["1", "a", "x"]),
+        ("task,worker,label,gold\n1,a,x,TRUE\n2,b,y,FALSE\n", ["1", "a", "x"]),
     ],
 )
-def test_a_table_with_two_readings_offers_each(text, cause, first, save, follow, votes):
-    y = follow(save(text), cause)[0]
-    assert votes(y)[0] == first if first else y.n_votes > 0
+def test_the_likeliest_reading_of_a_small_table(text, first, save, likeliest, votes):
+    assert votes(likeliest(save(text)))[0][: len(first)] == first
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("task,worker,label\n" + "".join(f"{n},a,note {n}\n" for n in range(30)), "free text"),
+        ("id,cat,dog\n1,0.2,0.8\n2,0.6,0.4\n", "add up to 1"),
+    ],
+)
+def test_what_is_no_class_is_named(text, cause, save):
+    with pytest.raises(ValueError, match=cause):
+        read_annotations(save(text))
 
 
 def test_columns_that_are_no_votes_are_passed_over(save):
@@ -219,24 +211,24 @@ def test_columns_that_are_no_votes_are_passed_over(save):
     assert read_annotations(save(text), gold_column="truth").gold.tolist() == ["x", "y"]
 
 
-def test_an_object_keyed_by_worker_is_not_transposed(save, follow, votes):
+def test_an_object_keyed_by_worker_is_not_transposed(save, likeliest, votes):
     frame = crowd(0)
     path = save(
         json.dumps(keyed(frame.rename(columns={"task": "worker", "worker": "task"}))), "a.json"
     )
-    assert votes(follow(path, "could be items")[0]) == sorted(frame.to_numpy().tolist())
+    assert votes(likeliest(path)) == sorted(frame.to_numpy().tolist())
 
 
 @pytest.mark.parametrize(
     ("ann", "bob", "cause"),
     [
         ("id,text,label\n1,hi,x\n2,ho,y\n", "id,text,label\n1,ho,y\n2,hi,x\n", "another text"),
-        ("id,mood,topic\n1,x,a\n2,y,b\n", "id,mood,topic\n1,x,b\n2,y,b\n", "'mood', 'topic'"),
+        ("id,mood,topic\n1,x,a\n2,y,b\n", "id,mood,topic\n1,x,b\n2,y,b\n", "several ways"),
     ],
 )
 def test_personal_files_that_are_not_plainly_joined(ann, bob, cause, save, follow):
-    y = follow([save(ann, "ann.csv"), save(bob, "bob.csv")], cause)[0]
-    assert y.counts().tolist() == [[2, 0], [0, 2]]
+    readings = follow([save(ann, "ann.csv"), save(bob, "bob.csv")], cause)
+    assert [[2, 0], [0, 2]] in [y.counts().tolist() for y in readings[:2]]
 
 
 def test_a_frame_loses_its_totals_as_a_file_does():
@@ -244,8 +236,8 @@ def test_a_frame_loses_its_totals_as_a_file_does():
     assert list(read_annotations(table).tasks) == ["a", "b"]
 
 
-def test_counts_without_ids(save, follow):
-    y = follow(save("cat,dog\n13,0\n10,2\n"), "ids or votes", layout="counts")[0]
+def test_counts_without_ids(save, likeliest):
+    y = likeliest(save("cat,dog\n13,0\n10,2\n"), layout="counts")
     assert y.counts().tolist() == [[13, 0], [10, 2]]
 
 
@@ -280,16 +272,16 @@ def test_ten_thousand_columns(layout, save):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("zero", ["0", ""])
-def test_counts_whose_totals_vary_widely_are_not_taken_for_annotators(seed, zero, follow):
+def test_counts_whose_totals_vary_widely_are_not_taken_for_annotators(seed, zero, likeliest):
     rng = np.random.default_rng(seed)
     counts = rng.multinomial(rng.geometric(0.05, 60), rng.dirichlet([0.5] * 3, 60))
     table = pd.DataFrame(counts, columns=["oak", "elm", "ash"]).astype(str).replace("0", zero)
-    assert follow(table, "could be classes")[0].n_votes == counts.sum()
+    assert likeliest(table).n_votes == counts.sum()
 
 
-def test_counts_without_a_zero_are_not_taken_for_annotators(follow):
+def test_counts_without_a_zero_are_not_taken_for_annotators(likeliest):
     table = pd.DataFrame({"low": range(3, 18), "high": [*range(17, 3, -1), 2]})
-    assert follow(table, "could be classes")[0].n_votes == 299
+    assert likeliest(table).n_votes == 299
 
 
 def test_ratings_that_are_mostly_low_are_not_taken_for_counts():
@@ -301,14 +293,14 @@ def test_ratings_that_are_mostly_low_are_not_taken_for_counts():
 @pytest.mark.parametrize(
     ("header", "question"),
     [
-        ("ann_tone,ann_style,bob_tone,bob_style", ["ann_tone", "bob_tone"]),
-        ("Tone R1,Tone R2,Style R1,Style R2", ["Tone R1", "Tone R2"]),
-        ("Coder 1 tone,Coder 1 fit,Coder 2 tone,Coder 2 fit", ["Coder 1 tone", "Coder 2 tone"]),
+        ("ann_tone,ann_style,bob_tone,bob_style", ["ann", "bob"]),
+        ("Tone R1,Tone R2,Style R1,Style R2", ["R1", "R2"]),
+        ("Coder 1 tone,Coder 1 fit,Coder 2 tone,Coder 2 fit", ["Coder 1", "Coder 2"]),
     ],
 )
 def test_two_questions_are_not_pooled(header, question, save, follow):
-    readings = follow(save(f"id,{header}\n1,x,y,x,y\n2,y,x,y,y\n"), "several questions")
-    assert (list(readings[0].workers), len(readings[-1].workers)) == (question, 4)
+    readings = follow(save(f"id,{header}\n1,x,y,x,y\n2,y,x,y,y\n"), "several ways|2 questions")
+    assert (list(readings[0].workers), readings[0].n_votes) == (question, 4)
 
 
 @pytest.mark.parametrize(
@@ -342,8 +334,8 @@ def test_a_column_that_neither_is_named_nor_filled_like_votes_is_passed_over(sav
 
 def test_ids_in_keyed_lists_could_be_items_or_workers(save, follow, votes):
     lists = {key: [{"id": 1, "label": "x"}, {"id": 2, "label": "y"}] for key in "ab"}
-    readings = follow(save(json.dumps(lists), "a.json"), "an item or a worker")
-    assert [votes(y)[0] for y in readings] == [["1", "a", "x"], ["a", "1", "x"]]
+    readings = follow(save(json.dumps(lists), "a.json"), "several ways")
+    assert [votes(y)[0] for y in readings[:2]] == [["1", "a", "x"], ["a", "1", "x"]]
 
 
 def test_an_answers_own_id_is_no_item(save):

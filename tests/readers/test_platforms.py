@@ -139,9 +139,9 @@ def test_zooniverse(save, votes):
         for at, (user, flow, version, value) in enumerate(given)
     ]
     path = save(csv(*rows))
-    with pytest.raises(ValueError, match="'T0', 'T1'. Pass"):
+    with pytest.raises(ValueError, match="`workflow='1'` `question='T0'` gives 3 votes"):
         read_annotations(path)
-    with pytest.raises(ValueError, match="`workflow='1'` or `workflow='2'`"):
+    with pytest.raises(ValueError, match="`workflow='1'` gives .*\n  `workflow='2'` gives"):
         read_annotations(path, label_column="T0")
     assert read_annotations(path, label_column="T0", workflow="1").n_repeats == 1
     y = read_annotations(path, label_column="T0", workflow="1@1.10")

@@ -1,7 +1,9 @@
 """The full report of Appen, which was CrowdFlower and Figure Eight."""
 
+from collections.abc import Iterator
+
 from crowdgp.readers.cells import recoded
-from crowdgp.readers.columns import optional, question
+from crowdgp.readers.columns import asked, optional
 from crowdgp.readers.labels import key
 from crowdgp.readers.parts import Answers, Options, Table
 
@@ -13,7 +15,7 @@ def recognises(table: Table, options: Options) -> bool:
     return "_unit_id" in names and bool(names & {"_worker_id", "_trusted_judgments"})
 
 
-def read(table: Table, options: Options) -> Answers:
+def read(table: Table, options: Options) -> Iterator[Answers]:
     cells = table.cells
     if (optional(cells, "_worker_id") == "").all():
         raise ValueError("This is Appen's aggregated report, without votes. Download the full one.")
@@ -29,15 +31,9 @@ def read(table: Table, options: Options) -> Answers:
     # A question has a column for its known answers, and data is the same in all of a unit's rows.
     questions = [name for name in fields if f"{name.lower()}_gold" in own] or fields
     answered = [name for name in questions if varies[name] and (cells[name] != "").mean() > 0.5]
-    label = question(fields if options.label_column else answered or questions, options)
     tainted = recoded(optional(cells, "_tainted"), key) == "true"
-    return Answers(
-        NAME,
-        cells,
-        [task],
-        worker,
-        label,
-        own.get(f"{label.lower()}_gold"),
-        left_out=tainted.map({True: "tainted, by a worker who failed the tests", False: ""}),
-        inputs=[name for name in fields if name != label and not varies[name]],
-    )
+    left_out = tainted.map({True: "tainted, by a worker who failed the tests", False: ""})
+    for label in asked(fields, options, answered or questions):
+        inputs = [name for name in fields if name != label and not varies[name]]
+        gold = own.get(f"{label.lower()}_gold")
+        yield Answers(NAME, cells, [task], worker, label, gold, left_out, inputs=inputs)

@@ -1,25 +1,23 @@
-"""doccano's export: a file for each person, named after them."""
+"""doccano's export: a file for each person, named after them. Other fields are the item's own."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 
-from crowdgp.readers.columns import called, candidates, has, optional
-from crowdgp.readers.layouts.long import read_personal
-from crowdgp.readers.parts import Answers, Options, Table
+from crowdgp.readers.columns import called, gold_column, has, hinted, named, optional
+from crowdgp.readers.parts import FILE, Answers, Options, Table
 
 NAME = "doccano"
 
 
 def recognises(table: Table, options: Options) -> bool:
     cells = table.cells
-    if options.columns or options.worker_column or candidates(list(cells), "worker"):
+    if not (has(cells, "id", "label") and called(cells, "text|data|filename")) or options.columns:
         return False
-    if not (has(cells, "id", "label") and called(cells, "text|data|filename")):
-        return False
-    listed = optional(cells, "label").str.startswith("[").all()
-    return listed and (has(cells, "Comments") or not table.alone)
+    is_personal = "Comments" in cells or not (table.alone or hinted(cells, "worker"))
+    return is_personal and optional(cells, "label").str.startswith("[").all()
 
 
-def read(table: Table, options: Options) -> Answers:
-    options = replace(options, task_column=options.task_column or called(table.cells, "id"))
-    answers = read_personal(table, options)
-    return replace(answers, layout=NAME, inputs=called(table.cells, "text|data|filename")[:1])
+def read(table: Table, options: Options) -> Iterator[Answers]:
+    cells = table.cells.assign(**{FILE: table.owner})
+    task, label = [named(cells, "id")], named(cells, options.label_column or "label")
+    inputs = called(cells, "text|data|filename")[:1]
+    yield Answers(NAME, cells, task, FILE, label, gold_column(cells, options), inputs=inputs)

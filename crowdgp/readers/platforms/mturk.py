@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from crowdgp.readers.cells import recoded, structures, text, text_table
-from crowdgp.readers.columns import called, has, named, optional, prefixed, question
+from crowdgp.readers.columns import asked, called, has, named, optional, prefixed
 from crowdgp.readers.labels import key
 from crowdgp.readers.parts import Answers, Options, Table
-from crowdgp.readers.statuses import not_accepted
+from crowdgp.readers.platforms.statuses import not_accepted
 
 NAME = "Mechanical Turk"
 
@@ -18,7 +18,7 @@ def recognises(table: Table, options: Options) -> bool:
     return has(table.cells, "HITId", "WorkerId") and bool(prefixed(table.cells, "answer."))
 
 
-def read(table: Table, options: Options) -> Answers:
+def read(table: Table, options: Options) -> Iterator[Answers]:
     cells = table.cells
     fields = cells[prefixed(cells, "answer.")].replace("{}", "")
     if packed := called(fields, "answertaskanswers"):
@@ -28,18 +28,12 @@ def read(table: Table, options: Options) -> Answers:
         ]
         fields = text_table((dict(_dotted("Answer", form or {})) for form in forms), cells.index)
     fields = _with_buttons_joined(fields)
-    filled = [name for name in fields if options.label_column or (fields[name] != "").any()]
-    label = question(filled, options)
     status = not_accepted(optional(cells, "AssignmentStatus"))
-    return Answers(
-        NAME,
-        cells.assign(**{label: fields[label]}),
-        [named(cells, "HITId")],
-        named(cells, "WorkerId"),
-        label,
-        left_out=status.mask(optional(cells, "Reject") != "", "rejected"),
-        inputs=prefixed(cells, "input."),
-    )
+    left_out = status.mask(optional(cells, "Reject") != "", "rejected")
+    task, worker = [named(cells, "HITId")], named(cells, "WorkerId")
+    cells, inputs = cells.assign(**dict(fields.items())), prefixed(cells, "input.")
+    for label in asked(fields, options, fields.columns[(fields != "").any()]):
+        yield Answers(NAME, cells, task, worker, label, left_out=left_out, inputs=inputs)
 
 
 def _dotted(name: str, value: object) -> Iterator[tuple[str, object]]:

@@ -1,6 +1,10 @@
 """Prodigy's JSON Lines, of choices or of accepted and rejected suggestions."""
 
-from crowdgp.readers.cells import fields, recoded
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+from crowdgp.readers.cells import fields, recoded, structure
 from crowdgp.readers.columns import has, named, optional
 from crowdgp.readers.labels import key
 from crowdgp.readers.parts import Answers, Options, Table
@@ -12,7 +16,7 @@ def recognises(table: Table, options: Options) -> bool:
     return has(table.cells, "_input_hash", "answer")
 
 
-def read(table: Table, options: Options) -> Answers:
+def read(table: Table, options: Options) -> Iterator[Answers]:
     cells = table.cells
     meta = fields(optional(cells, "meta"))
     person = optional(cells, "_annotator_id")
@@ -30,7 +34,18 @@ def read(table: Table, options: Options) -> Answers:
             task.append(named(cells, "label"))
         elif has(cells, "spans", "_task_hash"):
             task = [named(cells, "_task_hash")]
+    # The hash of the input leaves out the options, which may be other replies to one prompt.
+    offered = recoded(optional(cells, "options"), _digest)
+    if (offered.groupby(cells[task[0]]).nunique() > 1).any():
+        cells, task = cells.assign(options=offered), [*task, "options"]
     if label == named(cells, "answer"):
         reasons.pop("reject", None)
     left_out = recoded(optional(cells, "answer"), lambda answer: reasons.get(key(answer), ""))
-    return Answers(NAME, cells, task, "_annotator_id", label, left_out=left_out)
+    yield Answers(NAME, cells, task, "_annotator_id", label, left_out=left_out)
+
+
+def _digest(cell: str) -> str:
+    """A short name for a set of options, whatever their order and their scores."""
+    options: Any = structure(cell)
+    shown = [(o.get("id"), o.get("text"), o.get("html"), o.get("image")) for o in options or []]
+    return f"{zlib.crc32(str(sorted(map(str, shown))).encode()):08x}"

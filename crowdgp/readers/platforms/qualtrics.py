@@ -6,39 +6,40 @@ from dataclasses import replace
 from crowdgp.readers.cells import recoded
 from crowdgp.readers.columns import called, named, optional
 from crowdgp.readers.labels import key
-from crowdgp.readers.layouts.grid import read_raters
-from crowdgp.readers.parts import Answers, Options, Table
+from crowdgp.readers.parts import LEFT_OUT, Table
 
-NAME = "Qualtrics"
 OWN_FIELDS = (
-    "status|ipaddress|progress|durationinseconds|finished|recordeddate|recipient.*|location.*"
-    "|external(data)?reference|distributionchannel|userlanguage|responseid"
+    "status|ipaddress|progress|durationinseconds|finished|(start|end|recorded)date|recipient.*"
+    "|location.*|external(data)?reference|distributionchannel|userlanguage|responseid"
 )
 NOT_A_CHOICE = r"_(TEXT|DO|FIRST.CLICK|LAST.CLICK|PAGE.SUBMIT|CLICK.COUNT)"
-# Status is exported as its name or as its number.
-NOT_REAL = {"survey preview": "1", "survey test": "2", "spam": "8", "preview spam": "9"}
+# A status is exported as its name, or as a number in which each of these is a bit.
+NOT_REAL = {"preview": 1, "test": 2, "spam": 8}
 
 
-def recognises(table: Table, options: Options) -> bool:
+def recognises(table: Table) -> bool:
     return optional(table.cells, "ResponseId").head(3).str.contains("^R_|ImportId").any()
 
 
-def read(table: Table, options: Options) -> Answers:
+def responses(table: Table) -> Table:
+    """The rows of responses, with the wording of each column that holds choices."""
     cells = table.cells
-    respondent = named(cells, "ResponseId")
-    is_id = cells[respondent].str.contains("ImportId").to_numpy()
-    start = is_id.argmax() + 1 if is_id.any() else cells[respondent].str.match("R_").argmax()
+    respondent = cells[named(cells, "ResponseId")]
+    is_id = respondent.str.contains("ImportId").to_numpy()
+    start = is_id.argmax() + 1 if is_id.any() else respondent.str.match("R_").argmax()
     own = set(called(cells, OWN_FIELDS))
     ids = cells.iloc[start - 1].to_dict() if is_id.any() else {n: f"QID{n}" for n in cells}
-    others = [
-        name
+    wording = {
+        name: cells[name].iloc[0] if start > is_id.any() else name
         for name, import_id in ids.items()
-        if name in own or "QID" not in import_id or re.search(NOT_A_CHOICE, import_id, re.I)
-    ]
+        if name not in own and "QID" in import_id and not re.search(NOT_A_CHOICE, import_id, re.I)
+    }
     cells = cells.iloc[start:]
-    worker = named(cells, options.worker_column or respondent)
-    shown = cells if options.columns else cells.drop(columns=set(others) - {worker})
-    answers = read_raters(replace(table, cells=shown), replace(options, layout="raters"), worker)
-    reasons = {form: name for name, number in NOT_REAL.items() for form in (name, number)}
-    left_out = recoded(optional(cells, "Status"), lambda status: reasons.get(key(status), ""))
-    return replace(answers, layout=NAME, left_out=left_out.loc[answers.cells.index])
+    left_out = recoded(optional(cells, "Status"), _reason)
+    return replace(table, cells=cells.assign(**{LEFT_OUT: left_out}), wording=wording)
+
+
+def _reason(status: str) -> str:
+    bits = int(status) if status.isdecimal() else 0
+    found = [word for word, bit in NOT_REAL.items() if bits & bit or word in key(status)]
+    return f"survey {found[0]}" if found else ""

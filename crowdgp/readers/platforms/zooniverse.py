@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from crowdgp.readers.cells import recoded, spread, structures
-from crowdgp.readers.columns import has, named, optional, question
+from crowdgp.readers.columns import asked, has, named, optional
 from crowdgp.readers.labels import key
-from crowdgp.readers.parts import Answers, Options, Table, advice
+from crowdgp.readers.parts import Answers, Options, Table, Undecided
+from crowdgp.votes.ids import preview
 
 NAME = "Zooniverse"
 
@@ -14,7 +15,7 @@ def recognises(table: Table, options: Options) -> bool:
     return has(table.cells, "user_name", "annotations", "subject_ids")
 
 
-def read(table: Table, options: Options) -> Answers:
+def read(table: Table, options: Options) -> Iterator[Answers]:
     cells = table.cells
     steps = structures(optional(cells, "annotations")).map(lambda found: list(_steps(found or [])))
     workflow = optional(cells, "workflow_id")
@@ -24,29 +25,27 @@ def read(table: Table, options: Options) -> Answers:
         raise ValueError(
             f"The workflows are {', '.join(version.unique())}, not {options.workflow}."
         )
-    tasks = sorted({task for found in steps[wanted] for task, _ in found})
-    label = question(tasks, options)
-    given = steps.map(lambda found: [{label: value} for task, value in found if task == label])
-    asked = given.map(bool)
-    if len(workflows := workflow[asked & wanted].unique()) > 1:
-        raise ValueError(
-            f"Several workflows have a task {label}. Pass "
-            + " or ".join(advice(workflow=name) for name in workflows[:10])
-            + "."
-        )
     task, worker = named(cells, "subject_ids"), named(cells, "user_name")
     # An anonymous name is an address. Many may share it, but on one item it has one vote.
-    people = cells[worker].mask(
-        cells[worker].str.startswith("not-logged-in"), cells[worker] + "#" + cells[task]
-    )
-    known = (recoded(optional(cells, "gold_standard"), key) == "true") & wanted & asked
-    reason = asked.map({True: "", False: f"without task {label}"})
-    reason = reason.mask(known, "known answers, not votes").where(wanted, "from another workflow")
-    values = spread(given)[label]
-    rows = values.index
-    long = cells.assign(**{worker: people}).loc[rows]
-    long = long.assign(**{label: values, "gold_standard": values.where(known.loc[rows], "")})
-    return Answers(NAME, long, [task], worker, label, "gold_standard", reason.loc[rows])
+    is_anonymous = cells[worker].str.startswith("not-logged-in")
+    people = cells[worker].mask(is_anonymous, cells[worker] + "#" + cells[task])
+    is_known = recoded(optional(cells, "gold_standard"), key) == "true"
+    for label in asked(sorted({name for found in steps[wanted] for name, _ in found}), options):
+        given = steps.map(lambda found, t=label: [{t: value} for name, value in found if name == t])
+        was_asked = given.map(bool)
+        if len(workflows := workflow[was_asked & wanted].unique()) > 1:
+            offers = [{"workflow": name} for name in workflows]
+            raise Undecided(f"The workflows {preview(workflows, 10)} have a task {label}.", offers)
+        known = is_known & wanted & was_asked
+        reason = was_asked.map({True: "", False: f"without task {label}"})
+        reason = reason.mask(known, "known answers, not votes").where(
+            wanted, "from another workflow"
+        )
+        values = spread(given)[label]
+        rows = values.index
+        long = cells.assign(**{worker: people}).loc[rows]
+        long = long.assign(**{label: values, "gold_standard": values.where(known.loc[rows], "")})
+        yield Answers(NAME, long, [task], worker, label, "gold_standard", reason.loc[rows])
 
 
 def _steps(steps: list[dict]) -> Iterator[tuple[str, object]]:

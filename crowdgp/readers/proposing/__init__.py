@@ -1,0 +1,207 @@
+"""Proposing schemas for a table, and choosing one. This looks at a sample, and reads no votes."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import pandas as pd
+
+from crowdgp.readers import columns, nested
+from crowdgp.readers.cells import texts_of
+from crowdgp.readers.columns import NoSuchColumn, all_named, without
+from crowdgp.readers.parts import (
+    FILE,
+    FOLDER,
+    LEFT_OUT,
+    ROW,
+    Offer,
+    Options,
+    Schema,
+    Table,
+    Undecided,
+)
+from crowdgp.readers.proposing.evidence import Proposal, Sample, overlap, sampled
+from crowdgp.readers.proposing.grids import grid_proposals
+from crowdgp.readers.proposing.long import long_proposals
+from crowdgp.votes.ids import preview
+
+MARGIN = 1.5  # points by which a schema must lead the next to be read unasked
+ENOUGH = 4.5  # points that it needs in any case
+PLAUSIBLE = 6  # points behind the best, past which a schema is not offered
+MAX_OFFERS, MAX_DEPTH = 4, 5
+
+
+def choose(table: Table, options: Options) -> Schema:
+    """The one clear winner. Otherwise a refusal that offers the best few."""
+    ranked, sample = propose(table, options)
+    best, *rivals = ranked
+    is_told = (
+        options.layout
+        or options.columns
+        or options.label_column
+        or best.named >= (5 if best.schema.lists else 6)
+    )
+    close = [one for one in rivals if one.points > best.points - MARGIN]
+    # Where the values overrule the headings, one of them misleads, and only the user knows which.
+    better_named = [one for one in rivals if one.named > best.named + 1]
+    if table.short and not _has_overlap(sample, best.schema):
+        raise ValueError("Every row is a cell short of the header. Look for a lost separator.")
+    if table.headless and not (options.task_column or options.columns or options.worker_column):
+        cause = f"There is no header: the first row is {preview(table.cells.iloc[0])}."
+    elif close or better_named:
+        cause = f"The columns {preview(table.cells.columns, 12)} can be read in several ways."
+    elif best.points < ENOUGH and not is_told:
+        cause = f"It is not clear that the columns {preview(table.cells.columns, 12)} hold votes."
+    else:
+        return best.schema
+    shown = [best, *close[: MAX_OFFERS - 2], *better_named[:1], *rivals]
+    offers = [_offer(one.schema, table, options, ranked) for one in shown]
+    raise Undecided(cause, [one for at, one in enumerate(offers) if one not in offers[:at]])
+
+
+def propose(table: Table, options: Options) -> tuple[list[Proposal], Sample]:
+    """The plausible schemas, best first, and the sample on which the best was weighed."""
+    found, errors = [], []
+    top = sampled(table.cells)
+    top = nested.flattened(top.assign(**{ROW: list(map(str, range(len(top))))}))
+    for lists, cells, inner in _views(top, options, (), []):
+        sample = Sample(cells, options)
+        try:
+            proposals = list(_proposals(sample, table, inner))
+        except NoSuchColumn as error:
+            errors.append(error)
+            continue
+        for one in proposals:
+            if not lists or _needs_lists(one.schema, lists[-1], inner, options):
+                found.append((replace(one, schema=replace(one.schema, lists=lists)), sample))
+    if not found and errors:
+        raise errors[-1]
+    if not found:
+        raise ValueError(
+            f"No votes were found among the columns {preview(table.cells.columns, 12)}. Check the "
+            "options that name them, and `separator=`."
+        )
+    found.sort(key=lambda pair: -round(pair[0].points, 6))
+    found = [pair for pair in found if pair[0].points > found[0][0].points - PLAUSIBLE]
+    if asked := options.question or texts_of(options.label_column):
+        found = [
+            (one, sample) for one, sample in found if _asks(sample, one.schema, asked)
+        ] or found
+    ranked: list[Proposal] = []
+    for one, sample in found:
+        if not any(_are_alike(sample, one.schema, other.schema) for other in ranked):
+            ranked.append(one)
+    return ranked, found[0][1]
+
+
+def _views(
+    cells: pd.DataFrame, options: Options, lists: nested.Lists, inner: list[str]
+) -> Iterator[tuple[nested.Lists, pd.DataFrame, list[str]]]:
+    """The table, and the same with each path of lists spread. `inner` are the last list's."""
+    groups = list(nested.list_groups(cells[inner] if lists else cells, options.columns))
+    crowds = [name for group in groups if columns.hinted(group, "worker") for name in group]
+    yield lists, cells.drop(columns=crowds), inner
+    for group in groups[:MAX_DEPTH] if len(lists) < MAX_DEPTH else []:
+        spread = nested.flattened(sampled(nested.spread_lists(cells, group)))
+        fields = [name for name in spread if name in group or name not in cells]
+        yield from _views(spread, options, (*lists, group), fields)
+
+
+def _proposals(sample: Sample, table: Table, inner: list[str]) -> Iterator[Proposal]:
+    """Those of every layout that can follow all the options."""
+    options, layout = sample.options, sample.options.layout
+    if layout == "files":
+        owner = FOLDER if FOLDER in sample.names else FILE
+        options = sample.options = replace(options, worker_column=options.worker_column or owner)
+    chosen = [options.worker_column, options.question_column, *options.task_column]
+    taken = all_named(sample.names, [name for name in chosen if name])
+    free = without(sample.names, [*taken, columns.gold_column(sample.names, options), LEFT_OUT])
+    layouts = {"wide", "raters", "counts"} if layout is None else {layout} - {"long", "files"}
+    if options.worker_column:
+        layouts -= {"wide", "counts"}
+    if options.task_column or options.question_column:
+        layouts -= {"raters"} if options.task_column else {"raters", "counts"}
+    if options.label_column in sample.names or (len(options.columns) == 1 and inner):
+        layouts = set()
+    for grid in sorted(layouts, reverse=True):
+        found = grid_proposals(sample, free, grid, table)
+        yield from (one for one in found if one.schema.parts or not options.label_column)
+    is_long = layout not in ("wide", "raters") or (layout == "raters" and inner)
+    is_grid = len(options.columns) and len(all_named(sample.names, options.columns)) > 1
+    has_workers = options.worker_column or columns.hinted(free, "worker", 2)
+    if is_long and (has_workers or layout == "long" or not is_grid):
+        with suppress(*[NoSuchColumn] if options.label_column and table.wording else []):
+            yield from long_proposals(sample, free, inner)
+
+
+def _needs_lists(
+    schema: Schema, group: tuple[str, ...], inner: list[str], options: Options
+) -> bool:
+    """Whether a schema takes its answers from a list, and they are more than one worker's ticks."""
+    if not set(schema.answers) <= set(inner):
+        return False
+    if options.layout == "raters" and schema.layout == "long" and schema.worker in (None, *inner):
+        return False
+    is_plain = schema.answers[0] in group
+    return not is_plain or schema.worker in (None, *inner) or schema.task[:1] in zip(inner)
+
+
+def _asks(sample: Sample, schema: Schema, questions: Sequence[str]) -> bool:
+    """Whether a schema may have these questions."""
+    names = {question for question, _ in schema.parts.values()} or schema.answers
+    if schema.question and sample.options.question:
+        names = set(sample.column(schema.question))
+    with suppress(NoSuchColumn):
+        return bool(all_named(names, questions))
+    return False
+
+
+def _are_alike(sample: Sample, one: Schema, other: Schema) -> bool:
+    """Whether two schemas differ only in columns that say the same, as an id and its text do."""
+    if replace(one, task=other.task, worker=other.worker) != other:
+        return False
+    workers = [(schema.worker or ROW,) for schema in (one, other)]
+    return sample.are_twins(one.task, other.task) and sample.are_twins(*workers)
+
+
+def _has_overlap(sample: Sample, schema: Schema) -> bool:
+    """Whether rows that lack their last cell make sense as they stand."""
+    if schema.layout != "long":
+        return sample.names[-2] not in schema.answers
+    return overlap(sample.ids(*schema.task), sample.ids(schema.worker or ROW)) > 0
+
+
+def _offer(schema: Schema, table: Table, options: Options, ranked: list[Proposal]) -> Offer:
+    """The options that lead to a schema, but for those that the user has given."""
+    is_long = schema.layout == "long"
+    offer: Offer = {
+        "layout": "counts" if schema.count else None if is_long else schema.layout,
+        "task_column": schema.task[0] if len(schema.task) == 1 else list(schema.task),
+        "worker_column": schema.worker,
+        "question_column": schema.question,
+    }
+    if schema.parts:
+        offer["question"] = list(dict.fromkeys(question for question, _ in schema.parts.values()))
+    elif is_long and len(schema.answers) == 1 and (schema.worker or schema.count):
+        offer["label_column"] = schema.answers[0]
+    elif is_long or not _is_default(schema, table, ranked):
+        offer["columns"] = _by_pattern(schema.answers, table)
+    if schema.layout == "slots":
+        offer["layout"] = None
+    if schema.worker == FILE and FOLDER not in table.cells:
+        offer |= {"layout": "files", "worker_column": None}
+    return {name: value for name, value in offer.items() if value and not getattr(options, name)}
+
+
+def _is_default(schema: Schema, table: Table, ranked: list[Proposal]) -> bool:
+    """Whether naming a grid's layout is enough, since no other of that layout has other columns."""
+    others = [one.schema for one in ranked if one.schema.layout == schema.layout]
+    is_only = all(set(one.answers) == set(schema.answers) for one in others)
+    return is_only and schema.layout != "slots" and not table.headless
+
+
+def _by_pattern(names: tuple[str, ...], table: Table) -> list[str]:
+    pattern = [os.path.commonprefix(names) + "*"]
+    matches = [name for name in table.cells if name.startswith(pattern[0][:-1])]
+    return pattern if len(names) > 8 and matches == list(names) else list(names)

@@ -1,0 +1,134 @@
+"""Schemas with a row for each vote."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from crowdgp.readers import columns
+from crowdgp.readers.columns import SURE, all_named, called, hint, hinted, named, without
+from crowdgp.readers.parts import FILE, FOLDER, PLACE, ROW, Schema
+from crowdgp.readers.proposing import evidence
+from crowdgp.readers.proposing.evidence import FEW, Fit, Proposal, Sample, distinct
+from crowdgp.readers.proposing.keys import Key, refined
+
+MAX_COLUMNS, MAX_DESIGNS = 24, 8
+CHOSEN = 3  # the points of a column that the user named
+
+
+def long_proposals(sample: Sample, free: list[str], inner: Sequence[str]) -> Iterator[Proposal]:
+    """`free` are the columns without a role so far, and `inner` those of the innermost list."""
+    options = sample.options
+    chosen = [options.label_column] if options.label_column else options.columns
+    chosen = all_named(sample.names, chosen)
+    likely = sorted(without(free, chosen), key=lambda name: -_best_hint(name))[:MAX_COLUMNS]
+    likely = [name for name in free if name in likely]
+    for points, key, worker in _designs(sample, likely, chosen, bool(inner)):
+        names = without(inner or likely, [*key.task, key.question, worker, *columns.OWN_HINTS, ""])
+        names = [name for name in names if name in likely]
+        fits = {name: _fit(sample, key, worker, name) for name in chosen or names}
+        for answers in [chosen] if chosen else _questions(sample, fits):
+            schema = Schema("long", key.task, worker, tuple(answers), key.question)
+            hints = CHOSEN if chosen else np.mean([hint(name, "label") for name in answers])
+            hints += _worker_hint(sample, worker)
+            total = points + fits[answers[0]].points + _other_scales(sample, key, answers[0])
+            counts = called(without(likely, [*answers, *key.task]), columns.FREQUENCY)
+            if worker is None and counts and len(answers) == 1:
+                schema, total = replace(schema, count=counts[0]), total + 1
+            is_unwanted = options.task_column and key.question and not options.question_column
+            if is_unwanted and total - points - fits[answers[0]].points + key.named <= CHOSEN:
+                total -= 0 if options.kind == "questions" or options.question else 6
+            if schema.count or options.layout != "counts":
+                yield Proposal(schema, total + hints + key.named, hints + key.named)
+
+
+def _designs(
+    sample: Sample, names: list[str], chosen: list[str], is_nested: bool
+) -> list[tuple[float, Key, str | None]]:
+    """The likeliest pairs of an item's key and a worker's column, with the values' points."""
+    options = sample.options
+    keys = [Key((name,), hint(name, "task")) for name in names if name != ROW or is_nested]
+    if options.task_column:
+        keys = [Key(tuple(all_named(sample.names, options.task_column)), CHOSEN)]
+    workers: list[str | None] = [*without(names, [ROW, PLACE, ""])]
+    if not hinted(without(names, [FILE, FOLDER]), "worker", 2):
+        workers.append(None)
+    if options.worker_column:
+        workers = [named(sample.names, options.worker_column)]
+    elif options.layout == "counts" or (len(options.columns) == 1 and not hinted(names, "worker")):
+        workers = [None, *[name for name in workers if name and hint(name, "worker") >= 2]]
+
+    def weighed(key: Key, worker: str | None) -> tuple[float, Key, str | None]:
+        item = key.ids(sample)
+        points = evidence.design_points(item, sample.ids(worker)) if worker else _unnamed(item)
+        nameless = [~sample.filled(name) for name in (key.task[0], worker) if name is not None]
+        return points + key.points - 4 * np.any(nameless, axis=0).mean(), key, worker
+
+    def rank(design: tuple[float, Key, str | None]) -> float:
+        return -design[0] - design[1].named - _worker_hint(sample, design[2])
+
+    pairs = [weighed(key, one) for key in keys for one in workers if one not in key.task]
+    rows, designs = np.arange(len(sample.cells)), []
+    for _, key, worker in sorted(pairs, key=rank)[: 3 * MAX_DESIGNS]:
+        others = without(names, [worker, *chosen])
+        longer = refined(sample, key, others, rows, sample.ids(worker) if worker else rows)
+        designs += [weighed(one, worker) for one in longer]
+    return sorted(designs, key=rank)[: 2 * MAX_DESIGNS]
+
+
+def _unnamed(item: np.ndarray) -> float:
+    """The points of a design without workers, which needs items with several votes."""
+    return 4 * evidence.overlap(item, np.arange(len(item))) - 3
+
+
+def _worker_hint(sample: Sample, worker: str | None) -> float:
+    if sample.options.worker_column:
+        return CHOSEN
+    if worker in (FILE, FOLDER) and hinted(without(sample.names, [FILE, FOLDER]), "worker", 2):
+        return 0
+    return hint(worker, "worker") if worker else 0
+
+
+def _best_hint(name: str) -> float:
+    return max(0, *(hint(name, role) for role in columns.HINTS))
+
+
+def _fit(sample: Sample, key: Key, worker: str | None, name: str) -> Fit:
+    values = sample.values(name)
+    rows = np.flatnonzero(values.codes[:, 0] >= 0)
+    workers = sample.ids(worker)[rows] if worker else rows
+    found = evidence.fit(key.ids(sample)[rows], workers, values.codes[rows, 0], values)
+    if all(answer.startswith("[{") for answer in values.classes[:FEW]):  # the answer lies within
+        return Fit(found.points - 4, 0, False)
+    return replace(found, points=found.points - 2 * (1 - len(rows) / len(sample.cells)))
+
+
+def _questions(sample: Sample, fits: dict[str, Fit]) -> Iterator[list[str]]:
+    """The columns that hold answers, as one group with the best first, and then each other one."""
+    ranked = sorted(fits, key=lambda name: -fits[name].points - hint(name, "label"))
+    valid = [name for name in ranked if fits[name].is_answer and hint(name, "label") >= 0]
+    if sample.options.kind != "questions" and not sample.options.question:
+        agreed = [name for name in valid if fits[name].agreement > 0.05]
+        valid = hinted(valid, "label", SURE) or agreed or valid
+    group: list[str] = []
+    for name in valid:  # a class's name beside its code is no second question
+        codes = sample.values(name).codes[:, 0] + 1
+        others = [sample.values(one).codes[:, 0] + 1 for one in group]
+        copies = [distinct(codes, one) == distinct(codes) == distinct(one) for one in others]
+        if len(codes) < 2 * FEW or not any(copies):
+            group.append(name)
+    if group:
+        yield group
+    yield from ([name] for name in ranked[:3] if not (group and fits[name].is_answer))
+
+
+def _other_scales(sample: Sample, key: Key, name: str) -> float:
+    """Points for a column of questions whose values go with different sets of classes."""
+    answer = sample.values(name).codes[:, 0]
+    if key.question is None or (answer < 0).all():
+        return 0
+    question, answer = sample.ids(key.question)[answer >= 0], answer[answer >= 0]
+    counts = np.zeros((question.max() + 1, answer.max() + 1))
+    np.add.at(counts, (question, answer), 1)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    return 2 if (expected[counts == 0] > 5).any() else 0
