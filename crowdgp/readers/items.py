@@ -109,7 +109,8 @@ def read_item_table(path: Source, **options: Any) -> pd.DataFrame:
     chosen = Options(**options)
     table = _one_table(path, chosen)
     with blamed_on(table.name):
-        return _by_id(table, chosen)[0]
+        cells, key = _by_id(table, chosen)
+    return cells.drop(columns=key)
 
 
 def read_gold(

@@ -31,6 +31,8 @@ def as_votes(
     y = replace(y, anonymous=found[0].worker is None)
     if not options.task_column:
         checks.check_ids(y)
+    if not (options.layout or options.scores):
+        checks.check_shares(y)
     if y.n_repeats:
         report.notes.append(
             f"Repeated: {y.n_repeats:,} answers are a worker's second or later on an item. Each "

@@ -107,8 +107,8 @@ def read_scores(paths: Source | Iterable[Source], **options: Any) -> Scores:
     Examples
     --------
     >>> import pandas as pd
-    >>> read_scores(pd.DataFrame({"id": ["a", "b"], "ann": [7.5, 2], "bob": [8, 1]})).values
-    array([7.5, 8. , 2. , 1. ])
+    >>> read_scores(pd.DataFrame({"task": "a", "worker": ["ann", "bob"], "score": [7.5, 2]})).values
+    array([7.5, 2. ])
     """
     return cast(Scores, read(paths, Options(**options | {"scores": True})).answers)
 

@@ -213,9 +213,9 @@ def test_a_large_batch_with_semicolons_in_its_cells(save):
 
 
 def test_long_headings(save):
-    header = ",".join(f"Rater {at} " + "Please read this wording. " * 70 for at in range(60))
+    header = ",".join(f"Q{at:02} " + "Please read this wording. " * 70 for at in range(60))
     rows = [f"i{at}," + ",".join(label * 60) for at, label in enumerate("abc")]
-    assert sizes(read_annotations(save("\n".join(["id," + header, *rows])))) == (180, 60, 3)
+    assert sizes(read_annotations(save("\n".join(["task," + header, *rows])))) == (180, 60, 3)
 
 
 def test_pictures_beside_the_votes(tmp_path):

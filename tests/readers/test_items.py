@@ -96,10 +96,13 @@ def test_groups_and_keys_among_the_features():
 
 
 def test_advice_works_on_the_command_line(save):
-    path = save("id,my set,judge,label\n" + "".join(f"1,{s},{j},x\n" for s in "AB" for j in "jk"))
+    path = save(
+        "id,my set,judge,label\n"
+        + "".join(f"{i},{s},{j},x\n" for i in "12" for s in "AB" for j in "jk")
+    )
     with pytest.raises(ValueError) as refusal:
         read_annotations(path)
-    assert "Pass --task-column id 'my set' --worker-column judge" in reading_flags.with_flags(
+    assert "--task-column id 'my set' --worker-column judge" in reading_flags.with_flags(
         str(refusal.value)
     )
     parser = argparse.ArgumentParser(argument_default=argparse.SUPPRESS)
@@ -107,5 +110,5 @@ def test_advice_works_on_the_command_line(save):
     reading_flags.add_vote_flags(parser)
     typed = ["--missing=-x", "--task-column", "id", "my set", str(path)]
     assert (
-        len(read_project(**vars(parser.parse_args(reading_flags.end_lists_at_files(typed)))).y) == 2
+        len(read_project(**vars(parser.parse_args(reading_flags.end_lists_at_files(typed)))).y) == 4
     )

@@ -166,9 +166,7 @@ def test_a_derived_column_is_no_annotator(derive, likeliest):
         ("id,yes,no\n1,3,0\n2,1,4\n", ["1", "vote 1"]),
         ("id,cat,dog\n1,x,\n2,,x\n3,x,\n", ["1", "vote 1", "cat"]),
         (",u1,u2\nCoder A,1,2\nCoder B,1,2\n", ["u1", "Coder A", "1"]),
-        (",Poem 1,Poem 2,Poem 3\nann,x,y,x\nbob,x,y,y\n", ["Poem 1", "ann", "x"]),
         ("expert,c1,c2\nann,x,y\nbob,x,y\ncy,y,y\n", ["c1", "ann", "x"]),
-        ("name,fig,lime,plum\nann,x,y,x\nbob,x,y,y\n", ["fig", "ann", "x"]),
         ("i1,ann,bird\ni2,bob,dog\ni2,cy,dog\n", ["i1", "ann", "bird"]),
         ("task,worker,label\n1,a,\"('x', 'y')\"\n", ["1", "a", "x"]),
         ("id,user,ann1,ann2\n1,joe,x,y\n2,sue,y,y\n", ["1", "ann1", "x"]),
@@ -202,6 +200,12 @@ def test_the_likeliest_reading_of_a_small_table(text, first, save, likeliest, vo
 def test_what_is_no_class_is_named(text, cause, save):
     with pytest.raises(ValueError, match=cause):
         read_annotations(save(text))
+
+
+@pytest.mark.parametrize("header", [",Poem 1,Poem 2,Poem 3", "name,fig,lime,plum"])
+def test_a_grid_too_small_to_tell_is_offered_both_ways(header, save, follow):
+    readings = follow(save(f"{header}\nann,x,y,x\nbob,x,y,y\n"), "several ways")
+    assert {len(y.workers) for y in readings[:2]} == {2, 3}
 
 
 def test_columns_that_are_no_votes_are_passed_over(save):
@@ -259,7 +263,7 @@ def test_order_and_groups(save, follow):
     )
     assert (y.classes.tolist(), y.ordered, y.n_votes) == (["low", "unsure", "mid", "high"], True, 4)
     assert y.groups.to_dict() == {"1 | A": "A", "1 | B": "B"}
-    assert len(follow(path, "different values of 'system'", by="system")[0]) == 2
+    assert len(follow(path, "different values of 'system'", task_column="id", by="system")[0]) == 2
     assert follow(path, "'High' are not in", task_column="id", order=["low", "mid"])[0].n_votes == 2
 
 

@@ -162,9 +162,9 @@ def _without_summaries(sample: Sample, names: list[str]) -> Block:
     strangers = without(names, alike)
     rulings = mentioning(strangers, RULING) + called(strangers, f"{columns.TRUTH}|correctanswer")
     suspects = without(mentioning(strangers, SUMMARY), rulings)
-    voters = without(names, rulings + suspects)
+    voters = without(names, rulings + suspects + heads)
     if len(voters) < 2:
-        return Block(without(names, rulings), [])
+        return Block(without(names, rulings + heads) if voters else [], [])
     summaries = [name for name in suspects if _follows(sample, name, voters) >= 0]
     names = without(names, rulings + summaries)
     block = Block(names, [])

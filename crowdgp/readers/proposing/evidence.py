@@ -72,6 +72,9 @@ class Sample:
     def filled(self, name: str) -> np.ndarray:
         return self.column(name) != ""
 
+    def is_unique(self, name: str) -> bool:
+        return distinct(self.ids(name)[self.filled(name)]) == self.filled(name).sum()
+
     def are_twins(self, one: tuple[str, ...], other: tuple[str, ...]) -> bool:
         """Whether two keys group the rows nearly alike, as an id and its text do."""
         coarser = min(distinct(self.ids(*one)), distinct(self.ids(*other)))

@@ -12,7 +12,7 @@ from crowdgp.readers.columns import LIKELY, SURE, all_named, called, hint, menti
 from crowdgp.readers.parts import FILE, FOLDER, ROW, Schema, Table
 from crowdgp.readers.proposing import blocks, evidence
 from crowdgp.readers.proposing.blocks import RATER, Block, Parts
-from crowdgp.readers.proposing.evidence import FEW, Proposal, Sample, distinct, together
+from crowdgp.readers.proposing.evidence import FEW, Proposal, Sample, together
 from crowdgp.readers.proposing.keys import Key, refined
 from crowdgp.readers.proposing.long import CHOSEN
 
@@ -39,13 +39,13 @@ def grid_proposals(
     if options.columns:
         names = all_named(sample.names, options.columns)
     first = next(filter(None, free), "")
-    could_be_id = distinct(sample.ids(first)) == len(sample.cells) and not options.columns
+    could_be_id = sample.is_unique(first) and not options.columns
     could_be_id = could_be_id and first not in blocks.family(names)
     is_form = layout == "raters" and _holds_times(sample, first)
     for voters in [names, names[1:]] if could_be_id and names[:1] == [first] else [names]:
         for block, parts in _arrangements(sample, voters, layout, table):
             for found in _keyed(sample, free, block.names, layout, parts):
-                points = found.points + (4 if table.wording and layout == "raters" else 2 * is_form)
+                points = found.points + (4 if table.wording and layout == "raters" else 3 * is_form)
                 wider = tuple(n for n in names if n in {*block.names, *block.doubtful})
                 if options.layout != "wide" or not block.doubtful:
                     yield replace(found, points=points)
@@ -68,7 +68,7 @@ def _arrangements(
         yield Block(names if options.columns else _counts(sample, names), []), {}
         return
     found = [Block(names, [])] if options.columns else blocks.blocks(sample, names, layout)
-    if not found and options.layout:
+    if not found and (options.layout or options.scores):
         found = [Block([name for name in names if hint(name, "label") >= 0], [])]
     if not found:
         return
@@ -183,9 +183,10 @@ def _heading_points(sample: Sample, names: list[str], parts: Parts, layout: str,
     ids = sample.column(key)[: 5 * FEW].tolist()
     as_items = len({*called(members, ITEM), *wordy}) / len(names)
     as_items += len(called(ids, RATER)) / len(ids)
-    people = f"{columns.PERSON}|{columns.SUMMARY}"
-    as_workers = len({*called(members, f"{RATER}|{SLOT}"), *mentioning(members, people)})
+    as_workers = len({*called(members, f"{RATER}|{SLOT}"), *mentioning(members, columns.PERSON)})
     as_workers = as_workers / len(names)
+    if layout == "raters" and called(members[-1:], columns.SUMMARY):  # which sum up annotators
+        as_workers += 0.75
     if layout == "counts":
         counted = called(members, CLASS) or mentioning(members, "n|num|counts?|votes") == members
         numbered = without(blocks.family(members), called(members, r"\d+"))
@@ -235,4 +236,4 @@ def _count_points(codes: np.ndarray, counts: np.ndarray) -> float:
     freedom = ((expected > 0).sum(axis=1, keepdims=True) - 1).clip(0)
     excess = ((counts - expected) ** 2 / expected.clip(1e-9)).sum() - freedom.sum()
     alpha = excess / max((freedom * (totals - 1)).sum(), 1)
-    return 6 * np.sqrt(max(alpha, 0)) - 3 * (alpha <= 0)
+    return 10 * np.sqrt(max(alpha, 0)) - 3 * (alpha <= 0)

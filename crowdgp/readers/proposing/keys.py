@@ -79,15 +79,15 @@ def refined(
 
 
 def _longer(key: Key, names: Sequence[str]) -> Key:
-    hints = sum(_doubled_if_against(hint(name, "part")) for name in names)
+    hints = sum(_strict(hint(name, "part")) for name in names)
     return Key((*key.task, *names), key.named + hints, key.question, key.points - len(names))
 
 
 def _asking(key: Key, name: str, is_wanted: bool) -> Key:
-    hints = _doubled_if_against(hint(name, "question"))
+    hints = _strict(hint(name, "question"))
     return Key(key.task, key.named + hints, name, key.points + (1 if is_wanted else -1.2))
 
 
-def _doubled_if_against(points: float) -> float:
+def _strict(points: float) -> float:
     """A second round ends repeats just as a second system does. Only its heading tells."""
-    return points if points > 0 else 2 * points
+    return points if points > 0 else 3 * points

@@ -50,7 +50,8 @@ def _designs(
     keys = [Key((name,), hint(name, "task")) for name in names if name != ROW or is_nested]
     if options.task_column:
         keys = [Key(tuple(all_named(sample.names, options.task_column)), CHOSEN)]
-    workers: list[str | None] = [*without(names, [ROW, PLACE, ""])]
+    own_ids = [n for n in called(names, ".*id") if hint(n, "worker") < 2 and sample.is_unique(n)]
+    workers: list[str | None] = [*without(names, [ROW, PLACE, "", *own_ids])]
     if not hinted(without(names, [FILE, FOLDER]), "worker", 2):
         workers.append(None)
     if options.worker_column:
@@ -86,7 +87,9 @@ def _worker_hint(sample: Sample, worker: str | None) -> float:
         return CHOSEN
     if worker in (FILE, FOLDER) and hinted(without(sample.names, [FILE, FOLDER]), "worker", 2):
         return 0
-    return hint(worker, "worker") if worker else 0
+    if worker is None or called([worker], "id"):  # which is a rater's only where they have a row
+        return -2 if worker else 0
+    return hint(worker, "worker")
 
 
 def _best_hint(name: str) -> float:
