@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from crowdgp.project.project import ANSWER, AUDIT_ROW, MODELS_OWN, Project, by_task, name_of
-from crowdgp.project.reading import read_item_table
 from crowdgp.project.sheets import as_cells
-from crowdgp.readers import read_features, read_gold
+from crowdgp.readers import read_gold, read_item_table
 from crowdgp.readers.columns import called
 from crowdgp.readers.items import ANSWERS
-from crowdgp.readers.parts import blamed_on
+from crowdgp.readers.labels import class_key, ticks
+from crowdgp.readers.parts import Options, blamed_on
 from crowdgp.readers.sources import Source
 from crowdgp.votes.ids import positions, preview
+from crowdgp.votes.scores import as_scores
 
 TICKED = {"1": "yes", "true": "yes", "x": "yes", "0": "no", "false": "no", "": "no"}
 LEAST_ROWS = 10  # which stand in the audit's order by chance once in 10! files
@@ -86,6 +87,8 @@ def answer_cells(table: pd.DataFrame, project: Project) -> Cells:
     if not cells and naming:
         column = _answer_column(table.drop(columns=naming[0]))
         return {key: table[column][table[naming[0]] == str(key)] for key in project.votes}
+    if not cells and project.has_tags:
+        return _ticked(table[_answer_column(table)], [str(tag) for tag in project.votes])
     if not cells:
         raise ValueError(
             f"It needs a column of answers for each question ({preview(list(project.votes))}), "
@@ -125,6 +128,16 @@ def _answer_column(table: pd.DataFrame) -> str:
     return found[0]
 
 
+def _ticked(lists: pd.Series, tags: list[str]) -> Cells:
+    """From a list of tags for each item, a yes or a no for each tag."""
+    named = lists.map(ticks(lists.unique(), Options(tags=True), tags))
+    keys = named.map(lambda found: set(map(class_key, found)))
+    return {
+        tag: keys.map(lambda found, tag=tag: "yes" if class_key(tag) in found else "no")
+        for tag in tags
+    }
+
+
 def _is_corrected(table: pd.DataFrame, cells: Cells) -> bool:
     """Whether the answers stand in columns that the model had filled."""
     return all(f"{MODELS_OWN}{column.name}" in table for column in cells.values())
@@ -150,10 +163,9 @@ def _parsed(column: pd.Series, key: Hashable, project: Project, missing: Any) ->
         return y.gold.iloc[:0]
     # The readers take a frame as they would a sheet, and would strip a second apostrophe.
     table = pd.DataFrame({"task": as_cells(column.index.to_series()), "gold": as_cells(column)})
-    if project.has_scores:
-        given = read_features(table, columns=["gold"])["gold"]
-    else:
-        given = read_gold(table, y.classes, missing=missing, notes=account)
+    classes = None if project.has_scores else y.classes
+    given = read_gold(table, classes, missing=missing, notes=account)
+    given = given if classes is not None else pd.Series(as_scores(given.to_numpy()), given.index)
     found = by_task(given, y.tasks)
     if len(given) and not len(found):
         raise ValueError(f"No task in it ({preview(given.index)}) is among the votes.")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowdgp.project.answers import answer_cells, answered
 from crowdgp.project.project import ANSWER, AUDIT_ROW, Project, by_task
-from crowdgp.project.reading import read_item_table
+from crowdgp.readers import read_item_table
 from crowdgp.votes.ids import positions
 
 AUDIT = "audit.csv"

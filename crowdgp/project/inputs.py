@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowdgp.project.answers import with_answers, with_whole_sample
 from crowdgp.project.project import Project, by_task, name_of
-from crowdgp.project.reading import read_answers
+from crowdgp.readers import read_answers
 from crowdgp.readers.cells import texts_of
 from crowdgp.readers.columns import NoSuchColumn
 from crowdgp.readers.items import read_items
@@ -17,7 +17,6 @@ from crowdgp.readers.parts import Options
 from crowdgp.readers.sources import Source, as_sources
 from crowdgp.votes.comparisons import Comparisons
 from crowdgp.votes.ids import positions, preview
-from crowdgp.votes.scores import Scores
 
 FILE_OPTIONS = ("task_column", "separator", "encoding", "sheet")  # which apply to every file
 
@@ -35,37 +34,36 @@ def read_project(
 ) -> Project:
     """Read votes of any kind, features and known answers, each from files or frames.
 
-    `options` are those of `read_answers`, and `ids` is that of `read_features`. The column `by` may
-    be among the features. Of several files of known answers, the later prevails.
+    `options` are those of `read_answers`, and `ids` is that of `read_features`. The columns `by`
+    and `paired_by` may be among the features. Of two files of known answers, the later prevails.
     """
     options["task_column"] = texts_of(options.get("task_column"))
     shared = {name: options[name] for name in FILE_OPTIONS if name in options}
-    table = groups = None
+    table = groups = prompts = None
     if features is not None:
-        chosen = Options(text_column=text_column, by=options.get("by"), **shared)
-        table, groups, *_ = read_items(features, chosen, ids)
+        columns = {name: options.get(name) for name in ("by", "paired_by")}
+        chosen = Options(text_column=text_column, **columns, **shared)
+        table, groups, prompts = read_items(features, chosen, ids)
     elif ids is not None:
         raise ValueError("`ids=` names the rows of `features=`, which is missing.")
     options["text_column"] = text_column if table is None else None
     try:
         read = read_answers(labels, **options)
     except NoSuchColumn:
-        if groups is None:
-            raise
-        del options["by"]
+        found = {"by": groups, "paired_by": prompts}
+        options |= {name: None for name, column in found.items() if column is not None}
         read = read_answers(labels, **options)
     project = Project(
         read.answers,
         read.report.lines(),
         texts=read.texts,
         keys=read.keys,
-        prompts=read.prompts,
+        prompts=read.prompts if prompts is None else prompts,
         has_tags=bool(options.get("tags")),
-        has_scores=bool(options.get("scores")) or isinstance(read.answers, Scores),
     )
     if isinstance(project.y, Comparisons):
         unused = {"features": features, "text_column": text_column, "gold": gold, "audit": audit}
-        refuse_for_comparisons(**unused, by=options.get("by"))
+        refuse_unused("comparisons", **unused)
         return project
 
     if table is not None:
@@ -85,10 +83,10 @@ def read_project(
     return with_whole_sample(project) if len(project.on_sheet) else project
 
 
-def refuse_for_comparisons(**options: object) -> None:
+def refuse_unused(kind: str, **options: object) -> None:
     for name, value in options.items():
         if value is not None:
-            raise ValueError(f"The votes are comparisons, which have no use for `{name}=`.")
+            raise ValueError(f"The votes are {kind}, which have no use for `{name}=`.")
 
 
 def _with_features(project: Project, table: pd.DataFrame, name: str) -> Project:

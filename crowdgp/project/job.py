@@ -20,7 +20,7 @@ from crowdgp.project.audit_sheet import AUDIT, audit_sheet
 from crowdgp.project.findings import classes, questions, ranking, scores
 from crowdgp.project.findings.fit import Fit
 from crowdgp.project.folder import FIT_FILES, MODEL, REPORT, Writer, write_files
-from crowdgp.project.inputs import refuse_for_comparisons
+from crowdgp.project.inputs import refuse_unused
 from crowdgp.project.models import MODELS
 from crowdgp.project.project import Project
 from crowdgp.project.report import Section, render_report
@@ -54,15 +54,12 @@ def kind_of(model: Any) -> Any:
 def choose_model(project: Project, name: str | None = None) -> Any:
     """The model for this kind of answer. For classes it is one of `MODELS`."""
     if isinstance(project.y, Comparisons):
-        refuse_for_comparisons(model=name)
+        refuse_unused("comparisons", model=name)
         return CrowdRanking()
-    if project.has_scores and name is not None:
-        raise ValueError("`model=` chooses among the models of classes, but the votes are scores.")
-    model = CrowdScores() if project.has_scores else _model_of_classes(project, name or "crowdgp")
-    return EachQuestion(model) if project.has_several else model
-
-
-def _model_of_classes(project: Project, name: str) -> Any:
+    if project.has_scores:
+        refuse_unused("scores", model=name)
+        return CrowdScores()
+    name = name or "crowdgp"
     if name not in MODELS:
         raise ValueError(f"There is no model {name!r}. Choose from {', '.join(MODELS)}.")
     model = resolve_name(MODELS[name])()
@@ -70,7 +67,7 @@ def _model_of_classes(project: Project, name: str) -> Any:
         model.set_params(random_state=0)
     if project.features is None and name != "crowdgp" and not isinstance(model, VoteAggregator):
         raise ValueError(f"{name} needs features. Give `features=` or `text_column=`.")
-    return model
+    return EachQuestion(model) if project.has_several else model
 
 
 def fit_project(
@@ -89,10 +86,10 @@ def fit_project(
     is_text = X is not None and not pd.api.types.is_numeric_dtype(X.iloc[:, 0])
     if embed and not is_text:
         raise ValueError("`embed=` needs text. Name its column with `text_column=`.")
-    if max_per_worker and (project.has_scores or not project.votes):
-        raise ValueError("`max_per_worker=` limits relabel.csv, which only classes have.")
-    if questions and project.has_scores:
-        raise ValueError("`questions=` is the length of relabel.csv, which scores do not have.")
+    if project.has_scores:
+        refuse_unused("scores", questions=questions, max_per_worker=max_per_worker)
+    if not project.votes:
+        refuse_unused("comparisons", max_per_worker=max_per_worker)
     if X is not None and isinstance(each, VoteAggregator):
         say(f"{type(each).__name__} uses the votes alone, and not the features.")
         X = None

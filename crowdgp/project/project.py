@@ -33,13 +33,16 @@ class Project:
     keys: pd.DataFrame | None = None  # the parts of an id that is made of several columns
     prompts: pd.Series | None = None
     has_tags: bool = False
-    has_scores: bool = False
     audits: Mapping[Hashable, pd.Series] = field(default_factory=dict)  # for each question
     on_sheet: pd.Index = field(default_factory=lambda: pd.Index([], dtype=str))  # audited there
 
     @property
     def has_several(self) -> bool:
         return isinstance(self.y, Questions)
+
+    @property
+    def has_scores(self) -> bool:
+        return isinstance(self.y, Scores)
 
     @property
     def votes(self) -> Mapping[Hashable, Annotations]:
@@ -54,7 +57,7 @@ class Project:
         if self.has_several:
             return replace(self, y=Questions(votes))
         (only,) = votes.values()
-        return replace(self, y=Scores(only) if isinstance(self.y, Scores) else only)
+        return replace(self, y=Scores(only) if self.has_scores else only)
 
     @property
     def tasks(self) -> pd.Index:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdgp.project.findings import classes, scores, shared
+from crowdgp.project.findings import classes, shared
 from crowdgp.project.findings.fit import QUESTIONS, Fit, Question
 from crowdgp.project.findings.next_step import next_step
 from crowdgp.project.project import MODELS_OWN
@@ -20,14 +20,12 @@ Tables = Mapping[Hashable, pd.DataFrame]  # by question
 
 
 def sections(fit: Fit) -> list[Section]:
-    workers = fit.model.annotators_
-    measure, style = ("accuracy", percent) if "accuracy" in workers else ("n_labels", None)
     return [
         _questions_section(fit),
         _labels_section(fit),
         *_groups_section(fit),
-        shared.workers_section(workers, measure, style=style),
-        next_step(fit, None if fit.project.has_scores else _plan(fit)),
+        shared.workers_section(fit.model.annotators_, "accuracy", style=percent),
+        next_step(fit, _plan(fit)),
     ]
 
 
@@ -37,16 +35,14 @@ def predictions(model: Any, X: Any) -> pd.DataFrame:
 
 def _labels_section(fit: Fit) -> Section:
     """labels.csv has a column for each question, and then what stands behind each."""
-    kind, answer = (scores, "score") if fit.project.has_scores else (classes, "label")
-    tables = {question.name: kind.item_table(question) for question in fit.questions}
-    columns = {str(name): table[answer] for name, table in tables.items()}
-    for part in ("low", "high") if fit.project.has_scores else ("confidence",):
-        columns |= {f"{part}_{name}": table[part] for name, table in tables.items()}
-    columns |= {f"{MODELS_OWN}{name}": table[MODELS_OWN + answer] for name, table in tables.items()}
+    tables = {question.name: classes.item_table(question) for question in fit.questions}
+    prefixes = {"label": "", "confidence": "confidence_", f"{MODELS_OWN}label": MODELS_OWN}
+    columns = {
+        f"{prefix}{name}": table[column]
+        for column, prefix in prefixes.items()
+        for name, table in tables.items()
+    }
     files = {"labels.csv": fit.by_item(pd.DataFrame(columns))}
-    if fit.project.has_scores:
-        return Section("Scores", "labels.csv has each item's scores, with their intervals.", files)
-
     checks = {one.name: classes.audit_check(one) for one in fit.questions if len(one.audit)}
     exhibits = []
     if checks:

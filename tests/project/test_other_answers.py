@@ -1,0 +1,186 @@
+"""Several questions, tags, scores and comparisons, from the file to the report."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from jobs import fill_audit, fit, read, read_text, run, snapshot, summary
+
+from crowdgp import load_model
+
+N_ITEMS = 120
+TASKS = pd.Index([f"t{row}" for row in range(N_ITEMS)], name="task")
+SIZE = pd.Series(np.linspace(-2, 2, N_ITEMS), TASKS, name="size")
+TRUTH = pd.DataFrame(
+    {
+        "tone": np.where(SIZE > 0, "rude", "kind"),
+        "topic": np.select([SIZE < -1, SIZE < 1], ["art", "sport"], "news"),
+        "vague": np.where(np.arange(N_ITEMS) % 2, "yes", "no"),
+    },
+    TASKS,
+)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    SIZE.to_csv("features.csv")
+
+
+def write_questions():
+    rng, rows = np.random.default_rng(0), []
+    for worker in ("ann", "bob", "cy", "dee"):
+        for name, guessing in {"tone": 0.1, "topic": 0.1, "vague": 0.6}.items():
+            label = TRUTH[name].mask(rng.random(N_ITEMS) < guessing, rng.permutation(TRUTH[name]))
+            rows.append(label.rename("label").reset_index().assign(worker=worker, question=name))
+    votes = pd.concat(rows)
+    votes["site"] = np.where(SIZE[votes["task"]] > 0, "north", "south")
+    votes.to_csv("votes.csv", index=False)
+
+
+def write_scores():
+    rng = np.random.default_rng(0)
+    truth, biases = 50 + 15 * SIZE, {"ann": 0, "bob": 2, "cy": 4, "dee": 6, "harsh": -10}
+    scores = {name: truth + rng.normal(8 + bias, 4, N_ITEMS) for name, bias in biases.items()}
+    scores["random"] = pd.Series(rng.uniform(0, 100, N_ITEMS), TASKS)
+    votes = pd.DataFrame(scores).round(1).rename_axis(columns="worker").stack().rename("label")
+    votes = votes.reset_index()
+    votes["site"] = np.where(SIZE[votes["task"]] > 0, "north", "south")
+    votes.to_csv("votes.csv", index=False)
+    return truth.round(2)
+
+
+def write_comparisons(left="model_a", right="model_b"):
+    rng, names = np.random.default_rng(0), np.array(list("edcba"))
+    pairs = np.array([rng.choice(5, 2, replace=False) for _ in range(1500)])
+    left_wins = pairs[:, 0] - pairs[:, 1] + 0.85 > rng.logistic(size=1500)
+    votes = pd.DataFrame(names[pairs], columns=[left, right])
+    votes["judge"] = rng.choice(["ann", "bob", "cy"], 1500)
+    votes.assign(winner=np.where(left_wins, left, right)).to_csv("votes.csv", index=False)
+
+
+def test_several_questions_get_one_report():
+    write_questions()
+    found = summary(fit("--question-column question --by site --features features.csv"))
+    assert "1 of the 3 unclear: “vague”" in found["Questions"]
+    assert "“tone”" in found["Groups"]
+    assert read("questions").set_index("question")["unclear"].tolist() == [False, False, True]
+    assert len(read("shares")) == 2 * (2 + 3 + 2)
+    labels = read("labels").set_index("task")
+    assert (labels[["tone", "topic"]] == TRUTH[["tone", "topic"]]).mean(axis=None) > 0.97
+    assert run("predict out features.csv --out out/new.csv") == 0
+    assert (read("new").set_index("task")["tone"] == TRUTH["tone"]).mean() > 0.9
+
+
+def test_several_questions_take_an_audit_and_corrections():
+    write_questions()
+    fit("--question-column question")
+    for name in TRUTH:
+        sheet = fill_audit(TRUTH[name], 25, name)
+    labels = read_text("labels").set_index("task")
+    edited = sheet["task"].iloc[-1]
+    labels.loc[edited, "tone"] = {"rude": "kind", "kind": "rude"}[labels.loc[edited, "tone"]]
+    labels.to_csv("out/labels.csv")
+    page = fit("--question-column question --audit out/audit.csv --gold out/labels.csv")
+    assert "measured on the audits of 3 questions" in page
+    results = [model.results() for model in load_model("out/model.skops").models_.values()]
+    assert [len(one.audit) for one in results] == [25, 25, 25]
+    assert [list(one.gold.index) for one in results] == [[edited], [], []]
+
+
+def test_answers_may_have_a_row_for_each_question():
+    write_questions()
+    truth = TRUTH[::4].drop(columns="vague").rename_axis(columns="criterion").stack()
+    truth.rename("truth").to_csv("sample.csv")
+    fit("--question-column question --audit sample.csv")
+    assert read("questions")["basis"].tolist() == ["random sample"] * 2 + ["panel's opinion"]
+
+
+@pytest.mark.parametrize("as_list", [False, True])
+def test_tags_and_an_audit_that_marks_only_what_applies(as_list):
+    rng = np.random.default_rng(0)
+    ticked = pd.DataFrame({"big": SIZE > 0, "odd": np.arange(N_ITEMS) % 2 == 1})
+    rows = [
+        (task, worker, [tag for tag in ticked if tags[tag] and rng.random() < 0.9])
+        for task, tags in ticked.iterrows()
+        for worker in ("ann", "bob", "cy")
+    ]
+    votes = pd.DataFrame(rows, columns=["task", "worker", "label"])
+    votes.to_json("votes.jsonl", orient="records", lines=True)
+    fit("--tags", "votes.jsonl")
+    assert ((read("labels").set_index("task")[list(ticked)] == "yes") == ticked).mean(
+        axis=None
+    ) > 0.95
+
+    sheet = read_text("audit")[:40]
+    sample = ticked.loc[sheet["task"]]
+    sheet[list(ticked)] = np.where(sample, "x", "")
+    sheet.loc[~sample.any(axis=1).to_numpy(), "big"] = "no"
+    if as_list:
+        sheet = sample.apply(lambda tags: ", ".join(tags.index[tags]), axis=1).reset_index(
+            name="tags"
+        )
+    sheet.to_csv("checked.csv", index=False)
+    fit("--tags --audit checked.csv", "votes.jsonl")
+    for tag, model in load_model("out/model.skops").models_.items():
+        assert (model.results().audit == "yes").to_dict() == sample[tag].to_dict()
+
+
+def test_scores_from_the_file_to_new_items():
+    truth = write_scores()
+    found = summary(fit("--scores --by site --features features.csv"))
+    assert "random (spammer)" in found["Workers"]
+    assert "harsh" not in found["Workers"]
+    assert "The difference is real" in found["Groups"]
+    assert read("scores").set_index("task")["score"].corr(truth) > 0.99
+    assert run("predict out features.csv --out out/new.csv") == 0
+    assert read("new").set_index("task")["score"].corr(truth) > 0.98
+
+
+def test_an_audit_of_scores_removes_the_bias_that_all_share():
+    truth = write_scores()
+    fit("--scores")
+    assert read("mean-ratings")["low"][0] > truth.mean() + 3
+    sheet = fill_audit(truth, 30)
+    scores = read_text("scores").set_index("task")
+    scores.loc[sheet["task"].iloc[-1], "score"] = "12.5"
+    scores.to_csv("out/scores.csv")
+    assert "an audit of 30 answers" in fit("--scores --gold out/audit.csv --gold out/scores.csv")
+    (mean,) = read("mean-ratings").itertuples()
+    assert mean.low < truth.mean() < mean.high
+    assert load_model("out/model.skops").gold_.tolist() == [12.5]
+
+
+@pytest.mark.parametrize(
+    ("columns", "options"), [((), ""), (("first", "second"), "--pair first second")]
+)
+def test_comparisons_get_a_ranking(columns, options):
+    write_comparisons(*columns)
+    found = summary(fit(options))
+    assert found["Ranking"] == "“a” comes first, followed by “b” and “c”. Its lead is real."
+    assert read("annotators")["first_share"].between(0.62, 0.78).all()
+    assert read("ranking")["item"].tolist() == list("abcde")
+    assert load_model("out/model.skops").ranking_.index.tolist() == list("abcde")
+    assert set(snapshot()) == {
+        *("ranking.csv", "annotators.csv", "next-pairs.csv", "report.html", "model.skops")
+    }
+
+
+@pytest.mark.parametrize(
+    ("write", "command", "message"),
+    [
+        (write_comparisons, "fit votes.csv --gold features.csv", "no use for --gold"),
+        (write_comparisons, "fit votes.csv --model mace", "no use for --model"),
+        (
+            write_scores,
+            "fit votes.csv --scores --model mace",
+            "votes are scores, which have no use for --model",
+        ),
+        (write_scores, "fit votes.csv --scores --gold words.csv", "'rude'"),
+        (write_questions, "fit votes.csv --gold features.csv", "a column of answers for each"),
+    ],
+)
+def test_an_option_that_does_not_suit_the_kind_is_refused(write, command, message, capsys):
+    write()
+    TRUTH["tone"][::-1].to_csv("words.csv")
+    assert run(f"{command} --out out") == 1
+    assert message in capsys.readouterr().err

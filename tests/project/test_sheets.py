@@ -1,0 +1,99 @@
+import numpy as np
+import pandas as pd
+import pytest
+from jobs import fill_audit, fit, read, read_text, summary
+
+from crowdgp import load_model
+
+KEY = "--task-column prompt system --by system"
+
+
+@pytest.fixture(autouse=True)
+def truth(tmp_path, monkeypatch):
+    """Three systems answer the same prompts, and two of them are equally good."""
+    monkeypatch.chdir(tmp_path)
+    rng, skill = np.random.default_rng(0), {"old": 0.0, "twin": 0.0, "new": 0.7}
+    items = pd.MultiIndex.from_product([range(150), skill], names=["prompt", "system"])
+    items = items.to_frame(index=False)
+    ease = rng.normal(0, 2, 150)[items["prompt"]]
+    passed = ease + items["system"].map(skill) + rng.normal(0, 0.3, 450) > 0
+    items["text"] = "=reply, by " + items["system"] + " to “" + items["prompt"].astype(str) + "”"
+    votes = [
+        items.assign(judge=judge, label=np.where(passed ^ (rng.random(450) < 0.1), "pass", "fail"))
+        for judge in ("ann", "bob", "cy")
+    ]
+    pd.concat(votes).sample(frac=0.9, random_state=0).to_csv("votes.csv", index=False)
+    tasks = items["prompt"].astype(str) + " | " + items["system"]
+    return pd.Series(np.where(passed, "pass", "fail"), tasks)
+
+
+def test_sheets_and_report_show_the_items():
+    page = fit(KEY)
+    for name in ("labels", "audit", "relabel"):
+        sheet = read_text(name)
+        assert list(sheet)[:4] == ["task", "prompt", "system", "text"]
+        assert sheet["task"].equals(sheet["prompt"] + " | " + sheet["system"])
+        assert sheet["text"].equals(
+            "'=reply, by " + sheet["system"] + " to “" + sheet["prompt"] + "”"
+        )
+    least_sure = read("labels").nsmallest(1, "confidence")["text"].iloc[0]
+    assert least_sure[1:] in page
+
+
+@pytest.mark.parametrize("name", ["answer", "task", "Label"])
+def test_a_key_with_the_name_of_a_sheets_column_reads_back(name, truth):
+    votes = pd.read_csv("votes.csv").rename(columns={"label": "verdict", "prompt": name})
+    votes.to_csv("votes.csv", index=False)
+    options = f"--task-column {name} system --label-column verdict"
+    fit(options)
+    sheet = fill_audit(truth, 20)
+    fit(f"{options} --audit out/audit.csv")
+    assert load_model("out/model.skops").results().audit.to_dict() == dict(
+        truth[sheet["task"][:20]]
+    )
+
+
+def test_a_filled_plan_is_a_batch_of_votes(truth):
+    fit(KEY)
+    before, plan = read("labels").set_index("task"), read_text("relabel")
+    plan["worker"] = plan["worker"].replace("", "dee")
+    plan.loc[:9, "answer"] = plan["task"].map(truth)
+    plan.to_csv("batch.csv", index=False)
+    fit(KEY, "votes.csv batch.csv")
+    after = read("labels").set_index("task")
+    added = after["n_votes"] - before["n_votes"]
+    assert added[added != 0].to_dict() == dict.fromkeys(plan["task"][:10], 1)
+    assert after["text"].equals(before["text"])
+
+
+def test_further_votes_need_no_text():
+    pd.DataFrame({"prompt": [0], "system": "old", "judge": "dee", "label": "pass"}).to_csv(
+        "batch.csv", index=False
+    )
+    fit(f"{KEY} --text-column text", "votes.csv batch.csv")
+    assert "dee" in set(read("annotators")["worker"])
+    assert (read("labels")["text"] != "").all()
+
+
+def test_pairing_shows_which_differences_are_real():
+    fit(KEY)
+    unpaired = read("differences")
+    found = summary(fit(f"{KEY} --paired-by prompt"))["Groups"]
+    paired = read("differences")
+    assert ((paired["high"] - paired["low"]) < unpaired["high"] - unpaired["low"]).all()
+    assert not unpaired["real"].any()
+    assert paired.loc[paired["real"], "group"].tolist() == ["new", "new"]
+    assert "Of the 3 differences between groups, 2 are real" in found
+
+
+def test_a_paired_audit_takes_whole_prompts(truth):
+    page = fit(f"{KEY} --paired-by prompt")
+    assert "the first 21 empty rows" in page
+    sheet = fill_audit(truth, 75)
+    assert set(sheet["prompt"].value_counts()) == {3}
+    assert sheet["prompt"][:75].nunique() == 25
+    assert "an audit of 75 answers" in fit(f"{KEY} --paired-by prompt --gold out/audit.csv")
+    shares = read("shares").query("label == 'pass'").set_index("group")
+    true = (truth == "pass").groupby(lambda task: task.split(" | ")[1]).mean()[shares.index]
+    assert true.between(shares["low"], shares["high"]).all()
+    assert set(shares["basis"]) == {"random sample"}
