@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 from crowdgp.base import CrowdEstimator, Features, Votes
 from crowdgp.classifier.predictor import Predictor
 from crowdgp.classifier.rounds import alternate, targets_of
-from crowdgp.classifier.training import Learner, Trainer
+from crowdgp.classifier.training import Classifier, Learner, Trainer
 from crowdgp.compute.rows import Blocks, Rows
 from crowdgp.compute.settings import COUNT, check_settings
 from crowdgp.compute.softmax import held_fixed, softmax
@@ -22,7 +22,7 @@ from crowdgp.crowd.class_prior import ClassPrior, class_prior_array, matched_to_
 from crowdgp.crowd.constants import DEFAULTS
 from crowdgp.crowd.notes import assumptions, warnings_about
 from crowdgp.crowd.recalibration import recalibrated
-from crowdgp.crowd.vote_model import VoteModel, mixed
+from crowdgp.crowd.vote_model import VoteFit, VoteModel, mixed
 from crowdgp.crowd.worker_table import describe_workers
 from crowdgp.results import FitResults
 from crowdgp.votes.annotations import Annotations
@@ -117,44 +117,33 @@ class BaseCrowdModel(CrowdEstimator):
     def _fit(self, rows: Rows | None, y: Annotations, gold: np.ndarray, audit: np.ndarray) -> None:
         known = np.maximum(gold, audit)
         voted = y.is_voted()
+        audit = np.where(voted, audit, -1)  # only these answers say anything of the crowd
         model, groups = self._vote_model(y, gold, known)
         fit = model.votes_alone
         feature_odds = []
         if rows is not None:
-            seed = check_random_state(self.random_state).randint(2**31)
-            targets = held_fixed(targets_of(fit), known)
-            used = voted | (known >= 0)
-            trainer = Trainer(rows, self._learner, used, targets, fit.dependence, seed)
-            classifier, fit, self.n_rounds_ = alternate(
-                trainer, fit, model.with_features, y, self.max_rounds, self.progress
-            )
-            guesses = classifier.probas(voted).argmax(axis=1)
-            alike = guesses == model.votes_alone.probas[voted].argmax(axis=1)
-            self.classifier_agreement_ = float(alike.mean())
+            trainer, classifier, fit = self._learn_features(rows, y, model, known)
             feature_odds = [classifier.log_odds] if self.n_rounds_ else []
 
         panel = matched_to_prior(fit.probas, model.class_prior)
         probas = matched_to_prior(model.softened(fit), model.class_prior)
-        tested = np.where(voted, audit, -1)  # only these answers say anything of the crowd
-        beliefs = panel
-        if (tested >= 0).any():
-            probas = recalibrated(model, probas, feature_odds, tested)
-            # Softening flattens the shares and the workers, so it takes some answers to rely on it.
-            n_answers = np.count_nonzero(tested >= 0)
-            beliefs = mixed(probas, panel, 1 / (1 + n_answers / self.constants.prior_votes))
-        beliefs = held_fixed(beliefs, known)
-        shares = normalised(beliefs[voted].sum(axis=0) + 1e-3)
+        probas = recalibrated(model, probas, feature_odds, audit)
+        # Softening flattens the shares and the workers, so it takes some answers to rely on it.
+        n_answers = int(np.count_nonzero(audit >= 0))
+        weight = n_answers / (n_answers + self.constants.prior_votes)
+        beliefs = held_fixed(mixed(panel, probas, weight), known)
+        shares = normalised(voted @ beliefs + 1e-3)
         probas[~voted] = shares
 
         if rows is not None:
             if (known >= 0).any():  # a last round, so that new items gain from the answers too
-                evidence = _answered_evidence(model, known, tested, shares)
+                evidence = _answered_evidence(model, known, audit, shares)
                 classifier = trainer.fit(evidence, shares, held_fixed(probas, known))
             self.predictor_ = classifier.predictor
             probas[~voted] = classifier.probas(~voted)
         if (known >= 0).any():
             self.held_out_probas_ = pd.DataFrame(probas, y.tasks, y.classes)[known >= 0]
-        self.worker_model_, table = describe_workers(y, model, groups, fit, beliefs, probas, tested)
+        self.worker_model_, table = describe_workers(y, model, groups, fit, beliefs, probas, audit)
         self._store_results(y, held_fixed(probas, known), None, table)
         self.panel_probas_ = pd.DataFrame(held_fixed(panel, known), y.tasks, y.classes, copy=False)
         self.class_prior_ = shares
@@ -162,6 +151,21 @@ class BaseCrowdModel(CrowdEstimator):
         self.copy_groups_ = [y.workers[group.members].tolist() for group in groups]
         self.effective_workers_ = float(table["weight"][table["n_labels"] > 0].sum())
         self._record_convergence(fit.converged, fit.n_iter)
+
+    def _learn_features(
+        self, rows: Rows, y: Annotations, model: VoteModel, known: np.ndarray
+    ) -> tuple[Trainer, Classifier, VoteFit]:
+        alone, voted = model.votes_alone, y.is_voted()
+        seed = check_random_state(self.random_state).randint(2**31)
+        targets = held_fixed(targets_of(alone), known)
+        used = voted | (known >= 0)
+        trainer = Trainer(rows, self._learner, used, targets, alone.dependence, seed)
+        classifier, fit, self.n_rounds_ = alternate(
+            trainer, alone, model.with_features, y, self.max_rounds, self.progress
+        )
+        guesses = classifier.probas(voted).argmax(axis=1)
+        self.classifier_agreement_ = float(np.mean(guesses == alone.probas[voted].argmax(axis=1)))
+        return trainer, classifier, fit
 
     def _vote_model(
         self, y: Annotations, gold: np.ndarray, known: np.ndarray
@@ -214,10 +218,10 @@ def _answer_codes(
 
 
 def _answered_evidence(
-    model: VoteModel, known: np.ndarray, tested: np.ndarray, shares: np.ndarray
+    model: VoteModel, known: np.ndarray, audit: np.ndarray, shares: np.ndarray
 ) -> np.ndarray:
     """The log likelihood of each class from the votes and the answers, without the features."""
     probas = softmax(model.votes_alone.evidence + np.log(shares))
-    if (tested >= 0).any():
-        probas = recalibrated(model, model.softened(model.votes_alone), [], tested)
+    if (audit >= 0).any():
+        probas = recalibrated(model, model.softened(model.votes_alone), [], audit)
     return np.log(held_fixed(probas, known).clip(1e-12) / shares)

@@ -28,14 +28,18 @@ def recalibrated(
 
     An audited item gets what the answers in the other folds make of it.
     """
+    rows = np.flatnonzero(audit >= 0)
+    if len(rows) == 0:
+        return probas
     patterns = model.patterns
     counts = patterns.counts[patterns.of_item]
     n_votes = patterns.n_votes[patterns.of_item].clip(1)
-    inputs = np.stack([np.log(probas), np.log(counts + 0.5), *further_odds])  # Jeffreys's half
+    inputs = np.stack(
+        [np.log(probas.clip(1e-300)), np.log(counts + 0.5), *further_odds]
+    )  # Jeffreys's half
     votes = sparse.diags_array(n_votes**-0.5) @ patterns.votes[patterns.of_item]
     logit = _Logit(patterns, inputs, counts / n_votes[:, None], votes, model.constants)
 
-    rows = np.flatnonzero(audit >= 0)
     # Dealt out by content, so that the folds do not follow the order of the items.
     dealt = rows[np.lexsort((*probas[rows].round(6).T, audit[rows]))]
     updated = logit.predict(logit.at(rows).fit(audit[rows]))
