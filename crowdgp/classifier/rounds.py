@@ -68,5 +68,5 @@ def targets_of(fit: Labels) -> np.ndarray:
 def _prelabelled(y: Annotations, sample: np.ndarray, classifier: Classifier) -> np.ndarray:
     """The items of workers who copy what the features say. There it would count twice."""
     guesses = classifier.probas(sample).argmax(axis=1)
-    followers = [] if y.anonymous else find_followers(y, sample, guesses)
+    followers = sample[:0] if y.anonymous else find_followers(y, sample, guesses)
     return y.task_codes[np.isin(y.worker_codes, followers)]

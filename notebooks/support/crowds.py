@@ -11,7 +11,6 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from numpy.random import Generator
-from numpy.typing import ArrayLike
 
 from crowdgp import Annotations
 from crowdgp.analysis.evaluation import accuracy
@@ -32,7 +31,7 @@ class Crowd:
 
 
 def independent(
-    confusions: np.ndarray, shares: ArrayLike, n_items: int, n_votes: int, rng: Generator
+    confusions: np.ndarray, shares: list[float], n_items: int, n_votes: int, rng: Generator
 ) -> Crowd:
     truth = rng.choice(confusions.shape[1], n_items, p=shares)
     y = simulate_votes(truth, confusions, n_votes, rng)
@@ -47,7 +46,7 @@ def against_the_vote(votes: np.ndarray, truth: np.ndarray) -> Crowd:
     return Crowd(y, truth[voted], accuracy(y.counts(), truth[voted]))
 
 
-def answers(truth: np.ndarray, accuracies: ArrayLike, rng: Generator) -> np.ndarray:
+def answers(truth: np.ndarray, accuracies: np.ndarray | list[float], rng: Generator) -> np.ndarray:
     """Items x workers for two classes, from accuracies by worker or by item and worker."""
     right = rng.random((len(truth), np.shape(accuracies)[-1])) < accuracies
     return np.where(right, truth[:, None], 1 - truth[:, None]).astype(float)
@@ -57,7 +56,7 @@ def mixed_skill(n_classes: int, n_workers: int, n_votes: int, rng: Generator) ->
     chance = 1 / n_classes
     accuracies = chance + (1 - chance) * rng.uniform(0.2, 0.85, n_workers)
     confusions = one_coin_confusions(accuracies, n_classes)
-    return independent(confusions, np.full(n_classes, chance), 1500, n_votes, rng)
+    return independent(confusions, [chance] * n_classes, 1500, n_votes, rng)
 
 
 def missed_positives(sensitivity: float, specificity: float, share: float, rng: Generator) -> Crowd:

@@ -159,7 +159,7 @@ def test_a_rare_class_is_not_inflated():
 def test_music(mirror):
     music = load_music()
     model = CrowdGP().fit(music.X, music.y)
-    assert accuracy(model.probas_.to_numpy(), music.truth) > 0.79
+    assert accuracy(model.probas_.to_numpy(), music.truth) >= 0.795
     assert auc(model.predict_proba(music.X_test), music.truth_test) > 0.945
 
 

@@ -7,11 +7,11 @@ from scipy.linalg import lapack
 from sklearn.metrics import roc_auc_score
 
 from crowdgp import CrowdGP, load_model, save_model
+from crowdgp.classifier import wide
 from crowdgp.classifier.evidence import Moments, maximise_evidence
 from crowdgp.classifier.regression import LeaveOneOutGP
 from crowdgp.classifier.trees import Trees
 from crowdgp.compute.rows import DaskRows, Rows
-from crowdgp.crowd import wide
 from crowdgp.datasets import make_cubes, one_coin_confusions, simulate_votes
 
 
