@@ -10,14 +10,13 @@ import pandas as pd
 
 from crowdgp.project.project import ANSWER, AUDIT_ROW, MODELS_OWN, Project, by_task, name_of
 from crowdgp.project.sheets import as_cells
-from crowdgp.readers import read_gold, read_item_table
+from crowdgp.readers import read_features, read_gold, read_item_table
 from crowdgp.readers.columns import called
 from crowdgp.readers.items import ANSWERS
 from crowdgp.readers.labels import class_key, ticks
 from crowdgp.readers.parts import Options, blamed_on
 from crowdgp.readers.sources import Source
 from crowdgp.votes.ids import positions, preview
-from crowdgp.votes.scores import as_scores
 
 TICKED = {"1": "yes", "true": "yes", "x": "yes", "0": "no", "false": "no", "": "no"}
 LEAST_ROWS = 10  # which stand in the audit's order by chance once in 10! files
@@ -165,7 +164,8 @@ def _parsed(column: pd.Series, key: Hashable, project: Project, missing: Any) ->
     table = pd.DataFrame({"task": as_cells(column.index.to_series()), "gold": as_cells(column)})
     classes = None if project.has_scores else y.classes
     given = read_gold(table, classes, missing=missing, notes=account)
-    given = given if classes is not None else pd.Series(as_scores(given.to_numpy()), given.index)
+    if project.has_scores and len(given):  # as a spreadsheet may write them, with decimal commas
+        given = read_features(given.rename("score").reset_index(), columns=["score"])["score"]
     found = by_task(given, y.tasks)
     if len(given) and not len(found):
         raise ValueError(f"No task in it ({preview(given.index)}) is among the votes.")

@@ -65,6 +65,8 @@ def read_project(
         unused = {"features": features, "text_column": text_column, "gold": gold, "audit": audit}
         refuse_unused("comparisons", **unused)
         return project
+    if "task" in project.votes:
+        raise ValueError("A question is called task, as the results call the items. Rename it.")
 
     if table is not None:
         project = _with_features(project, table, name_of(features))

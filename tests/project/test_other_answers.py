@@ -143,7 +143,7 @@ def test_an_audit_of_scores_removes_the_bias_that_all_share():
     sheet = fill_audit(truth, 30)
     scores = read_text("scores").set_index("task")
     scores.loc[sheet["task"].iloc[-1], "score"] = "12.5"
-    scores.to_csv("out/scores.csv")
+    scores.replace(r"\.", ",", regex=True).to_csv("out/scores.csv", sep=";")
     assert "an audit of 30 answers" in fit("--scores --gold out/audit.csv --gold out/scores.csv")
     (mean,) = read("mean-ratings").itertuples()
     assert mean.low < truth.mean() < mean.high

@@ -37,7 +37,7 @@ def next_step(fit: Fit, plan: pd.DataFrame | None = None) -> Section:
         is_measured = len(question.audit) > 0 and not sheet.n_passed_over
         first = question.forecast.iloc[0]
         audit_gain = first["label_gain"] * len(project.tasks) / first["answers"]
-        if is_measured and plan["gain"].mean() > np.fmax(audit_gain, WORTH_ASKING):
+        if is_measured and _is_worth_asking(plan) and not audit_gain > plan["gain"].mean():
             steps.reverse()
     return Section("Next step", " ".join(steps), tables, exhibits)
 
@@ -84,6 +84,10 @@ def _audit_table(question: Question) -> Exhibit:
     return grid("audit", pd.DataFrame(cells), figure=question.figure_name, unit=unit)
 
 
+def _is_worth_asking(plan: pd.DataFrame) -> bool:
+    return plan["gain"].sum() >= max(1, WORTH_ASKING * len(plan))
+
+
 def _plan_step(plan: pd.DataFrame, fit: Fit) -> str:
     n_labels = len(fit.project.tasks) * len(fit.questions)
     gain, asked = plan["gain"].sum(), counted(len(plan), "question")
@@ -92,7 +96,7 @@ def _plan_step(plan: pd.DataFrame, fit: Fit) -> str:
         return f"The {asked} in relabel.csv ask for second votes, which would measure the workers."
     if plan["gain"].isna().any():
         return f"relabel.csv has {asked} for the workers, whose gain this model cannot forecast."
-    if gain < max(1, WORTH_ASKING * len(plan)):
+    if not _is_worth_asking(plan):
         effect = effect if gain >= 1 else "less than one label"
         return f"More votes are hardly worth buying: {asked} would put right {effect}."
     if (plan["ask"] == EXPERT).any():
