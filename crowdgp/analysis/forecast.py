@@ -12,8 +12,8 @@ from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.known_answers import Answers, Votes, votes_of
 
 # notebooks/share-intervals.ipynb measures these on the public sets, and a test holds them to it.
-TYPICAL_ERROR = 0.09  # of the panel's opinion of the commonest class's share
-MENDED = pd.Series({0: 0.0, 20: 0.12, 100: 0.18, 300: 0.2})  # wrong labels, by an audit's size
+TYPICAL_ERROR = 0.085  # of the panel's opinion of the commonest class's share
+MENDED = pd.Series({0: 0.0, 20: 0.11, 100: 0.16, 300: 0.2})  # wrong labels, by an audit's size
 
 
 def audit_forecast(
@@ -55,6 +55,7 @@ def audit_forecast(
     table["label_gain"] = np.nan
     if isinstance(y, Annotations) and has_fit_parameter(model, "audit"):
         wrong = 1 - by_item(model.results().probas, y)[counted].max(axis=1).mean()
-        still_wrong = 1 - np.interp([sampled.sum(), *n], MENDED.index, MENDED)
+        audited = np.append(sampled.sum(), n)
+        still_wrong = (counted.sum() - audited) * (1 - np.interp(audited, MENDED.index, MENDED))
         table["label_gain"] = wrong * (1 - still_wrong[1:] / still_wrong[0])
     return table

@@ -1,10 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from panels import judged_systems, lenient_panel, raters
 
 from crowdgp import CrowdGP, class_shares, mean_ratings
-from crowdgp.analysis.forecast import audit_forecast
+from crowdgp.analysis.forecast import MENDED, TYPICAL_ERROR, audit_forecast
 from crowdgp.baselines import MajorityVote
 
 
@@ -43,3 +45,18 @@ def test_it_asks_for_whole_prompts_and_no_more_than_is_left():
     assert forecast["answers"].tolist() == [24, 108, 240]
     assert forecast["margin"].iloc[-1] == pytest.approx(0, abs=1e-5)
     assert audit_forecast(model, y, audit=truth).empty
+
+
+def test_an_audit_of_everything_mends_every_doubt():
+    y, _ = lenient_panel(100)
+    model = CrowdGP().fit(None, y)
+    gain = audit_forecast(model, y)["label_gain"].iloc[-1]
+    assert gain == pytest.approx(1 - model.probas_.max(axis=1).mean())
+
+
+def test_the_typical_figures_are_those_measured_on_the_public_sets():
+    measured = pd.read_csv(Path(__file__).parents[2] / "results/paper/share-intervals.csv")
+    measured = measured.set_index("audit")
+    assert measured.loc["none", "error"] == pytest.approx(TYPICAL_ERROR, abs=0.01)
+    mended = measured.loc[[f"{n} items" for n in MENDED.index[1:]], "wrong labels mended"]
+    np.testing.assert_allclose(mended, MENDED.iloc[1:], atol=0.02)
