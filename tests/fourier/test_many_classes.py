@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse, special
 from sklearn.multiclass import OneVsRestClassifier
 
-from crowdgp import RFFGPCR, VFFGPCR, Annotations, load_model, save_model
+from crowdgp import RFFGPCR, VFFGPCR, Annotations, CrowdGP, load_model, save_model
 from crowdgp.baselines import VGPCR
 from crowdgp.compute.inputs import Inputs
 from crowdgp.compute.rows import Rows
@@ -171,6 +171,14 @@ def test_frames_and_saved_models_give_the_same_latent_function(make, n_classes, 
 def test_one_against_the_rest_works_on_plain_labels():
     X, _, truth, _ = make_sectors(200)
     assert OneVsRestClassifier(RFFGPCR(10, random_state=0)).fit(X, truth).score(X, truth) > 0.75
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("make", [RFFGPCR, VFFGPCR, VGPCR, CrowdGP])
+def test_one_against_the_rest_refuses_votes(make, n_classes):
+    X, y, *_ = make_sectors(50, n_classes)
+    with pytest.raises(ValueError, match="Unknown label type"):
+        OneVsRestClassifier(make()).fit(X, y)
 
 
 def test_what_needs_two_classes_says_so():
