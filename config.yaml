@@ -198,13 +198,14 @@ experiments:
   crowdgp-checks: {quick: {trials: 10}, paper: {trials: 40}, writes: [crowdgp-checks.csv]}
   active-learning:
     quick: {datasets: [music, polarity], batches: 10}
-    paper: {datasets: [music, polarity], batches: 20, trials: 3}
+    paper: {datasets: [music, polarity, cf, dog, leaves16, rte], batches: 20, trials: 3}
     writes: [active-learning.csv, active-learning-savings.csv, active-learning-gains.csv]
     figures: {active-learning.png: "Accuracy against labels bought, in a replay of real votes."}
     default: false
   llm-judges:
-    writes: [llm-judges.csv]
+    writes: [llm-judges.csv, llm-judges-differences.csv]
     figures:
+      llm-judges-differences.png: The pairs of summarisers that are told apart, with an audit and without.
       llm-judges.png: "Each summariser's mean coherence on SummEval: by six language models, with an audit, and by the experts."
     default: false
   questions:
@@ -223,8 +224,8 @@ experiments:
     figures: {comparisons.png: "Ranks with their intervals, and simulated judges' reliability and side bias."}
     default: false
   share-intervals:
-    smoke: {draws: 5, refits: 1}
-    paper: {sets: [], draws: 200, refits: 40}
+    smoke: {draws: 2}
+    paper: {sets: [], draws: 100}
     writes: [share-intervals.csv]
     default: false
   benchmark:
