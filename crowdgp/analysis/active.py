@@ -60,7 +60,7 @@ def next_questions(
         names = pd.Index([*names, *offering[positions(offering, names) < 0]])
     fitted = positions(names, fit.workers.index)
     workers = fit.workers.reset_index().reindex(fitted, columns=["accuracy", "flag"])
-    usable = np.flatnonzero(workers["flag"].fillna("") == "")
+    usable = np.flatnonzero(workers["flag"].isna() | (workers["flag"] == ""))
     if available is None:
         accuracy = workers["accuracy"].fillna(fit.workers["accuracy"].mean()).to_numpy()
         enough = max(CANDIDATES, 2 * n // (max_per_worker or n + 1))
