@@ -2,8 +2,8 @@
 
     python tests/stored/write_stored.py
 
-A released format's folder is never written again: format-1/ is from commit 1abd2ad. The votes in
-votes.csv and the items in items.csv are simulated.
+A released format's folder is never written again: format-1/ is from commit 1abd2ad, and format-2/
+from f292b2b. The votes in votes.csv and the items in items.csv are simulated.
 """
 
 import json
@@ -62,7 +62,7 @@ def votes_for(name, y):
 
 
 def unfitted():
-    models = {
+    return {
         "crowdgp": crowdgp.CrowdGP(n_inducing=6, worker_priors={"ann": (9, 1)}),
         "crowdgp-known-answers": crowdgp.CrowdGP(n_inducing=6),
         "crowdgp-votes-only": crowdgp.CrowdGP(),
@@ -79,12 +79,9 @@ def unfitted():
         "yan": baselines.Yan(),
         "dawid-skene-votes-only": baselines.DawidSkene(),
         "majority-vote": baselines.MajorityVote(),
-    }
-    if persistence.FORMAT_VERSION == 1:
-        return models
-    return models | {
         "crowdgp-ordered": crowdgp.CrowdGP(n_inducing=6, class_prior={"cat": 0.3}),
         "crowdgp-anonymous-votes-only": crowdgp.CrowdGP(),
+        "three-class-rff": crowdgp.RFFGPCR(4, random_state=0),
         "ebcc-votes-only": baselines.EBCC(random_state=0),
         "mace-votes-only": baselines.MACE(),
     }
@@ -92,7 +89,8 @@ def unfitted():
 
 def fitted(items, y):
     for name, model in unfitted().items():
-        answers = {"gold": items["truth"][:9]} if "known-answers" in name else {}
+        both = {"gold": items["truth"][:3], "audit": items["truth"][3:12]}
+        answers = both if "known-answers" in name else {}
         yield name, model.fit(features_for(name, items), votes_for(name, y), **answers)
     with tempfile.TemporaryDirectory() as out:
         files = [str(HERE / "votes.csv"), "--features", str(HERE / "items.csv")]
