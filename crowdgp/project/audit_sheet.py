@@ -62,7 +62,8 @@ def _answered_in(folder: Path | None, project: Project) -> pd.Series:
     if folder is not None and (folder / AUDIT).is_file():
         try:
             cells = answer_cells(read_item_table(folder / AUDIT), project)
-            return by_task(answered(cells), project.tasks)
+            is_answered = answered(cells)
+            return by_task(is_answered, project.tasks) if is_answered.any() else is_answered
         except ValueError:
             pass  # it is of no use to this job, and is kept like any other changed file
     return pd.Series(dtype=bool)

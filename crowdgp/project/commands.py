@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from crowdgp.analysis.evaluation import accuracy
 from crowdgp.persistence import load_model
 from crowdgp.project.audit_sheet import AUDIT
@@ -39,6 +41,7 @@ def fit(
 ) -> Result:
     """`options` are those of `read_project`."""
     project = read_project(labels, **options)
+    pa.default_memory_pool().release_unused()  # the files' text, which the fit has no use for
     say("\n".join(project.account))
     chosen = choose_model(project, model)
     names = [*kind_of(chosen).FILES, REPORT, MODEL]

@@ -10,7 +10,6 @@ import json
 import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 
@@ -58,8 +57,8 @@ def write_files(
         new, replaced = Path(temporary, "new"), Path(temporary, "replaced")
         new.mkdir()
         replaced.mkdir()
-        with ThreadPoolExecutor(2) as pool:  # a large table takes about as long as the model
-            list(pool.map(lambda name: writers[name](new / name), writers))
+        for name, write in writers.items():
+            write(new / name)
         written = {name: _digest(new / name) for name in writers}
         found = {
             name: _digest(folder / name)

@@ -82,7 +82,8 @@ class Project:
             for name, column in self.descriptions.items()
             if name not in table
         }
-        return table[["task"]].assign(**columns).join(table.drop(columns="task"))
+        others = table.columns.drop("task")
+        return table.assign(**columns)[["task", *columns, *others]]
 
     @cached_property
     def audit_order(self) -> np.ndarray:

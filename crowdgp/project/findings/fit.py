@@ -23,6 +23,7 @@ from crowdgp.votes.scores import Scores
 
 SURE = 0.9  # by default, the plan has a question for each label below this confidence
 QUESTIONS = (20, 1000)  # within these bounds
+AGREEMENT_ITEMS = 250_000  # a random sample of so many settles the two decimals of α
 MOST_COMPARED = 200  # groups, since the pairs grow with their square
 
 
@@ -79,7 +80,9 @@ class Question:
 
     @cached_property
     def agreement(self) -> Agreement:
-        return agreement(self.y)
+        sample = self.fit.project.audit_order[:AGREEMENT_ITEMS]
+        votes = self.votes.select_votes(np.isin(self.votes.task_codes, sample, kind="table"))
+        return agreement(Scores(votes) if self.fit.project.has_scores else votes)
 
     @cached_property
     def overall(self) -> pd.DataFrame:
