@@ -45,7 +45,7 @@ def _import_libraries() -> None:
     """Their objects live until the end, and searching them for garbage takes a fifth of a run."""
     gc.disable()
     import_module("crowdgp.project.commands")
-    # skops visits every module of scikit-learn, and some of them import these if they are installed.
+    # skops visits every module of scikit-learn, and some import these if they are installed.
     hidden: dict = dict.fromkeys({"torch", "dask", "pytest"} - set(sys.modules))
     sys.modules.update(hidden)
     import_module("skops.io")

@@ -10,6 +10,7 @@ import pandas as pd
 
 from crowdgp.project.project import ANSWER, AUDIT_ROW, MODELS_OWN, Project, by_task, name_of
 from crowdgp.project.sheets import as_cells
+from crowdgp.project.wording import counted
 from crowdgp.readers import read_features, read_gold, read_item_table
 from crowdgp.readers.columns import called
 from crowdgp.readers.items import ANSWERS
@@ -33,19 +34,10 @@ def with_answers(
     table = _with_models_label(_read_table(source, options))
     on_sheet = _sheet_rows(table, project)
     with blamed_on(name):
-        cells = answer_cells(table, project)
-        if _is_corrected(table, cells) and is_audit:
-            raise ValueError(
-                "It holds the model's own answers, and does not show which were checked. Pass "
-                "corrections with `gold=`, and a random sample in a file such as audit.csv."
-            )
-        if _is_corrected(table, cells):
-            cells = {key: _edited(table, column) for key, column in cells.items()}
-            project.account.append(f"Of {name}, only the rows that were edited are answers.")
-        elif not answered(cells).any():
-            names = list(dict.fromkeys(column.name for column in cells.values()))
-            raise ValueError(f"The column {preview(names)} is empty. Fill in the answers you know.")
+        cells = _given_cells(table, project, is_audit)
         found = {key: _parsed(column, key, project, missing) for key, column in cells.items()}
+    if _is_corrected(table, cells):
+        project.account.append(f"Of {name}, only the rows that were edited are answers.")
     if not is_audit:
         on_sheet = _filled_top(on_sheet, answered(cells))
 
@@ -55,9 +47,10 @@ def with_answers(
     for key, answers in found.items():
         sampled = is_audit | answers.index.isin(sheet_tasks)
         gold[key], audit[key] = answers[~sampled], answers[sampled]
-    for given, use in [(gold, "known answers"), (audit, "answers of a random audit")]:
-        if total := sum(map(len, given.values())):
-            project.account.append(f"Read {total:,} {use} from {name}.")
+    for given, noun in [(gold, "known answer"), (audit, "audit answer")]:
+        total = sum(map(len, given.values()))
+        if total:
+            project.account.append(f"Read {counted(total, noun)} from {name}.")
     votes = {
         key: replace(y, gold=_updated(y.gold, gold.get(key))) for key, y in project.votes.items()
     }
@@ -116,6 +109,22 @@ def _read_table(source: Source, options: dict[str, Any]) -> pd.DataFrame:
     return read_item_table(source, **options)
 
 
+def _given_cells(table: pd.DataFrame, project: Project, is_audit: bool) -> Cells:
+    """The answers that a person gave, which are never the model's own."""
+    cells = answer_cells(table, project)
+    if _is_corrected(table, cells) and is_audit:
+        raise ValueError(
+            "It holds the model's own answers, and does not show which were checked. Pass "
+            "corrections with `gold=`, and a random sample in a file such as audit.csv."
+        )
+    if _is_corrected(table, cells):
+        return {key: _edited(table, column) for key, column in cells.items()}
+    if not answered(cells).any():
+        names = list(dict.fromkeys(column.name for column in cells.values()))
+        raise ValueError(f"The column {preview(names)} is empty. Fill in the answers you know.")
+    return cells
+
+
 def _answer_column(table: pd.DataFrame) -> str:
     names = [name for name in table if name not in ("", AUDIT_ROW)]
     found = next(filter(None, (called(names, pattern) for pattern in (*ANSWERS, "score"))), names)
@@ -169,7 +178,8 @@ def _parsed(column: pd.Series, key: Hashable, project: Project, missing: Any) ->
     found = by_task(given, y.tasks)
     if len(given) and not len(found):
         raise ValueError(f"No task in it ({preview(given.index)}) is among the votes.")
-    if len(unknown := given.index[positions(given.index, y.tasks) < 0]):
+    unknown = given.index[positions(given.index, y.tasks) < 0]
+    if len(unknown):
         account.append(
             f"Left out {len(unknown):,} known answers for unknown tasks: {preview(unknown)}."
         )

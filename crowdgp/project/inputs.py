@@ -41,7 +41,7 @@ def read_project(
     shared = {name: options[name] for name in FILE_OPTIONS if name in options}
     table = groups = prompts = None
     if features is not None:
-        columns = {name: options.get(name) for name in ("by", "paired_by")}
+        columns: dict[str, Any] = {name: options.get(name) for name in ("by", "paired_by")}
         chosen = Options(text_column=text_column, **columns, **shared)
         table, groups, prompts = read_items(features, chosen, ids)
     elif ids is not None:
@@ -71,7 +71,7 @@ def read_project(
     if table is not None:
         project = _with_features(project, table, name_of(features))
         project = replace(project, texts=table[text_column]) if text_column else project
-    elif text_column:
+    elif text_column and read.texts is not None:
         texts = read.texts.reindex(project.tasks, fill_value="")
         project = replace(project, features=texts.to_frame(text_column))
     changes = {} if groups is None else {"groups": by_task(groups, project.tasks)}
@@ -95,7 +95,8 @@ def _with_features(project: Project, table: pd.DataFrame, name: str) -> Project:
     """The same items in both. The votes follow a mapped matrix, which may be too large to copy."""
     tasks = project.tasks
     rows = positions(tasks, table.index)
-    if len(lacking := tasks[rows < 0]):
+    lacking = tasks[rows < 0]
+    if len(lacking):
         raise ValueError(
             f"{name} has no row for {len(lacking):,} of the {len(tasks):,} labelled tasks: "
             f"{preview(lacking)}. Its ids look like {preview(table.index, 3)}."

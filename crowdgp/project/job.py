@@ -72,7 +72,7 @@ def choose_model(project: Project, name: str | None = None) -> Any:
 
 def fit_project(
     project: Project,
-    model: Any = None,
+    model: Any,
     out: Path | None = None,
     embed: str | None = None,
     questions: int | None = None,
@@ -80,7 +80,6 @@ def fit_project(
     say: Callable[[str], None] = print,
 ) -> Result:
     """Fit a model, and work out the findings. `out` may hold an audit.csv that is in use."""
-    model = choose_model(project) if model is None else model
     each = model.estimator if project.has_several else model
     X, words = project.features, None
     is_text = X is not None and not pd.api.types.is_numeric_dtype(X.iloc[:, 0])
@@ -99,16 +98,15 @@ def fit_project(
         words = TextFeatures(X.columns[0], embed)
         X = words.fit_transform(X)
 
-    known: dict[str, Any] = {}
-    if has_fit_parameter(each, "gold"):
-        known = {
-            "gold": {name: y.gold for name, y in project.votes.items()},
-            "audit": project.audits,
-        }
-    if not project.has_several:
-        known = {use: answers for use, only in known.items() for answers in only.values()}
     say(f"Fitting {type(each).__name__}...")
-    model.fit(X, project.y, **known)
+    gold = {name: y.gold for name, y in project.votes.items()}
+    if not has_fit_parameter(each, "gold"):
+        model.fit(X, project.y)
+    elif project.has_several:
+        model.fit(X, project.y, gold=gold, audit=project.audits)
+    else:
+        (name,) = project.votes
+        model.fit(X, project.y, gold=gold[name], audit=project.audits[name])
 
     sheet = audit_sheet(project, out)
     kind = kind_of(model)
