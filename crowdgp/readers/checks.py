@@ -7,7 +7,7 @@ import pandas as pd
 
 from crowdgp.readers import labels
 from crowdgp.readers.parts import NoClasses, Options, Undecided, advice
-from crowdgp.readers.proposing.evidence import MANY_CLASSES, agreement
+from crowdgp.readers.proposing.evidence import agreement
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import preview
 from crowdgp.votes.sorting import as_numbers
@@ -19,19 +19,15 @@ CHECKED_ITEMS = 2000
 
 def are_scores(y: Annotations) -> bool:
     """Whether workers give many numbers, and come close far more often than they coincide."""
-    numbers = as_numbers(y.classes) if len(y.classes) > MANY_CLASSES else None
+    numbers = as_numbers(y.classes) if len(y.classes) > labels.MANY_CLASSES else None
     if numbers is None:
         return False
     y = y.select_votes(y.task_codes < CHECKED_ITEMS)
     ids = y.task_codes.astype(int), y.worker_codes.astype(int)
     nominal, pairs = agreement(*ids, y.label_codes)
     interval = agreement(*ids, numbers[y.label_codes])[0]
-    has_decimals = (numbers % 1 > 0).any()
-    return bool(
-        nominal < 0.1
-        if has_decimals and nominal < 0.1
-        else pairs and interval > max(2 * nominal, 0.15)
-    )
+    is_measured = (numbers % 1 > 0).any() and nominal < 0.1
+    return bool(is_measured or (pairs and interval > max(2 * nominal, 0.15)))
 
 
 def check_classes(y: Annotations, options: Options) -> None:

@@ -9,6 +9,7 @@ from decimal import Decimal
 import pandas as pd
 
 from crowdgp.readers.cells import coded, recoded, structure, text
+from crowdgp.readers.columns import without
 from crowdgp.readers.parts import NoClasses, Options, Undecided, place
 from crowdgp.votes.ids import as_text, preview
 
@@ -16,6 +17,7 @@ from crowdgp.votes.ids import as_text, preview
 NO_ANSWER = ("skip", "skipped", "unsure", "nan", "#n/a")
 MARKS = ("na", "n/a", "<na>", "null", ".", "-", "--", "?", "\u2013", "\u2014")  # none is a number
 NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]\d\d)?", re.ASCII)  # 007 is a code
+MANY_CLASSES = 15
 JOINS = "|#;\n"
 WRAPPED = re.compile(r"""([*_`"“(\[]+|')([^*`"()\[\]',]+?)\.?([*_`"”)\]]+|')\.?""")
 CLOSING = str.maketrans("([“", ")]”")
@@ -52,9 +54,24 @@ def settled(rows: pd.DataFrame, options: Options, notes: list[str]) -> pd.DataFr
         label = recoded(label, lambda answer: "".join(ticked[answer]))
     names = common_classes(label, options.order)
     if merged := [f"{spelt} → {name}" for spelt, name in names.items() if spelt != name]:
+        _refuse_merging_codes(rows, label, names, options)
         label = recoded(label, names.__getitem__)
         notes.append(f"Spellings merged: {preview(merged, 10)}.")
     return without_abstentions(rows.assign(label=label), options)
+
+
+def _refuse_merging_codes(
+    rows: pd.DataFrame, label: pd.Series, names: dict[str, str], options: Options
+) -> None:
+    """A worker who writes both 1.1 and 1.10 is likelier to follow a codebook than to pad."""
+    for code in [] if options.order or options.scores else names:
+        is_padded = re.fullmatch(r"\d+\.[1-9]0", code) and code[:-1] in names
+        if is_padded and set(rows["worker"][label == code]) & set(
+            rows["worker"][label == code[:-1]]
+        ):
+            cause = f"{code[:-1]!r} and {code!r} may be one number or two codes."
+            orders = [sorted(without(used, [""])) for used in (names, set(names.values()))]
+            raise Undecided(cause, [{"order": order} for order in orders])
 
 
 def without_abstentions(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
@@ -86,6 +103,10 @@ def verdicts(counts: pd.Series, options: Options) -> dict[str, str]:
         is_choice = keys <= whole or (len(keys) < len(heads) / 3 and counts.median() == 1)
         if is_choice and (is_prose or options.order):
             found |= heads
+    decimals = [answer for answer in found if re.fullmatch(r"-?\d+,\d+", answer)]
+    is_ticks = all(part in found for answer in decimals for part in answer.split(","))
+    if options.scores or (len(decimals) > MANY_CLASSES and not is_ticks):
+        found |= {answer: answer.replace(",", ".") for answer in decimals}
     return found | {name: name for name in options.order if name in found}
 
 
@@ -207,7 +228,7 @@ def ticks(
         if found != [label] or class_key(label) in whole:
             continue
         # Commas also stand in a class's name, so there every part must be a class.
-        for marks, enough in ((JOINS, any), (",;", any if is_split else all)):
+        for marks, enough in ((JOINS, any), (",;", any if is_split else all), ("/&", all)):
             parts = [part for part in map(str.strip, re.split(f"[{marks}]", label)) if part]
             if len(parts) > 1 and enough(class_key(part) in single for part in parts):
                 made[label] = list(dict.fromkeys(parts))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowdgp.readers import columns, labels, nested
-from crowdgp.readers.cells import recoded
+from crowdgp.readers.cells import recoded, texts_of
 from crowdgp.readers.columns import LIKELY, all_named, hinted, named, plain, without
 from crowdgp.readers.parts import ROW, Options, Schema, Table, Undecided
 from crowdgp.readers.proposing.evidence import sampled
@@ -26,14 +26,18 @@ def schema(table: Table, options: Options) -> Schema | None:
     for pair in found:
         names = without(cells, pair)
         chosen = [options.label_column] if options.label_column else options.columns
-        if not (is_asked or any(_is_winner(cells, pair, name) for name in names[:50])):
-            continue
-        winners = all_named(cells, chosen) or [n for n in names[:50] if _is_winner(cells, pair, n)]
+        winners = [name for name in names[:50] if _is_winner(cells, pair, name)]
+        if is_asked and chosen:
+            winners = all_named(cells, chosen)
+        elif chosen:
+            winners = [name for name in winners if plain(name) == plain(chosen[0])]
         winners = winners if chosen else hinted(winners, "label") or winners
-        task = all_named(cells, options.task_column) or hinted(names, "task", 1)[:1]
-        workers = hinted(without(names, [*winners, *task]), "worker", LIKELY)
-        workers = all_named(cells, [options.worker_column]) if options.worker_column else workers
-        if winners and (is_asked or _is_arena(cells, pair, task, winners)):
+        task = hinted(names, "task", 1)[:1]
+        if winners and options.task_column:
+            task = all_named([*cells, ROW], options.task_column)
+        if winners and (is_asked or (ROW not in task and _is_arena(cells, pair, task, winners))):
+            workers = hinted(without(names, [*winners, *task]), "worker", LIKELY)
+            workers = all_named(cells, texts_of(options.worker_column)) or workers
             layout = "wide" if len(winners) > 1 and not options.worker_column else "long"
             worker = next(iter(workers), None) if layout == "long" else None
             question = options.question_column and named(names, options.question_column)

@@ -339,7 +339,7 @@ def test_a_column_that_neither_is_named_nor_filled_like_votes_is_passed_over(sav
 def test_ids_in_keyed_lists_could_be_items_or_workers(save, follow, votes):
     lists = {key: [{"id": 1, "label": "x"}, {"id": 2, "label": "y"}] for key in "ab"}
     readings = follow(save(json.dumps(lists), "a.json"), "several ways")
-    assert [votes(y)[0] for y in readings[:2]] == [["1", "a", "x"], ["a", "1", "x"]]
+    assert sorted(votes(y)[0] for y in readings[:2]) == [["1", "a", "x"], ["a", "1", "x"]]
 
 
 def test_an_answers_own_id_is_no_item(save):

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from crowdgp.readers import columns
 from crowdgp.readers.columns import RULING, SUMMARY, called, hint, mentioning, without
+from crowdgp.readers.labels import MANY_CLASSES
 from crowdgp.readers.proposing import evidence
 from crowdgp.readers.proposing.evidence import FEW, Sample, Values, distinct
 
@@ -180,7 +181,8 @@ def _is_odd(sample: Sample, name: str, others: list[str]) -> bool:
     """Whether a column follows from the others, or is unrelated to them and unlike them too."""
     codes = sample.values(name, *others).codes
     has_own = np.isin(codes[:, 0], [-1, *np.unique(codes[:, 1:])], invert=True).mean() > 0.2
-    is_unlike = len(codes) > FEW and (has_own or family(others) == others)
+    is_few = len(codes) > FEW and codes.max() < MANY_CLASSES
+    is_unlike = is_few and (has_own or family(others) == others)
     return (is_unlike and _accord(sample, name, others) < 0.01) or _follows(
         sample, name, others
     ) >= FEW

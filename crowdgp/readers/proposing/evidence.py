@@ -15,7 +15,6 @@ from crowdgp.readers.parts import Options, Schema
 
 SAMPLE_CELLS, SAMPLE_ROWS, SEARCHED_ROWS = 300_000, 400, 1_000_000
 FEW = 10  # pairs or rows that count for half as much as very many
-MANY_CLASSES = 15
 
 
 @dataclass(frozen=True)
@@ -186,10 +185,12 @@ def fit(
     proofs = np.array([n_pairs(item), n_pairs(worker)]) * is_constant
     accord = beyond_noise(alpha, min(pairs, len(answer)))
     if is_constant[0]:  # people seldom agree without fail, and copies of a column always do
-        accord = 0.0 if traits else min(accord, 0.1)
+        accord = 0.0 if traits or distinct(worker) < 3 else min(accord, 0.1)
     variety = 0.0 if is_scale and accord else (n_classes - 1) / (len(answer) + FEW)
     points = 6 * np.sqrt(accord) - 5 * variety
+    if not accord and not is_constant[0]:
+        points -= 2 * pairs / (pairs + FEW**2)
     if traits:
         points -= 4 * (proofs / (proofs + FEW)).max()
-    is_few = variety < 0.3 and (accord > 0.1 or n_classes <= MANY_CLASSES)
+    is_few = variety < 0.3 and (accord > 0.1 or n_classes <= labels.MANY_CLASSES)
     return Fit(points, accord, is_few and not is_constant[0] and not proofs.any())

@@ -126,6 +126,8 @@ def _keyed(
                 item, worker, question, answer, values
             )
         points += PRIOR[layout] + one.points + (np.log(len(names)) / 4)
+        if layout == "wide" and len(names) > len(sample.cells) and one.named < LIKELY:
+            points -= 1  # the rows are no likelier to be items than raters
         task, rater = ((), one.task[0]) if layout == "raters" else (one.task, None)
         is_slots = not sample.options.layout and called(names, SLOT) == names and layout == "wide"
         shape = "slots" if is_slots else layout
@@ -166,12 +168,13 @@ def _row_key(
         points = 1.2 * (is_first and hint(name, role) == 0) - 4 * (cells == "").mean()
         points -= 3 if _holds_times(sample, name) else 0
         points -= 0 if is_first or hint(name, role) or name == ROW else LIKELY
-        return Key((name,), hint(name, role), points=points)
+        is_subject = is_first and role == "worker"  # as a study calls its raters, and others items
+        return Key((name,), max(hint(name, role), -0.5 if is_subject else -3), points=points)
 
     def worth(one: Key) -> float:
         repeats = evidence.repeated_share(one.ids(sample)[rows], places)
         is_named = one.named >= LIKELY and one.task[0] not in (FILE, FOLDER)
-        return one.named + one.points - (3 if is_named else 6) * repeats
+        return one.named + one.points - (1 if is_named else 6) * repeats
 
     return max(map(key, dict.fromkeys([*names, ROW])), key=worth)
 
@@ -191,7 +194,10 @@ def _heading_points(sample: Sample, names: list[str], parts: Parts, layout: str,
         counted = called(members, CLASS) or mentioning(members, "n|num|counts?|votes") == members
         numbered = without(blocks.family(members), called(members, r"\d+"))
         return 2 if counted else -2 * len(numbered) / len(names)
-    return 2 * (as_items - as_workers if layout == "raters" else as_workers - as_items * 0.75)
+    alike = len(blocks.family(members)) / len(names) / 2
+    return alike + 2 * (
+        as_items - as_workers if layout == "raters" else as_workers - 0.75 * as_items
+    )
 
 
 def _holds_times(sample: Sample, name: str) -> bool:

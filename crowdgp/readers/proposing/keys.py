@@ -48,6 +48,8 @@ def refined(
     repeats, shared = repeated_share(item, worker), overlap(item, worker)
     others = without(others, [*key.task, key.question, ROW, FOLDER, PLACE, ""])
     others = [name for name in others if name != FILE or options.kind == "questions"]
+    # A second round ends repeats just as a second system does. Only its heading tells.
+    others = [name for name in others if hint(name, "occasion") <= 0]
     splits = {name: together(item, sample.ids(name)[rows]) for name in others}
     others = [
         name
@@ -79,15 +81,10 @@ def refined(
 
 
 def _longer(key: Key, names: Sequence[str]) -> Key:
-    hints = sum(_strict(hint(name, "part")) for name in names)
+    hints = sum(hint(name, "part") for name in names)
     return Key((*key.task, *names), key.named + hints, key.question, key.points - len(names))
 
 
 def _asking(key: Key, name: str, is_wanted: bool) -> Key:
-    hints = _strict(hint(name, "question"))
+    hints = hint(name, "question")
     return Key(key.task, key.named + hints, name, key.points + (1 if is_wanted else -1.2))
-
-
-def _strict(points: float) -> float:
-    """A second round ends repeats just as a second system does. Only its heading tells."""
-    return points if points > 0 else 3 * points
