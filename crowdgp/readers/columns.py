@@ -23,7 +23,7 @@ REMARK = "comments?|notes?|remarks?|reason|reasoning|rationale|explanation|feedb
 # Words for the act of answering, rather than for the item or the answer.
 OCCASION = (
     f"{REMARK}|date|time|timestamp|at|day|duration|seconds|confidence|round|attempt|trial|repeat"
-    "|repetition|run|seed|session|batch|status|rejected|cancell?ed|split|fold|order|index|age|total"
+    "|repetition|run|seed|session|batch|status|rejected|cancell?ed|split|fold|order|index|age|total|length"
 )
 SUMMARY = (
     "majority|aggregated?|(dis)?agree(ment|d)?|unanimous|plurality|total|sum|mean|average|avg"

@@ -23,6 +23,7 @@ def schema(table: Table, options: Options) -> Schema | None:
         return None
     found = [all_named(table.cells, options.pair)] if options.pair else _facing(list(table.cells))
     cells = nested.flattened(sampled(table.cells)) if found else table.cells
+    of_items = options.kind or options.task_column or options.by or options.text_column
     for pair in found:
         names = without(cells, pair)
         chosen = [options.label_column] if options.label_column else options.columns
@@ -35,7 +36,7 @@ def schema(table: Table, options: Options) -> Schema | None:
         task = hinted(names, "task", 1)[:1]
         if winners and options.task_column:
             task = all_named([*cells, ROW], options.task_column)
-        if winners and (is_asked or (ROW not in task and _is_arena(cells, pair, task, winners))):
+        if winners and (is_asked or _is_arena(cells, pair, winners, task if of_items else [])):
             workers = hinted(without(names, [*winners, *task]), "worker", LIKELY)
             workers = all_named(cells, texts_of(options.worker_column)) or workers
             layout = "wide" if len(winners) > 1 and not options.worker_column else "long"
@@ -86,8 +87,10 @@ def _is_winner(cells: pd.DataFrame, pair: list[str], name: str) -> bool:
     return bool(is_verdict and columns.hint(name, "label") >= 0)
 
 
-def _is_arena(cells: pd.DataFrame, pair: list[str], task: list[str], winners: list[str]) -> bool:
-    """Whether the same things meet in many pairs, and no id makes an item of each pair's votes."""
+def _is_arena(cells: pd.DataFrame, pair: list[str], winners: list[str], task: list[str]) -> bool:
+    """Whether the same things meet in many pairs, and `task` makes no item of each pair's votes."""
+    if ROW in task:
+        return False
     left, right = (cells[name] for name in pair)
     recur = left.isin(right).any() and (left == right).mean() < 0.05
     again = cells.duplicated(task) if task else pd.Series(False, cells.index)

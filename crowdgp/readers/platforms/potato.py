@@ -33,7 +33,7 @@ def read(table: Table, options: Options) -> Iterator[Answers]:
         cells = cells.rename(columns={"id": "instance_id", "user_id": "user"})
         cells = cells if "user" in cells else cells.assign(user=table.owner)
     else:
-        rows = cells.filter(like=":::").to_dict("records")
+        rows = cells.filter(regex="^(?!span_annotation).*:::").to_dict("records")
         given = [[(*name.split(":::", 1), cell) for name, cell in row.items()] for row in rows]
     answers = text_table(map(_choices, given), cells.index)
     cells = pd.concat([cells.drop(columns=list(answers), errors="ignore"), answers], axis=1)

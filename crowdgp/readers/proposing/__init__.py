@@ -82,7 +82,7 @@ def propose(table: Table, options: Options) -> tuple[list[Proposal], Sample]:
             f"No votes were found among the columns {preview(table.cells.columns, 12)}. Check the "
             "options that name them, and `separator=`."
         )
-    found.sort(key=lambda pair: -round(pair[0].points, 6))
+    found.sort(key=lambda pair: (-round(pair[0].points, 6), _places(*pair)))
     found = [pair for pair in found if pair[0].points > found[0][0].points - PLAUSIBLE]
     if asked := options.question or texts_of(options.label_column):
         found = [
@@ -93,6 +93,11 @@ def propose(table: Table, options: Options) -> tuple[list[Proposal], Sample]:
         if not any(_are_alike(sample, one.schema, other.schema) for other in ranked):
             ranked.append(one)
     return ranked, found[0][1]
+
+
+def _places(one: Proposal, sample: Sample) -> list[int]:
+    """Where all else is equal, the item stands first and the worker second."""
+    return [sample.places[name] for name in (*one.schema.task, one.schema.worker) if name]
 
 
 def _views(

@@ -183,9 +183,8 @@ def _is_odd(sample: Sample, name: str, others: list[str]) -> bool:
     has_own = np.isin(codes[:, 0], [-1, *np.unique(codes[:, 1:])], invert=True).mean() > 0.2
     is_few = len(codes) > FEW and codes.max() < MANY_CLASSES
     is_unlike = is_few and (has_own or family(others) == others)
-    return (is_unlike and _accord(sample, name, others) < 0.01) or _follows(
-        sample, name, others
-    ) >= FEW
+    is_unrelated = is_unlike and _accord(sample, name, others) < 0.01
+    return is_unrelated or _follows(sample, name, others) >= FEW
 
 
 def _follows(sample: Sample, name: str, others: list[str]) -> int:
@@ -210,7 +209,7 @@ def _adopt(sample: Sample, block: Block, lone: list[str], layout: str) -> None:
     for name in without(lone, mentioning(lone, f"{SUMMARY}|{RULING}")):
         is_few = len(sample.values(name).classes) <= n_classes + 1 and hint(name, "label") >= 0
         if layout == "raters":
-            is_doubtful = is_few and len(block.names) < 3 * n_classes
+            is_doubtful = is_few and len(block.names) < 5 * n_classes
         else:
             is_named = name in alike or bool(called([name], f"{RATER}|{columns.FREQUENCY}"))
             is_doubtful = is_named or (is_few and _accord(sample, name, block.names) > 0.15)

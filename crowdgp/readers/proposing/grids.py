@@ -107,7 +107,8 @@ def _keyed(
     key = _row_key(sample, others, rows, places, "worker" if layout == "raters" else "task")
     hints = _heading_points(sample, names, parts, layout, key.task[0])
     hints += 1 if parts else 0
-    hints -= 2 if layout != "raters" and columns.hinted(others, "worker") else 0
+    unused = columns.hinted(without(others, key.task), "task" if layout == "raters" else "worker")
+    hints -= 2 if unused or (columns.hinted(names, "label") and not sample.options.columns) else 0
     if layout != "counts" and len(values.classes) == 1 and not sample.options.layout:
         hints -= 2
     if len(rows) == 0:

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from crowdgp.readers import columns
 from crowdgp.readers.columns import SURE, all_named, called, hint, hinted, named, without
 from crowdgp.readers.parts import FILE, FOLDER, PLACE, ROW, Schema
 from crowdgp.readers.proposing import evidence
-from crowdgp.readers.proposing.evidence import FEW, Fit, Proposal, Sample, distinct
+from crowdgp.readers.proposing.evidence import FEW, Fit, Proposal, Sample, distinct, n_pairs
 from crowdgp.readers.proposing.keys import Key, refined
 
 MAX_COLUMNS, MAX_DESIGNS = 24, 8
@@ -27,19 +28,26 @@ def long_proposals(sample: Sample, free: list[str], inner: Sequence[str]) -> Ite
         names = without(inner or likely, [*key.task, key.question, worker, *columns.OWN_HINTS, ""])
         names = [name for name in names if name in likely]
         fits = {name: _fit(sample, key, worker, name) for name in chosen or names}
+        fits |= dict.fromkeys(_traits(sample, key, likely, list(fits)), Fit(-4, 0, False))
         for answers in [chosen] if chosen else _questions(sample, fits):
-            schema = Schema("long", key.task, worker, tuple(answers), key.question)
-            hints = CHOSEN if chosen else np.mean([hint(name, "label") for name in answers])
-            hints += _worker_hint(sample, worker)
-            total = points + fits[answers[0]].points + _other_scales(sample, key, answers[0])
             counts = called(without(likely, [*answers, *key.task]), columns.FREQUENCY)
-            if worker is None and counts and len(answers) == 1:
-                schema, total = replace(schema, count=counts[0]), total + 1
-            is_unwanted = options.task_column and key.question and not options.question_column
-            if is_unwanted and total - points - fits[answers[0]].points + key.named <= CHOSEN:
-                total -= 0 if options.kind == "questions" or options.question else 6
-            if schema.count or options.layout != "counts":
-                yield Proposal(schema, total + hints + key.named, hints + key.named)
+            count = counts[0] if counts and worker is None and len(answers) == 1 else None
+            hints = key.named + _worker_hint(sample, worker) + (1 if count else 0)
+            hints += CHOSEN if chosen else np.mean([hint(name, "label") for name in answers])
+            total = (
+                points + hints + fits[answers[0]].points + _scale_points(sample, key, answers[0])
+            )
+            schema = Schema("long", key.task, worker, tuple(answers), key.question, count)
+            if count or options.layout != "counts":
+                yield Proposal(schema, total, hints)
+
+
+def _traits(sample: Sample, key: Key, others: list[str], names: list[str]) -> Iterator[str]:
+    """The columns that a finer key fixes. Under this one, they would seem well-agreed answers."""
+    item = key.ids(sample)
+    for finer in (sample.ids(name) for name in others if hint(name, "task") >= 0):
+        if distinct(finer) > distinct(item) and n_pairs(finer) > FEW + n_pairs(item) / 4:
+            yield from (n for n in names if distinct(finer, sample.ids(n)) == distinct(finer))
 
 
 def _designs(
@@ -66,7 +74,7 @@ def _designs(
         return points + key.points - 4 * np.any(nameless, axis=0).mean(), key, worker
 
     def rank(design: tuple[float, Key, str | None]) -> float:
-        return -design[0] - design[1].named - _worker_hint(sample, design[2])
+        return -round(design[0] + design[1].named + _worker_hint(sample, design[2]), 6)
 
     pairs = [weighed(key, one) for key in keys for one in workers if one not in key.task]
     rows, designs = np.arange(len(sample.cells)), []
@@ -89,7 +97,8 @@ def _worker_hint(sample: Sample, worker: str | None) -> float:
         return 0
     if worker is None or called([worker], "id"):  # which is a rater's only where they have a row
         return -2 if worker else 0
-    return hint(worker, "worker")
+    is_prose = np.mean([cell.count(" ") for cell in sample.column(worker)[:FEW]]) > 3
+    return hint(worker, "worker") - (3 if is_prose else 0)
 
 
 def _best_hint(name: str) -> float:
@@ -125,13 +134,15 @@ def _questions(sample: Sample, fits: dict[str, Fit]) -> Iterator[list[str]]:
     yield from ([name] for name in ranked[:3] if not (group and fits[name].is_answer))
 
 
-def _other_scales(sample: Sample, key: Key, name: str) -> float:
+def _scale_points(sample: Sample, key: Key, name: str) -> float:
     """Points for a column of questions whose values go with different sets of classes."""
-    answer = sample.values(name).codes[:, 0]
+    answer, options = sample.values(name).codes[:, 0], sample.options
     if key.question is None or (answer < 0).all():
         return 0
-    question, answer = sample.ids(key.question)[answer >= 0], answer[answer >= 0]
-    counts = np.zeros((question.max() + 1, answer.max() + 1))
-    np.add.at(counts, (question, answer), 1)
+    counts = pd.crosstab(sample.ids(key.question)[answer >= 0], answer[answer >= 0]).to_numpy()
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    return 2 if (expected[counts == 0] > 5).any() else 0
+    if (expected[counts == 0] > 5).any():
+        return 2
+    # With no sign of questions, the user's own key stands, and its further rows are repeats.
+    is_wanted = options.question_column or options.question or options.kind == "questions"
+    return -6 if options.task_column and key.named <= CHOSEN and not is_wanted else 0
