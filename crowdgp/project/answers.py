@@ -18,6 +18,7 @@ from crowdgp.readers.labels import class_key, ticks
 from crowdgp.readers.parts import Options, blamed_on
 from crowdgp.readers.sources import Source
 from crowdgp.votes.ids import positions, preview
+from crowdgp.votes.questions import TICKS
 
 TICKED = {"1": "yes", "true": "yes", "x": "yes", "0": "no", "false": "no", "": "no"}
 LEAST_ROWS = 10  # which stand in the audit's order by chance once in 10! files
@@ -90,9 +91,8 @@ def answer_cells(table: pd.DataFrame, project: Project) -> Cells:
         return cells
     # As for a worker, a tag that is left blank beside an answer means no.
     is_seen = (pd.DataFrame(cells) != "").any(axis=1)
-    return {
-        key: column.str.lower().replace(TICKED).where(is_seen, "") for key, column in cells.items()
-    }
+    tags = [key for key in cells if list(project.votes[key].classes) == list(TICKS)]
+    return cells | {tag: cells[tag].str.lower().replace(TICKED).where(is_seen, "") for tag in tags}
 
 
 def answered(cells: Cells) -> pd.Series:

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,3 +99,16 @@ def test_a_paired_audit_takes_whole_prompts(truth):
     true = (truth == "pass").groupby(lambda task: task.split(" | ")[1]).mean()[shares.index]
     assert true.between(shares["low"], shares["high"]).all()
     assert set(shares["basis"]) == {"random sample"}
+
+
+def test_mistakes_that_come_by_the_prompt_widen_the_accuracys_interval(truth):
+    fit(f"{KEY} --paired-by prompt")
+    sheet = fill_audit(read("labels").set_index("task")["label"], 60)
+    sheet.loc[:17, "answer"] = sheet["answer"].map({"pass": "fail", "fail": "pass"})
+    sheet.to_csv("out/audit.csv", index=False)
+    widths = []
+    for options in ("", "--paired-by prompt"):
+        labels = summary(fit(f"{KEY} {options} --audit out/audit.csv"))["Labels"]
+        low, high = map(int, re.search(r"\((\d+)% to (\d+)%\)", labels).groups())
+        widths.append(high - low)
+    assert widths[1] > 1.3 * widths[0]

@@ -7,7 +7,8 @@ import pandas as pd
 
 from crowdgp.analysis.active import confusions_of, information_in_answer
 from crowdgp.analysis.audit import Audit
-from crowdgp.analysis.evaluation import accuracy, wilson_interval
+from crowdgp.analysis.evaluation import credit, wilson_interval
+from crowdgp.analysis.groups import prompt_codes
 from crowdgp.analysis.shares import class_shares
 from crowdgp.compute.softmax import leaders
 from crowdgp.project.findings import shared
@@ -78,8 +79,10 @@ def audit_check(question: Question) -> pd.DataFrame:
     values = class_values(found.classes)
     distances = np.abs(values[truth, None] - values)
     table = pd.DataFrame({"method": list(guesses)})
-    table["accuracy"] = [accuracy(guess, truth) for guess in guesses.values()]
-    table["low"], table["high"] = wilson_interval(table["accuracy"].to_numpy(), len(truth))
+    right = pd.DataFrame(np.transpose([credit(guess, truth) for guess in guesses.values()]))
+    prompts = prompt_codes(y, question.fit.project.prompts)[found.sampled]
+    table["accuracy"] = right.mean()
+    table["low"], table["high"] = wilson_interval(right.mean().to_numpy(), _worth(right, prompts))
     table["error"] = [np.vdot(leaders(one), distances) / len(truth) for one in guesses.values()]
     return table
 
@@ -93,6 +96,14 @@ def expected_accuracy(results: FitResults, confidence: float) -> str:
 def verdicts(rows: pd.DataFrame) -> pd.Series:
     phrases = [f"{short(row.label)}, {percent(row.confidence)} sure" for row in rows.itertuples()]
     return pd.Series(phrases, rows.index, dtype=str)
+
+
+def _worth(right: pd.DataFrame, prompts: np.ndarray) -> np.ndarray:
+    """For each column, how many independent answers these are worth, since prompts come whole."""
+    deviations = right - right.mean()
+    by_prompt = deviations.groupby(prompts).sum()
+    worth = len(right) * (deviations**2).sum() / (by_prompt**2).sum()
+    return worth.fillna(0).clip(len(by_prompt), len(right)).to_numpy()
 
 
 def _probability_table(results: FitResults, probas: np.ndarray) -> pd.DataFrame:

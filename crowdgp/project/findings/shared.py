@@ -62,6 +62,8 @@ def groups_section(question: Question) -> list[Section]:
         sentence += _real_differences(len(differences), real)
         if len(real) and question.audit.empty:
             sentence += " Only an audit can show whether the workers are fair to every group."
+        if real.empty and len(question.audit):
+            sentence += " That allows for any bias of the workers; a longer audit may tell more."
         pairs = differences.sort_values("low", ascending=False, kind="stable")
         pairs["pair"] = pairs["group"].map(short) + " − " + pairs["other"].map(short)
         pairs["note"] = np.where(pairs["real"], "real", "could be chance")
