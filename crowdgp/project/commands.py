@@ -52,8 +52,11 @@ def fit(
     with warnings.catch_warnings(record=True) as caught:  # some of them are notes too
         result = fit_project(project, chosen, out, embed, questions, max_per_worker, say)
     written = write_outputs(result, out, notice)
-    for note in dict.fromkeys([*result.notes, *(str(one.message) for one in caught)]):
+    for note in result.notes:
         say(f"Note: {note}")
+    for message in dict.fromkeys(str(one.message) for one in caught):
+        if message.split("': ")[-1] not in " ".join(result.notes):  # whichever question it names
+            say(f"warning: {message}")
     say("".join(f"\n{section.name}: {section.sentence}" for section in result.sections) + "\n")
     say("\n".join(written))
     return result

@@ -28,7 +28,7 @@ def next_step(fit: Fit, plan: pd.DataFrame | None = None) -> Section:
     if not sheet.n_open:
         return Section("Next step", "None: every item with a vote has a known answer.", tables)
 
-    question = min(fit.questions, key=lambda one: len(one.audit))
+    question = min(fit.questions, key=lambda one: (len(one.audit), -one.votes.n_votes))
     steps, exhibits = [_audit_step(question, sheet)], [_audit_table(question)]
     if plan is not None and len(plan):
         steps.append(_plan_step(plan, fit))
@@ -55,7 +55,11 @@ def _audit_step(question: Question, sheet: AuditSheet) -> str:
             f"were skipped or came with later votes, so it may be biased. {request}"
         )
     if len(forecast) == 1:
-        return f"{request} That gives every item a known answer."
+        return (
+            f"{request} That gives every item a known answer."
+            if n_rows == sheet.n_open
+            else request
+        )
     sizes = listed((f"{size:,}" for size in forecast["answers"]), "or")
     margins = listed((f"±{question.difference_style(one)}" for one in forecast["margin"]), "or")
     subject = question.figure_name
