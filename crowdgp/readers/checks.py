@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-import pandas as pd
 
 from crowdgp.readers import labels
 from crowdgp.readers.parts import NoClasses, Options, Undecided, advice
@@ -12,7 +11,6 @@ from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import preview
 from crowdgp.votes.sorting import as_numbers
 
-FLAGS = {"0", "1", "yes", "no", "y", "n", "x"}
 MISSING_CODES = {"-1", "-9", "-99", "-999", "99", "999"}
 CHECKED_ITEMS = 2000
 
@@ -62,24 +60,6 @@ def check_ids(y: Annotations) -> None:
         )
 
 
-def check_known(y: Annotations, gold: pd.Series, column: str | None, options: Options) -> None:
-    """Refuse a column that only marks the control items, or is spelt unlike the votes."""
-    if len(gold) == 0:
-        return
-    strange = labels.strange_answers(gold, options.order or y.classes.tolist())
-    is_flag = set(map(labels.class_key, gold.unique())) <= FLAGS and not options.gold_column
-    if is_flag and (strange or _is_unrelated(y, gold)):
-        raise Undecided(
-            f"The column {column!r} seems to mark the control items, and to hold no answers: the "
-            "votes do not follow it.",
-            [{"gold_column": "none"}, {"gold_column": column}],
-        )
-    if strange:
-        raise Undecided(
-            f"{strange}, or leave out the column {column!r}.", [{"gold_column": "none"}]
-        )
-
-
 def in_order(used: list[str], options: Options) -> list[str]:
     """The classes in the user's order, which must have all that are used, or else as they are."""
     if options.order and (others := [name for name in used if name not in options.order]):
@@ -116,16 +96,3 @@ def doubts(y: Annotations, options: Options) -> list[str]:
 
 def _as_missing(answers: list[str], options: Options) -> list[str]:
     return [*answers, *(labels.NO_ANSWER if options.missing is None else options.missing)]
-
-
-def _is_unrelated(y: Annotations, gold: pd.Series) -> bool:
-    """Votes follow true answers at least as well as they follow each other, or oppose them."""
-    if len(gold) < 4 or (gold.nunique() > 1 and len(gold) < y.is_voted().sum()):
-        return False  # a flag says yes, or else stands on every item
-    known = gold.reindex(y.tasks).to_numpy()[y.task_codes]
-    right = pd.Series(known == y.classes[y.label_codes]).groupby(known).mean().mean()
-    counts = y.counts()
-    pairs = (counts.sum(axis=1) * (counts.sum(axis=1) - 1)).sum()
-    agreement = (counts * (counts - 1)).sum() / pairs if pairs else 0.7
-    opposed = 0.25 if len(y.classes) == 2 else 0
-    return bool(opposed < right < min(0.7, agreement - 0.1))

@@ -73,7 +73,7 @@ class NoSuchColumn(ValueError):
 @lru_cache(maxsize=100_000)
 def hint(name: str, role: str) -> float:
     """The points that a heading gives to its column in a role. Another role's heading costs."""
-    hints = _hints(name)
+    hints = _hints(re.sub(r"\d+", "0", name))  # which spares weighing each of many numbered ones
     best = max(hints.values(), default=0)
     return hints[role] if role in hints and hints[role] >= best - 1 else -max(best, 0)
 
@@ -89,7 +89,7 @@ def _hints(name: str) -> dict[str, float]:
             hints[role] = points[0]
     if plain(last) == "id":
         return {"worker": hints["worker"]} if "worker" in hints else hints | {"worker": 1}
-    if words(name)[-1:] == ["pid"]:  # a participant's id, as panels call it
+    if words(name)[-1:] == ("pid",):  # a participant's id, as panels call it
         return {"worker": 2}
     if max(hints.values(), default=0) < 2 and mentioning([last], OCCASION):
         return {"occasion": 2}
@@ -104,8 +104,9 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+@lru_cache(maxsize=100_000)
+def words(name: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
 
 
 def is_id(name: str) -> bool:
@@ -120,7 +121,9 @@ def called(names: Iterable[str], pattern: str) -> list[str]:
 
 def mentioning(names: Iterable[str], pattern: str) -> list[str]:
     """The short headings that have the pattern as one of their words."""
-    return [name for name in names if len(words(name)) <= 3 and called(words(name), pattern)]
+    short = {name: words(name) for name in names if len(words(name)) <= 3}
+    found = set(called({word for parts in short.values() for word in parts}, pattern))
+    return [name for name, parts in short.items() if not found.isdisjoint(parts)]
 
 
 def hinted(names: Iterable[str], role: str, least: float = SURE) -> list[str]:

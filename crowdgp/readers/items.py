@@ -12,7 +12,7 @@ from crowdgp.readers import columns as headings
 from crowdgp.readers.cells import joined, texts_of
 from crowdgp.readers.cells import text_column as as_texts
 from crowdgp.readers.columns import NoSuchColumn, all_named, called, hinted, named, plain, without
-from crowdgp.readers.labels import settle_known, strange_answers
+from crowdgp.readers.known import settle_known, strange_answers
 from crowdgp.readers.parts import Options, Table, Undecided, advice, blamed_on
 from crowdgp.readers.sources import Source, read_tables
 from crowdgp.votes.ids import preview
@@ -117,13 +117,8 @@ def read_gold(
     path: Source,
     classes: Iterable[object] | None,
     *,
-    question: str | None = None,
-    task_column: str | Iterable[str] | None = None,
-    missing: Iterable[object] | None = None,
-    separator: str | None = None,
-    encoding: str = "utf-8-sig",
-    sheet: str | None = None,
     notes: list[str] | None = None,
+    **given_options: Any,
 ) -> pd.Series:
     """Read known answers. Where an item has several, their majority stands, and a tie is left out.
 
@@ -134,8 +129,6 @@ def read_gold(
         then answer, then label. Rows without an answer are passed over.
     classes : list
         The votes' classes, whose spelling the answers take. None for scores.
-    question : str, optional
-        Take the column of this name, or this question's rows of a column called question.
     task_column, missing, separator, encoding, sheet : optional
         As for `read_annotations`.
     notes : list, optional
@@ -151,22 +144,12 @@ def read_gold(
     >>> read_gold(pd.DataFrame({"id": [1, 2], "truth": ["YES", ""]}), ["no", "yes"]).to_dict()
     {'1': 'yes'}
     """
-    options = Options(
-        task_column=texts_of(task_column),
-        missing=None if missing is None else texts_of(missing),
-        separator=separator,
-        encoding=encoding,
-        sheet=sheet,
-    )
+    options = Options(**given_options)
     table, classes = _one_table(path, options), texts_of(classes)
     with blamed_on(table.name):
         cells, key = _by_id(table, options)
         names = [name for name in cells if name not in (*key, "")]
         found = next(filter(None, (called(names, pattern) for pattern in ANSWERS)), names)
-        if question is not None and "question" in names:
-            cells = cells[cells["question"] == question]
-        elif question is not None:
-            found = [named(names, question)]
         if len(found) != 1:
             raise ValueError(
                 f"It needs one column of answers beside the id, not {preview(found) or 'none'}. "
@@ -176,7 +159,7 @@ def read_gold(
         gold = settle_known(given, classes, options, [] if notes is None else notes)
         if strange := strange_answers(gold, classes):
             raise ValueError(f"{strange}.")
-        if (given["gold"] == "").all() and question is None:
+        if (given["gold"] == "").all():
             raise ValueError(
                 f"The column {found[0]!r} is empty. Fill in the answers that you know."
             )

@@ -42,7 +42,6 @@ def stacked(tables: list[Table], options: Options) -> list[Table]:
             name=several(group),
             notes=[note for table in group for note in table.notes],
             stack=group,
-            short=any(table.short for table in group),
         )
         for group in groups.values()
     ]
@@ -78,10 +77,11 @@ def join(found: list[Answers], options: Options, notes: list[str]) -> pd.DataFra
         rows["worker"] = recoded(slots, "vote {}".format).array
     for name in ("worker", "label", "gold", "left_out"):
         rows[name] = coded(rows[name] if name in rows else blank(rows.index))
-    names = common_names(rows["worker"])
-    if merged := [f"{name} → {usual}" for name, usual in names.items() if name != usual]:
-        rows["worker"] = recoded(rows["worker"], names.__getitem__)
-        notes.append(f"Workers' names merged: {preview(merged, 10)}.")
+    for typed in [["worker"], ["left", "right"]] if found[0].pair else [["worker"]]:
+        names = common_names(pd.concat([rows[part] for part in typed]))
+        if merged := [f"{name} → {usual}" for name, usual in names.items() if name != usual]:
+            rows[typed] = rows[typed].apply(recoded, change=names.__getitem__)
+            notes.append(f"Names merged: {preview(merged, 10)}.")
     floats = r"(\d+\.0)?"  # whole numbers that passed through floats
     if rows["task"].head().str.fullmatch(floats).all() and rows["task"].str.fullmatch(floats).all():
         rows["task"] = rows["task"].str.removesuffix(".0")

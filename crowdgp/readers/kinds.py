@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from crowdgp.readers import checks, labels
+from crowdgp.readers import checks, known, labels
 from crowdgp.readers.parts import ROW, Answers, NoClasses, Options
-from crowdgp.readers.report import ReadingReport
+from crowdgp.readers.report import ReadingReport, sizes
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.comparisons import Comparisons
 from crowdgp.votes.limits import check_size
@@ -39,12 +39,12 @@ def as_votes(
             "worker's answers on an item share one vote, unless you pass `repeats='latest'`."
         )
     given = rows.loc[rows["gold"] != "", ["task", "worker", "gold"]].astype(str)
-    gold = labels.settle_known(given, options.order or y.classes.tolist(), options, report.notes)
+    gold = known.settle_known(given, options.order or y.classes.tolist(), options, report.notes)
     if options.scores or (not options.order and checks.are_scores(y)):
         return Scores(replace(y, gold=gold))
     checks.check_classes(y, options)
     check_size(y)
-    checks.check_known(y, gold, next((one.gold for one in found if one.gold), None), options)
+    known.check_known(y, gold, next((one.gold for one in found if one.gold), None), options)
     used = y.classes.tolist()
     used += sorted(set(gold) - set(used))  # a control that everyone got wrong
     classes = checks.in_order(used, options)
@@ -63,11 +63,11 @@ def as_tags(rows: pd.DataFrame, found: list[Answers], report: ReadingReport) -> 
     tags = Questions.from_ticks(seen.astype({"label": str, "worker": str}))
     if found[0].worker is None:
         raise ValueError("Tags need a column that says whose ticks they are: `worker_column=`.")
-    known = rows[rows["gold"] != ""].drop_duplicates("task").set_index("task")["gold"].astype(str)
-    ticked = labels.ticks(known.unique(), Options(tags=True), map(str, tags))
-    keys = known.map({answer: set(map(labels.class_key, made)) for answer, made in ticked.items()})
+    given = rows[rows["gold"] != ""].drop_duplicates("task").set_index("task")["gold"].astype(str)
+    ticked = labels.ticks(given.unique(), Options(tags=True), map(str, tags))
+    keys = given.map({answer: set(map(labels.class_key, made)) for answer, made in ticked.items()})
     gold = {tag: ["yes" if labels.class_key(str(tag)) in k else "no" for k in keys] for tag in tags}
-    return Questions({t: replace(y, gold=pd.Series(gold[t], known.index)) for t, y in tags.items()})
+    return Questions({t: replace(y, gold=pd.Series(gold[t], given.index)) for t, y in tags.items()})
 
 
 def as_comparisons(
@@ -85,7 +85,9 @@ def as_comparisons(
         frame = frame.assign(worker=rows["worker"].astype(str).replace("", "unknown"))
     if "prompt" in rows or ROW not in found[0].task:
         frame = frame.assign(prompt=rows.get("prompt", rows["task"]))
-    return Comparisons.from_frame(frame)
+    y = Comparisons.from_frame(frame)
+    report.notes.append(f"Kept {sizes(y)}.")
+    return y
 
 
 def _votes(rows: pd.DataFrame, report: ReadingReport) -> pd.DataFrame:

@@ -54,21 +54,19 @@ def settled(rows: pd.DataFrame, options: Options, notes: list[str]) -> pd.DataFr
         label = recoded(label, lambda answer: "".join(ticked[answer]))
     names = common_classes(label, options.order)
     if merged := [f"{spelt} → {name}" for spelt, name in names.items() if spelt != name]:
-        _refuse_merging_codes(rows, label, names, options)
+        _refuse_merging_codes(rows["worker"], label, names, options)
         label = recoded(label, names.__getitem__)
         notes.append(f"Spellings merged: {preview(merged, 10)}.")
     return without_abstentions(rows.assign(label=label), options)
 
 
 def _refuse_merging_codes(
-    rows: pd.DataFrame, label: pd.Series, names: dict[str, str], options: Options
+    workers: pd.Series, label: pd.Series, names: dict[str, str], options: Options
 ) -> None:
     """A worker who writes both 1.1 and 1.10 is likelier to follow a codebook than to pad."""
     for code in [] if options.order or options.scores else names:
         is_padded = re.fullmatch(r"\d+\.[1-9]0", code) and code[:-1] in names
-        if is_padded and set(rows["worker"][label == code]) & set(
-            rows["worker"][label == code[:-1]]
-        ):
+        if is_padded and workers[label == code].isin(workers[label == code[:-1]]).any():
             cause = f"{code[:-1]!r} and {code!r} may be one number or two codes."
             orders = [sorted(without(used, [""])) for used in (names, set(names.values()))]
             raise Undecided(cause, [{"order": order} for order in orders])
@@ -118,40 +116,6 @@ def unwrapped(answer: str) -> str:
     match = WRAPPED.fullmatch(answer)
     is_closed = match and match[1].translate(CLOSING)[::-1] == match[3]
     return match[2].strip() if match and is_closed else answer
-
-
-def settle_known(
-    given: pd.DataFrame, classes: Sequence[str], options: Options, notes: list[str]
-) -> pd.Series:
-    """Each task's answer, spelt as its class. Where `given` has several, their majority stands."""
-    given = given[(given["gold"] != "") & (given["task"] != "")]
-    if given.empty:
-        return given.set_index("task")["gold"]
-    given = given.drop_duplicates() if "worker" in given else given
-    ticked = ticks(given["gold"].unique(), options, classes)
-    answers = given.set_index("task")["gold"].astype(object).map(ticked).explode().dropna()
-    answers = answers.map(common_classes(answers, classes))
-    unvoted = set(answers) - set(classes)
-    absent = no_answers(unvoted | set(classes), options) & unvoted
-    absent |= {label for label in unvoted if key(label) in MARKS}
-    if n_absent := answers.isin(absent).sum():
-        notes.append(f"Left out {n_absent:,} known answers that say {preview(sorted(absent))}.")
-    counts = answers[~answers.isin(absent)].reset_index().value_counts(sort=False)
-    top = counts[counts == counts.groupby("task").transform("max")].index.to_frame(index=False)
-    tied = top["task"].duplicated(keep=False)
-    if len(disputed := top["task"][tied].unique()):
-        notes.append(f"Left out {len(disputed):,} disputed known answers: {preview(disputed)}.")
-    return top[~tied].set_index("task")["gold"].astype(str)
-
-
-def strange_answers(gold: pd.Series, classes: Sequence[str]) -> str | None:
-    """What is wrong with known answers that have no class in common with the votes."""
-    if len(gold) == 0 or len(classes) < 2 or gold.isin(classes).any():
-        return None
-    return (
-        f"The known answers ({preview(gold.unique())}) share no class with the votes "
-        f"({preview(classes)}). Spell them alike"
-    )
 
 
 def key(name: str) -> str:

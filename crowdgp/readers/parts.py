@@ -74,7 +74,7 @@ class Table:
     owner: str = ""  # what to call its annotator, if it has just one
     alone: bool = True  # whether it is the only table
     headless: bool = False  # whether its columns are named by their places
-    short: bool = False  # whether every row ends before the header does
+    unreached: str = ""  # the last heading, if every row ends before it
     wording: Mapping[str, str] = field(default_factory=dict)  # of a survey's columns
     stack: Sequence["Table"] = ()  # the tables that it is made of
     notes: list[str] = field(default_factory=list)

@@ -2,21 +2,13 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 import pandas as pd
 
 from crowdgp.readers import joining, kinds, labels, pairs, platforms, schemas
 from crowdgp.readers.columns import all_named
-from crowdgp.readers.parts import (
-    Answers,
-    NoClasses,
-    Offer,
-    Options,
-    Table,
-    Undecided,
-    advice,
-    blamed_on,
-)
+from crowdgp.readers.parts import Answers, Offer, Options, Table, Undecided, advice, blamed_on
 from crowdgp.readers.proposing import MAX_OFFERS, choose
 from crowdgp.readers.report import ReadingReport, sizes
 from crowdgp.readers.sources import Source, as_sources, read_tables
@@ -92,22 +84,20 @@ def _read(tables: list[Table], options: Options) -> Reading:
     with blamed_on(joining.several(tables)):
         if options.question:
             questions = {name: questions[name] for name in all_named(questions, options.question)}
-        is_pairs = {bool(answers.pair) for found in questions.values() for answers in found}
-        if True in is_pairs and (False in is_pairs or options.kind in ("classes", "questions")):
+        compared = [answers.pair for found in questions.values() for answers in found]
+        if any(compared) and (not all(compared) or options.kind in ("classes", "questions")):
             raise ValueError(
                 "It holds comparisons of pairs. Read them, and no other votes, with "
                 "`read_comparisons` or `crowdgp fit`."
             )
-        if len(questions) > 1 and (options.kind == "classes" or options.scores or True in is_pairs):
+        if len(questions) > 1 and (options.kind == "classes" or options.scores or any(compared)):
             raise _several(list(questions))
         rows = {name: joining.join(one, options, report.notes) for name, one in questions.items()}
         if options.repeats == "latest":
             rows = {name: joining.latest(one, report.notes) for name, one in rows.items()}
         name, first = next(iter(questions.items()))
-        if True in is_pairs:
-            compared = kinds.as_comparisons(rows[name], first, options, report)
-            report.notes.append(f"Kept {sizes(compared)}.")
-            return Reading(compared, report)
+        if any(compared):
+            return Reading(kinds.as_comparisons(rows[name], first, options, report), report)
         every = rows[name] if len(rows) == 1 else pd.concat(rows.values())
         items = _items(every, first[0], options)
         read = _each_question(rows, questions, options, report)
@@ -126,22 +116,16 @@ def _questions(
             others.append(found)
         else:
             read.append((table, found))
-    if options.workflow and not any(
-        one.layout == "Zooniverse" for _, found in read for one in found
-    ):
+    if options.workflow and "Zooniverse" not in [one.layout for _, found in read for one in found]:
         raise ValueError("`workflow=` is for Zooniverse's exports, and this is none.")
     for table in reversed(joining.stacked(others, options)):
         with blamed_on(table.name):
             schema = pairs.schema(table, options) or choose(table, options)
-            found = schemas.read(table, schema, options)
-            if schema.parts and options.label_column:
-                chosen = all_named([one.question for one in found], [options.label_column])
-                found = [one for one in found if one.question in chosen]
-        read.insert(0, (table, found))
+            read.insert(0, (table, schemas.read(table, schema, options)))
     # Files may head their one question differently.
-    is_one = all(len(found) == 1 and not found[0].question for _, found in read)
+    is_one = all(len(found) < 2 and not any(one.question for one in found) for _, found in read)
     questions: dict[str, list[Answers]] = {}
-    for table, found in read:
+    for table, found in filter(itemgetter(1), read):
         report.add(table, found)
         for answers in found:
             name = read[0][1][0].label if is_one else answers.question or answers.label
@@ -173,7 +157,7 @@ def _each_question(
             else:
                 report.count(settled["left_out"], sum(answers.blanks for answers in found))
                 read[name] = kinds.as_votes(settled, found, own, report)
-        except NoClasses as error:
+        except labels.NoClasses as error:
             if is_single or options.question or (not read and name == list(rows)[-1]):
                 raise
             report.notes.append(f"Left out the question {name!r}. {error}")

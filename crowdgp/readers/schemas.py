@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from crowdgp.readers import columns, labels, nested
-from crowdgp.readers.cells import joined, recoded
-from crowdgp.readers.columns import called, plain, without
+from crowdgp.readers.cells import joined, recoded, texts_of
+from crowdgp.readers.columns import all_named, called, plain, without
 from crowdgp.readers.parts import FILE, LEFT_OUT, ROW, Answers, Options, Schema, Table
 from crowdgp.votes.ids import preview
 
@@ -46,9 +46,10 @@ def read(table: Table, schema: Schema, options: Options) -> list[Answers]:
         questions: dict[str, list[str]] = {}
         for name in schema.answers:
             questions.setdefault(schema.parts.get(name, ("",))[0], []).append(name)
+        chosen = all_named(questions, texts_of(options.label_column)) or list(questions)
         found = [
-            _melted(replace(whole, question=question), names, schema, table, options)
-            for question, names in questions.items()
+            _melted(replace(whole, question=question), questions[question], schema, table, options)
+            for question in chosen
         ]
     used = [*schema.task, *schema.answers, schema.worker, schema.question, schema.count, gold]
     used += [*schema.pair, *columns.kept_columns(cells, options).values(), *columns.OWN_HINTS]
@@ -108,6 +109,8 @@ def _melted(
     long = long.assign(
         **{HEADING: pd.Index(members).take(places), CELL: pd.array(values[keep], str)}
     )
+    if schema.layout == "wide":  # so that nobody seems to have seen an item that has no votes
+        long[HEADING] = long[HEADING].where(long[CELL] != "", "")
     return replace(
         whole,
         cells=long,

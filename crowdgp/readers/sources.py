@@ -115,7 +115,8 @@ def _from_bytes(data: bytes, path: Path, options: Options, floats: bool) -> list
     else:
         rows, is_ragged = read_delimited(_decoded(data, options.encoding), options.separator)
         table = below_header(rows, options)
-        table.short = is_ragged and (table.cells.iloc[:, -1] == "").all()
+        if is_ragged and (table.cells.iloc[:, -1] == "").all():
+            table.unreached = table.cells.columns[-1]
     return [_named(table, str(path), path.stem)]
 
 

@@ -104,6 +104,12 @@ def test_named_columns_of_a_pair():
         read_comparisons(table)
 
 
+def test_a_compared_item_has_one_spelling():
+    table = arena()
+    table.loc[1, "model_a"] = "Ash."
+    assert list(read_comparisons(table).items) == ["ash", "elm", "oak"]
+
+
 def test_a_winner_who_is_not_in_the_pair():
     table = arena()
     table.loc[2, "winner"] = "fir"

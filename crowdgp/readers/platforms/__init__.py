@@ -20,12 +20,13 @@ from crowdgp.readers.schemas import by_question
 
 # Those with the surest marks come first.
 PLATFORMS = (mturk, toloka, zooniverse, label_studio, appen, prodigy, argilla, potato, doccano)
+OWN_SHEETS = (("task", "answer", "ask"), ("left", "right", "winner"))
 
 
 def read(table: Table, options: Options) -> list[Answers] | Table:
     """An export's answers to each question, or else the table for which to propose a schema."""
-    if columns.has(table.cells, "worker", "gain") and (sheet := _own_sheet(table)):
-        return sheet
+    if any(columns.has(table.cells, "worker", "gain", *names) for names in OWN_SHEETS):
+        return _own_sheet(table)
     if qualtrics.recognises(table):
         return qualtrics.responses(table)
     if options.layout in ("wide", "raters", "counts"):
@@ -49,8 +50,6 @@ def _own_sheet(table: Table) -> list[Answers]:
     if columns.has(cells, "left", "right", "winner"):
         cells = cells.assign(task=cells["left"] + " | " + cells["right"])
         return [Answers(name, cells, ["task"], "worker", "winner", pair=["left", "right"])]
-    if not columns.has(cells, "task", "answer", "ask"):
-        return []
     filled = cells[cells["answer"] != ""]
     question = "question" if "question" in cells else None
     return by_question(Answers(name, filled, ["task"], "worker", "answer"), question)

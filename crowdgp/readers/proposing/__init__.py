@@ -7,20 +7,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from crowdgp.readers import columns, nested
+from crowdgp.readers import columns, nested, parts
 from crowdgp.readers.cells import texts_of
 from crowdgp.readers.columns import NoSuchColumn, all_named, without
-from crowdgp.readers.parts import (
-    FILE,
-    FOLDER,
-    LEFT_OUT,
-    ROW,
-    Offer,
-    Options,
-    Schema,
-    Table,
-    Undecided,
-)
+from crowdgp.readers.parts import FILE, FOLDER, ROW, Offer, Options, Schema, Table, Undecided
 from crowdgp.readers.proposing.evidence import Proposal, Sample, overlap, sampled
 from crowdgp.readers.proposing.grids import grid_proposals
 from crowdgp.readers.proposing.long import long_proposals
@@ -30,22 +20,24 @@ MARGIN = 1.5  # points by which a schema must lead the next to be read unasked
 ENOUGH = 4.5  # points that it needs in any case
 PLAUSIBLE = 6  # points behind the best, past which a schema is not offered
 MAX_OFFERS, MAX_DEPTH = 4, 5
+# The grids that have no place for the column that an option names.
+EXCLUDED = {
+    "task_column": ["raters"],
+    "worker_column": ["wide", "counts"],
+    "question_column": ["raters", "counts"],
+}
 
 
 def choose(table: Table, options: Options) -> Schema:
     """The one clear winner. Otherwise a refusal that offers the best few."""
     ranked, sample = propose(table, options)
     best, *rivals = ranked
-    is_told = (
-        options.layout
-        or options.columns
-        or options.label_column
-        or best.named >= (5 if best.schema.lists else 6)
-    )
+    is_named = best.named >= (5 if best.schema.lists else 6)
+    is_told = is_named or options.layout or options.columns or options.label_column
     close = [one for one in rivals if one.points > best.points - MARGIN]
     # Where the values overrule the headings, one of them misleads, and only the user knows which.
     better_named = [one for one in rivals if one.named > best.named + 1]
-    if table.short and not _has_overlap(sample, best.schema):
+    if table.unreached and _seems_shifted(sample, best.schema, table.unreached):
         raise ValueError("Every row is a cell short of the header. Look for a lost separator.")
     if table.headless and not (options.task_column or options.columns or options.worker_column):
         cause = f"There is no header: the first row is {preview(table.cells.iloc[0])}."
@@ -68,7 +60,7 @@ def propose(table: Table, options: Options) -> tuple[list[Proposal], Sample]:
     for lists, cells, inner in _views(top, options, (), []):
         sample = Sample(cells, options)
         try:
-            proposals = list(_proposals(sample, table, inner))
+            proposals = _proposals(sample, table, inner)
         except NoSuchColumn as error:
             errors.append(error)
             continue
@@ -82,22 +74,15 @@ def propose(table: Table, options: Options) -> tuple[list[Proposal], Sample]:
             f"No votes were found among the columns {preview(table.cells.columns, 12)}. Check the "
             "options that name them, and `separator=`."
         )
-    found.sort(key=lambda pair: (-round(pair[0].points, 6), _places(*pair)))
+    found.sort(key=lambda pair: -pair[0].points)
     found = [pair for pair in found if pair[0].points > found[0][0].points - PLAUSIBLE]
     if asked := options.question or texts_of(options.label_column):
-        found = [
-            (one, sample) for one, sample in found if _asks(sample, one.schema, asked)
-        ] or found
+        found = [pair for pair in found if _asks(*pair, asked)] or found
     ranked: list[Proposal] = []
     for one, sample in found:
         if not any(_are_alike(sample, one.schema, other.schema) for other in ranked):
             ranked.append(one)
     return ranked, found[0][1]
-
-
-def _places(one: Proposal, sample: Sample) -> list[int]:
-    """Where all else is equal, the item stands first and the worker second."""
-    return [sample.places[name] for name in (*one.schema.task, one.schema.worker) if name]
 
 
 def _views(
@@ -113,7 +98,7 @@ def _views(
         yield from _views(spread, options, (*lists, group), fields)
 
 
-def _proposals(sample: Sample, table: Table, inner: list[str]) -> Iterator[Proposal]:
+def _proposals(sample: Sample, table: Table, inner: list[str]) -> list[Proposal]:
     """Those of every layout that can follow all the options."""
     options, layout = sample.options, sample.options.layout
     if layout == "files":
@@ -121,23 +106,27 @@ def _proposals(sample: Sample, table: Table, inner: list[str]) -> Iterator[Propo
         options = sample.options = replace(options, worker_column=options.worker_column or owner)
     chosen = [options.worker_column, options.question_column, *options.task_column]
     taken = all_named(sample.names, [name for name in chosen if name])
-    free = without(sample.names, [*taken, columns.gold_column(sample.names, options), LEFT_OUT])
-    layouts = {"wide", "raters", "counts"} if layout is None else {layout} - {"long", "files"}
-    if options.worker_column:
-        layouts -= {"wide", "counts"}
-    if options.task_column or options.question_column:
-        layouts -= {"raters"} if options.task_column else {"raters", "counts"}
-    if options.label_column in sample.names or (len(options.columns) == 1 and inner):
-        layouts = set()
-    for grid in sorted(layouts, reverse=True):
-        found = grid_proposals(sample, free, grid, table)
-        yield from (one for one in found if one.schema.parts or not options.label_column)
+    free = without(
+        sample.names, [*taken, columns.gold_column(sample.names, options), parts.LEFT_OUT]
+    )
+    grids = [name for name in ("wide", "raters", "counts") if layout in (None, name)]
+    grids = without(
+        grids,
+        [grid for option in EXCLUDED if getattr(options, option) for grid in EXCLUDED[option]],
+    )
+    found = [one for grid in grids for one in grid_proposals(sample, free, grid, table)]
+    if options.label_column:  # which in a grid can only name a question
+        found = [
+            one for one in found if one.schema.parts and _asks(one, sample, [options.label_column])
+        ]
+    if len(options.columns) == 1 and inner:  # a list of votes
+        found = []
     is_long = layout not in ("wide", "raters") or (layout == "raters" and inner)
-    is_grid = len(options.columns) and len(all_named(sample.names, options.columns)) > 1
+    is_grid = found and (options.label_column or options.columns)
     has_workers = options.worker_column or columns.hinted(free, "worker", 2)
-    if is_long and (has_workers or layout == "long" or not is_grid):
-        with suppress(*[NoSuchColumn] if options.label_column and table.wording else []):
-            yield from long_proposals(sample, free, inner)
+    if is_long and (not is_grid or (options.columns and has_workers)):
+        found += long_proposals(sample, free, inner)
+    return found
 
 
 def _needs_lists(
@@ -149,11 +138,12 @@ def _needs_lists(
     if options.layout == "raters" and schema.layout == "long" and schema.worker in (None, *inner):
         return False
     is_plain = schema.answers[0] in group
-    return not is_plain or schema.worker in (None, *inner) or schema.task[:1] in zip(inner)
+    return not is_plain or schema.worker in (None, *inner) or not set(schema.task).isdisjoint(inner)
 
 
-def _asks(sample: Sample, schema: Schema, questions: Sequence[str]) -> bool:
+def _asks(proposal: Proposal, sample: Sample, questions: Sequence[str]) -> bool:
     """Whether a schema may have these questions."""
+    schema = proposal.schema
     names = {question for question, _ in schema.parts.values()} or schema.answers
     if schema.question and sample.options.question:
         names = set(sample.column(schema.question))
@@ -170,11 +160,11 @@ def _are_alike(sample: Sample, one: Schema, other: Schema) -> bool:
     return sample.are_twins(one.task, other.task) and sample.are_twins(*workers)
 
 
-def _has_overlap(sample: Sample, schema: Schema) -> bool:
-    """Whether rows that lack their last cell make sense as they stand."""
+def _seems_shifted(sample: Sample, schema: Schema, last: str) -> bool:
+    """Whether rows that never reach the last heading make no sense as they stand."""
     if schema.layout != "long":
-        return sample.names[-2] not in schema.answers
-    return overlap(sample.ids(*schema.task), sample.ids(schema.worker or ROW)) > 0
+        return last in schema.answers
+    return overlap(sample.ids(*schema.task), sample.ids(schema.worker or ROW)) == 0
 
 
 def _offer(schema: Schema, table: Table, options: Options, ranked: list[Proposal]) -> Offer:

@@ -13,7 +13,7 @@ import pandas as pd
 from crowdgp.readers import labels
 from crowdgp.readers.parts import Options, Schema
 
-SAMPLE_CELLS, SAMPLE_ROWS, SEARCHED_ROWS = 300_000, 400, 1_000_000
+SAMPLE_CELLS, SAMPLE_ROWS, SEARCHED_ROWS = 100_000, 400, 1_000_000
 FEW = 10  # pairs or rows that count for half as much as very many
 
 
@@ -98,7 +98,7 @@ def sampled(cells: pd.DataFrame) -> pd.DataFrame:
     for name in seeds.nunique().loc[lambda n: n > FEW].nlargest(4).index:
         ids = pd.Index(seeds[name].unique())
         found = np.flatnonzero(cells[name].isin(ids))
-        by_id = ids.get_indexer(cells[name].iloc[found[: FEW * SAMPLE_CELLS // 100]])
+        by_id = ids.get_indexer(cells[name].iloc[found[:SAMPLE_CELLS]])
         rows.append(found[by_id.argsort(kind="stable")[: n_rows // 2]])
     return cells.iloc[np.unique(np.concatenate(rows))]
 

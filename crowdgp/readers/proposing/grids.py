@@ -44,9 +44,9 @@ def grid_proposals(
     is_form = layout == "raters" and _holds_times(sample, first)
     for voters in [names, names[1:]] if could_be_id and names[:1] == [first] else [names]:
         for block, parts in _arrangements(sample, voters, layout, table):
+            wider = tuple(without(names, without(names, block.names + block.doubtful)))
             for found in _keyed(sample, free, block.names, layout, parts):
                 points = found.points + (4 if table.wording and layout == "raters" else 3 * is_form)
-                wider = tuple(n for n in names if n in {*block.names, *block.doubtful})
                 if options.layout != "wide" or not block.doubtful:
                     yield replace(found, points=points)
                 if (

@@ -56,6 +56,7 @@ def _designs(
     """The likeliest pairs of an item's key and a worker's column, with the values' points."""
     options = sample.options
     keys = [Key((name,), hint(name, "task")) for name in names if name != ROW or is_nested]
+    keys[:1] = [replace(key, points=0.1) for key in keys[:1]]  # ids tend to come first
     if options.task_column:
         keys = [Key(tuple(all_named(sample.names, options.task_column)), CHOSEN)]
     own_ids = [n for n in called(names, ".*id") if hint(n, "worker") < 2 and sample.is_unique(n)]
