@@ -126,10 +126,10 @@ def write_outputs(result: Result, out: str | Path, notice: str = "") -> list[str
         account=result.project.account,
     )
     writers: dict[str, Writer] = {
-        name: partial(save_csv, table) for name, table in result.tables.items()
+        REPORT: lambda path: path.write_text(page, encoding="utf-8"),
+        MODEL: partial(save_model, result.predictor),
+        **{name: partial(save_csv, table) for name, table in result.tables.items()},
     }
-    writers[REPORT] = lambda path: path.write_text(page, encoding="utf-8")
-    writers[MODEL] = partial(save_model, result.predictor)
     # An audit.csv that this run does not write is in use, and may hold answers from earlier ones.
     outdated = [name for name in FIT_FILES if name not in (*writers, AUDIT)]
     return [*write_files(Path(out), writers, outdated), f"Wrote {', '.join(writers)} to {out}"]

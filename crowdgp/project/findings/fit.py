@@ -23,7 +23,7 @@ from crowdgp.votes.scores import Scores
 
 SURE = 0.9  # by default, the plan has a question for each label below this confidence
 QUESTIONS = (20, 1000)  # within these bounds
-AGREEMENT_ITEMS = 250_000  # a random sample of so many settles the two decimals of α
+AGREEMENT_ITEMS = 100_000  # a random sample of so many settles the two decimals of α
 MOST_COMPARED = 200  # groups, since the pairs grow with their square
 
 
