@@ -50,7 +50,7 @@ def next_questions(
         check_scalar(max_per_worker, "max_per_worker", Integral, min_val=1)
     fit = fitted_model(model).results()
     probas = by_item(fit.probas, y).to_numpy()
-    is_open = (known_answers(y, gold)[1] < 0) & (positions(y.tasks, fit.held_out_probas.index) < 0)
+    is_open = (known_answers(y, gold)[1] < 0) & ~y.tasks.isin(fit.held_out_probas.index)
     ranked = np.argsort(probas.max(axis=1).round(9), kind="stable")
     ranked = ranked[is_open[ranked]]
 

@@ -29,8 +29,9 @@ def audit_forecast(
     model = fitted_model(model)
     outcomes = one_outcome(model, y, label, None, audit)
     counted, sampled = outcomes.counted, outcomes.sampled
-    n_groups = len(np.unique(group_codes(votes_of(y), by)[0][counted]))
-    per_prompt = counted.sum() / len(np.unique(prompt_codes(votes_of(y), paired_by)[counted]))
+    n_groups = np.count_nonzero(np.bincount(group_codes(votes_of(y), by)[0][counted]))
+    n_prompts = np.count_nonzero(np.bincount(prompt_codes(votes_of(y), paired_by)[counted]))
+    per_prompt = counted.sum() / n_prompts
     more = (np.ceil(np.array(sizes) / per_prompt) * per_prompt).round().astype(int)
     more = np.setdiff1d(more.clip(0, counted.sum() - sampled.sum()), 0)
     n = sampled.sum() + more
@@ -49,7 +50,8 @@ def audit_forecast(
         low, high, _ = interval(mean, variance, draws, outcomes.step, n / counted.sum())
         return outcomes.span * (high - low) / 2
 
-    table = pd.DataFrame({"answers": more, "margin": margin(unexplained, n)})
+    # The items of one prompt tend to share their errors, so each prompt counts as one draw.
+    table = pd.DataFrame({"answers": more, "margin": margin(unexplained, n / per_prompt)})
     table["worst_margin"] = margin(total, n / per_prompt)
     table["group_margin"] = np.nan if by is None else margin(unexplained, n / n_groups)
     table["label_gain"] = np.nan
