@@ -17,12 +17,12 @@ class Constants:
     prior_items: float = 20.0
     # The weight of the agreeing pairs in the class shares. Without them the shares drift on thin
     # votes, and with them alone the workers' missed positives are never made up for.
-    pair_weight: float = 0.4
+    pair_weight: float = 0.2
     # The correlation of errors at which the dependence is one half. Independent simulated workers
     # stay below it, and most public crowds are several times above it.
     half_correlation: float = 0.01
     # The plain vote's weight at dependence 1. Less lets hard items pass for a rare class.
-    pooling: float = 0.72
+    pooling: float = 0.75
     # The design effect's slope. It is above zero at dependence 0, since an error that most of an
     # item's voters share cannot be told from the class.
     softening: float = 0.7

@@ -23,9 +23,6 @@ from crowdgp.workers.raters import Raters
 
 AnswersByQuestion: TypeAlias = Mapping | pd.DataFrame | None
 YES_OR_NO = {"no", "yes", "0", "1", "false", "true"}
-# Both terms count a blank like a tick, but workers miss far more tags than they invent. Half of
-# the pairs' weight stays, without which the shares drift on three votes an item.
-TAG_CONSTANTS: dict[str, Any] = {"pooling": 0.0, "pair_weight": 0.2}
 
 
 class EachQuestion(BaseEstimator):
@@ -115,7 +112,8 @@ class EachQuestion(BaseEstimator):
         model = CrowdGP() if self.estimator is None else clone(self.estimator)
         is_tag = {str(label).lower() for label in votes.classes} <= YES_OR_NO
         if is_tag and isinstance(model, BaseCrowdModel):
-            model.constants = replace(model.constants, **TAG_CONSTANTS)
+            # The vote counts a blank like a tick, but workers miss more tags than they invent.
+            model.constants = replace(model.constants, pooling=0.0)
         return model
 
     def _judge_workers(self, y: Questions) -> pd.DataFrame:
