@@ -45,8 +45,9 @@ def check_classes(y: Annotations, options: Options) -> None:
 
 def check_shares(y: Annotations) -> None:
     numbers = as_numbers(y.classes)
-    is_fraction = numbers is not None and (numbers % 1 > 0).any() and numbers.max() <= 1
-    if is_fraction and np.allclose(np.bincount(y.task_codes, numbers[y.label_codes]), 1, 0, 0.02):
+    if numbers is None or numbers.max() > 1 or not (numbers % 1).any():
+        return
+    if np.allclose(np.bincount(y.task_codes, numbers[y.label_codes]), 1, atol=0.02):
         raise ValueError("Each item's answers add up to 1, as shares do. Save the counts of votes.")
 
 

@@ -33,7 +33,7 @@ RULING = "truth|gold|golden|true|consensus|final|adjudicated|resolved|reconciled
 TIMES = (".*(updated|submit|finished).*", ".*(created|timestamp|date).*|time")  # of an answer
 SURE, LIKELY = 2.5, 1.5  # hints of at least these points
 # For each role, the points that a plain heading earns by the first pattern that it matches.
-HINTS = {
+HINTS: dict[str, dict[str, float]] = {
     "task": {
         f"task|item|(task|item|image|hit|{ITEM})id": 3,
         ITEM: 2.5,
@@ -57,7 +57,7 @@ HINTS = {
         "(question|criteri(on|a)|aspect|dimension|metric|tag|attribute|from)(id|name)?": 2
     },
 }
-OWN_HINTS = {
+OWN_HINTS: dict[str, dict[str, float]] = {
     KEY: {"task": 2.6, "worker": 2.1, "part": 0, "question": 0},
     FILE: {"task": 1, "worker": 2, "question": 0},
     FOLDER: {"task": 1, "worker": 2},
@@ -225,7 +225,7 @@ def kept_columns(names: Iterable[str], options: Options) -> dict[str, str]:
     }
     if options.repeats == "latest":
         chosen["time"] = next((name for one in TIMES for name in called(names, one)), None)
-    kept = {}
+    kept: dict[str, str] = {}
     for part, name in chosen.items():
         with suppress(NoSuchColumn):
             kept |= {part: named(names, name)} if name else {}

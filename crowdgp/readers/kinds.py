@@ -75,7 +75,7 @@ def as_comparisons(
 ) -> Comparisons:
     if options.by or options.gold_column not in (None, "none"):
         raise ValueError("Comparisons have no groups and no known answers.")
-    rows = labels.without_abstentions(rows, options)
+    rows = labels.without_abstentions(rows, options, rows["label"].unique().tolist())
     report.count(rows["left_out"], sum(answers.blanks for answers in found))
     rows = rows[rows["left_out"] == ""]
     if rows.empty:

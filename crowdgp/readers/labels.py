@@ -12,6 +12,7 @@ from crowdgp.readers.cells import coded, recoded, structure, text
 from crowdgp.readers.columns import without
 from crowdgp.readers.parts import NoClasses, Options, Undecided, place
 from crowdgp.votes.ids import as_text, preview
+from crowdgp.votes.limits import MAX_CLASSES
 
 # Answers that decline to answer. "None" and "NA" can be classes, so they are not here.
 NO_ANSWER = ("skip", "skipped", "unsure", "nan", "#n/a")
@@ -31,6 +32,10 @@ REGION_KEYS = {"x", "x1", "points", "start", "start_offset", "rle"}
 
 def settled(rows: pd.DataFrame, options: Options, notes: list[str]) -> pd.DataFrame:
     """A row for each tick, one spelling for each class, and a reason for each that is no vote."""
+    used = rows["label"].cat.categories
+    words = used[~used.str.fullmatch(NUMBER.pattern)].tolist()
+    if len(used) > MAX_CLASSES and len(words) < MANY_CLASSES:  # scores, which need no respelling
+        return without_abstentions(rows, options, [*words, "0"])
     counted = rows["left_out"] == ""
     label = rows["label"] if counted.all() else coded(rows["label"].astype(str).where(counted, ""))
     cut = verdicts(label.value_counts(), options)
@@ -57,7 +62,7 @@ def settled(rows: pd.DataFrame, options: Options, notes: list[str]) -> pd.DataFr
         _refuse_merging_codes(rows["worker"], label, names, options)
         label = recoded(label, names.__getitem__)
         notes.append(f"Spellings merged: {preview(merged, 10)}.")
-    return without_abstentions(rows.assign(label=label), options)
+    return without_abstentions(rows.assign(label=label), options, list(names.values()))
 
 
 def _refuse_merging_codes(
@@ -72,9 +77,8 @@ def _refuse_merging_codes(
             raise Undecided(cause, [{"order": order} for order in orders])
 
 
-def without_abstentions(rows: pd.DataFrame, options: Options) -> pd.DataFrame:
+def without_abstentions(rows: pd.DataFrame, options: Options, used: list[str]) -> pd.DataFrame:
     """With a reason to leave out each row whose label is empty or declines to answer."""
-    used = rows["label"].unique().tolist()
     reasons = {name: f"skipped, with the answer {name!r}" for name in no_answers(used, options)}
     if not reasons and "" not in used:
         return rows

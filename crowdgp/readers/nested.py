@@ -51,8 +51,8 @@ def _with_fields(cells: pd.DataFrame) -> pd.DataFrame:
     for name, top in _first_cells(cells).items():
         if not all(cell.startswith("{") for cell in top):
             continue
-        objects = [structure(cell) if cell else {} for cell in cells[name].tolist()]
-        objects = [found for found in objects if isinstance(found, dict)]
+        values = [structure(cell) if cell else {} for cell in cells[name].tolist()]
+        objects = [found for found in values if isinstance(found, dict)]
         if len(objects) < len(cells) or any(map(_is_keyed, objects[: len(top)])):
             continue
         fields = text_table(objects, cells.index)

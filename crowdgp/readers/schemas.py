@@ -9,7 +9,17 @@ import pandas as pd
 from crowdgp.readers import columns, labels, nested
 from crowdgp.readers.cells import joined, recoded, texts_of
 from crowdgp.readers.columns import all_named, called, plain, without
-from crowdgp.readers.parts import FILE, LEFT_OUT, ROW, Answers, Options, Schema, Table
+from crowdgp.readers.parts import (
+    FILE,
+    LEFT_OUT,
+    ROW,
+    Answers,
+    Offer,
+    Options,
+    Schema,
+    Table,
+    Undecided,
+)
 from crowdgp.votes.ids import preview
 
 HEADING, CELL = "(heading)", "(cell)"
@@ -37,6 +47,11 @@ def read(table: Table, schema: Schema, options: Options) -> list[Answers]:
         cells = cells.assign(**{ROW: _row_numbers(table)})
     cells = nested.flattened(cells, schema.lists)
     gold = columns.gold_column(without(cells, schema.answers), options)
+    is_several = schema.parts or (schema.layout == "long" and len(schema.answers) > 1)
+    if gold and is_several and len(options.question) != 1 and not options.label_column:
+        offers: list[Offer] = [{"gold_column": "none"}]
+        cause = f"The known answers in {gold!r} could be for any question. Name its `question=`."
+        raise Undecided(cause, offers)
     whole = Answers(NAMES[schema.layout], cells, schema.task, schema.worker, "", gold)
     whole.pair = schema.pair
     if schema.layout == "long":
@@ -156,7 +171,7 @@ def _rejections(cells: pd.DataFrame, schema: Schema) -> pd.Series | None:
             reasons |= dict.fromkeys(
                 ["1", "yes", "y", "x"], last.removeprefix("is").removeprefix("was")
             )
-        left_out = recoded(cells[name], lambda cell, to=reasons: to.get(labels.class_key(cell), ""))
+        left_out = recoded(cells[name], labels.class_key).map(reasons).fillna("")
         if (left_out == "").all():
             continue
         # A status that never differs among an item's rows is the item's own, as a paper's is.

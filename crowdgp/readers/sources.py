@@ -6,7 +6,7 @@ import json
 import unicodedata
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -255,7 +255,7 @@ def _from_zip(data: bytes, path: Path, options: Options, floats: bool) -> list[T
 
 
 def _from_members(
-    members: dict[Path, Callable[[], bytes]], options: Options, floats: bool
+    members: Mapping[Path, Callable[[], bytes]], options: Options, floats: bool
 ) -> list[Table]:
     """The tables of a zip or a folder. An idle annotator's file is empty, and is passed over."""
     tables, others = [], []

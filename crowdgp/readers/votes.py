@@ -1,7 +1,7 @@
 """The public readers: one for each kind of answer, and one for whichever the files hold."""
 
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, cast
 
 from crowdgp.readers.kinds import ReadAnnotations
@@ -71,7 +71,7 @@ def read_annotations(paths: Source | Iterable[Source], **options: Any) -> ReadAn
     >>> y.counts().tolist(), y.report.left_out
     ([[0.0, 2.0], [1.0, 0.0]], {"skipped, with the answer 'unsure'": 1})
     """
-    if others := [name for name in ("tags", "scores", "pair") if options.get(name)]:
+    if others := [name for name in ("tags", "scores", "pair", "paired_by") if options.get(name)]:
         raise TypeError(f"read_annotations reads classes, and takes no `{others[0]}=`.")
     reading = read(paths, Options(**options, kind="classes"))
     votes = {field.name: getattr(reading.answers, field.name) for field in fields(Annotations)}
@@ -110,7 +110,7 @@ def read_scores(paths: Source | Iterable[Source], **options: Any) -> Scores:
     >>> read_scores(pd.DataFrame({"task": "a", "worker": ["ann", "bob"], "score": [7.5, 2]})).values
     array([7.5, 2. ])
     """
-    return cast(Scores, read(paths, Options(**options | {"scores": True})).answers)
+    return cast(Scores, read(paths, replace(Options(**options), scores=True)).answers)
 
 
 def read_comparisons(
@@ -137,9 +137,8 @@ def read_comparisons(
     >>> read_comparisons(table.assign(winner=["model_b", "tie (bothbad)"])).outcomes
     array([0. , 0.5])
     """
-    pair = [name for name in (left_column, right_column) if name]
-    chosen = Options(**{"pair": pair} | options, kind="comparisons")
-    return cast(Comparisons, read(paths, chosen).answers)
+    options.setdefault("pair", [name for name in (left_column, right_column) if name])
+    return cast(Comparisons, read(paths, Options(**options, kind="comparisons")).answers)
 
 
 def read_answers(paths: Source | Iterable[Source], **options: Any) -> Reading:

@@ -38,6 +38,20 @@ def test_many_numbered_classes_are_no_scores():
     assert len(read_annotations(pd.DataFrame(codes, columns=[*"abc"])).classes) > 30
 
 
+def test_thousands_of_different_scores_with_gaps(tmp_path):
+    marks = np.random.default_rng(0).normal(np.arange(1500) // 3).round(6)
+    votes = pd.DataFrame({"task": np.arange(1500) // 3, "worker": pd.Categorical([*"uvw"] * 500)})
+    votes.assign(score=[None, "n/a", *map(str, marks[2:])]).to_parquet(tmp_path / "a.parquet")
+    assert read_answers(tmp_path / "a.parquet").answers.values.tolist() == marks[2:].tolist()
+
+
+def test_one_column_of_known_answers_is_not_for_every_question():
+    votes = VOTES.rename(columns={"label": "tone"}).assign(topic=[*"xyyx"], gold=[*"xxyy"])
+    with pytest.raises(ValueError, match="could be for any question"):
+        read_questions(votes)
+    assert read_annotations(votes, question="tone").gold.tolist() == ["x", "y"]
+
+
 def test_scores_with_decimal_commas(save):
     y = read_answers(save(sliders(1).to_csv(sep=";", decimal=","))).answers
     assert sorted(y.values) == sorted(sliders(1).to_numpy().ravel())

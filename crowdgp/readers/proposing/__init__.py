@@ -41,7 +41,7 @@ def choose(table: Table, options: Options) -> Schema:
         raise ValueError("Every row is a cell short of the header. Look for a lost separator.")
     if table.headless and not (options.task_column or options.columns or options.worker_column):
         cause = f"There is no header: the first row is {preview(table.cells.iloc[0])}."
-    elif close or better_named:
+    elif close or (better_named and not (options.layout or options.columns)):
         cause = f"The columns {preview(table.cells.columns, 12)} can be read in several ways."
     elif best.points < ENOUGH and not is_told:
         cause = f"It is not clear that the columns {preview(table.cells.columns, 12)} hold votes."
@@ -137,6 +137,8 @@ def _needs_lists(
         return False
     if options.layout == "raters" and schema.layout == "long" and schema.worker in (None, *inner):
         return False
+    if schema.layout != "long":
+        return not {*schema.task, schema.worker}.isdisjoint(inner)
     is_plain = schema.answers[0] in group
     return not is_plain or schema.worker in (None, *inner) or not set(schema.task).isdisjoint(inner)
 
@@ -171,7 +173,7 @@ def _offer(schema: Schema, table: Table, options: Options, ranked: list[Proposal
     """The options that lead to a schema, but for those that the user has given."""
     is_long = schema.layout == "long"
     offer: Offer = {
-        "layout": "counts" if schema.count else None if is_long else schema.layout,
+        "layout": "counts" if schema.count else schema.layout,
         "task_column": schema.task[0] if len(schema.task) == 1 else list(schema.task),
         "worker_column": schema.worker,
         "question_column": schema.question,
@@ -182,7 +184,8 @@ def _offer(schema: Schema, table: Table, options: Options, ranked: list[Proposal
         offer["label_column"] = schema.answers[0]
     elif is_long or not _is_default(schema, table, ranked):
         offer["columns"] = _by_pattern(schema.answers, table)
-    if schema.layout == "slots":
+    is_evident = is_long and not schema.count and (schema.worker or len(schema.answers) == 1)
+    if is_evident or schema.layout == "slots":
         offer["layout"] = None
     if schema.worker == FILE and FOLDER not in table.cells:
         offer |= {"layout": "files", "worker_column": None}

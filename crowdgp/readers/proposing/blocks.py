@@ -101,7 +101,8 @@ def _sharing_classes(values: Values, names: list[str]) -> list[list[str]]:
     uses = sparse.csr_array((np.ones(len(rows)), at), (len(names), len(tokens)))
     used = (uses > 0).astype(int)
     n_values, n_answers = used.sum(axis=1), uses.sum(axis=1)
-    left, groups = n_values > 0, []
+    left = n_values > 0
+    groups: list[list[str]] = []
     # A labelling rule names its one class or is silent.
     is_single = left & ((values.codes == values.codes.max(axis=0)) | (values.codes < 0)).all(axis=0)
     while left.any() and len(groups) < MAX_BLOCKS:
@@ -165,7 +166,8 @@ def _without_summaries(sample: Sample, names: list[str]) -> Block:
     suspects = without(mentioning(strangers, SUMMARY), rulings)
     voters = without(names, rulings + suspects + heads)
     if len(voters) < 2:
-        return Block(without(names, rulings + heads) if voters else [], [])
+        initials = [name for name in suspects if len(name) <= 3]
+        return Block([name for name in names if voters and name in voters + initials], [])
     summaries = [name for name in suspects if _follows(sample, name, voters) >= 0]
     names = without(names, rulings + summaries)
     block = Block(names, [])

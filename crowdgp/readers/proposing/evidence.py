@@ -112,7 +112,7 @@ def together(*codes: np.ndarray) -> np.ndarray:
 
 
 def distinct(*codes: np.ndarray) -> int:
-    return np.count_nonzero(np.bincount(together(*codes)))
+    return int(np.count_nonzero(np.bincount(together(*codes))))
 
 
 def n_pairs(*codes: np.ndarray) -> float:

@@ -86,7 +86,10 @@ def _arrangements(
     if are_rules and layout == "raters" and not (options.layout or sample.filled(names[0]).all()):
         return
     if wants_several or not (options.layout or options.columns or are_rules):
-        yield from ((every, parts) for parts in blocks.crossings(every.names))
+        crossed = list(blocks.crossings(every.names))
+        yield from ((every, parts) for parts in crossed)
+        if crossed and len(found) > 1:  # each block is then one of the questions
+            return
     if not (options.question or options.label_column) or options.question_column or len(found) == 1:
         yield from ((block, {}) for block in found[:3])
 
@@ -187,8 +190,8 @@ def _heading_points(sample: Sample, names: list[str], parts: Parts, layout: str,
     ids = sample.column(key)[: 5 * FEW].tolist()
     as_items = len({*called(members, ITEM), *wordy}) / len(names)
     as_items += len(called(ids, RATER)) / len(ids)
-    as_workers = len({*called(members, f"{RATER}|{SLOT}"), *mentioning(members, columns.PERSON)})
-    as_workers = as_workers / len(names)
+    like_workers = {*called(members, f"{RATER}|{SLOT}"), *mentioning(members, columns.PERSON)}
+    as_workers = len(like_workers) / len(names)
     if layout == "raters" and called(members[-1:], columns.SUMMARY):  # which sum up annotators
         as_workers += 0.75
     if layout == "counts":

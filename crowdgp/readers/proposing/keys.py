@@ -61,7 +61,7 @@ def refined(
         finer = together(item, sample.ids(*names)[rows])
         return repeats > 0.1 and repeated_share(finer, worker) <= repeats / 5
 
-    added = [(name,) for name in others if ends_repeats(name)]
+    added: list[tuple[str, ...]] = [(name,) for name in others if ends_repeats(name)]
     added = added or [pair for pair in combinations(others[:FEW], 2) if ends_repeats(*pair)]
     if not added:  # a system, say, of which each worker saw only one for each prompt
         parts = [name for name in others if hint(name, "part") > 1]

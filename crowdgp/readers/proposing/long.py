@@ -8,6 +8,7 @@ import pandas as pd
 
 from crowdgp.readers import columns
 from crowdgp.readers.columns import SURE, all_named, called, hint, hinted, named, without
+from crowdgp.readers.labels import MANY_CLASSES
 from crowdgp.readers.parts import FILE, FOLDER, PLACE, ROW, Schema
 from crowdgp.readers.proposing import evidence
 from crowdgp.readers.proposing.evidence import FEW, Fit, Proposal, Sample, distinct, n_pairs
@@ -37,6 +38,8 @@ def long_proposals(sample: Sample, free: list[str], inner: Sequence[str]) -> Ite
             total = (
                 points + hints + fits[answers[0]].points + _scale_points(sample, key, answers[0])
             )
+            if count:  # so each class has one row for an item
+                total -= 6 * evidence.repeated_share(key.ids(sample), sample.ids(answers[0]))
             schema = Schema("long", key.task, worker, tuple(answers), key.question, count)
             if count or options.layout != "counts":
                 yield Proposal(schema, total, hints)
@@ -46,7 +49,8 @@ def _traits(sample: Sample, key: Key, others: list[str], names: list[str]) -> It
     """The columns that a finer key fixes. Under this one, they would seem well-agreed answers."""
     item = key.ids(sample)
     for finer in (sample.ids(name) for name in others if hint(name, "task") >= 0):
-        if distinct(finer) > distinct(item) and n_pairs(finer) > FEW + n_pairs(item) / 4:
+        is_finer = distinct(finer, item) == distinct(finer) > distinct(item)
+        if is_finer and n_pairs(finer) > FEW + n_pairs(item) / 4:
             yield from (n for n in names if distinct(finer, sample.ids(n)) == distinct(finer))
 
 
@@ -98,8 +102,11 @@ def _worker_hint(sample: Sample, worker: str | None) -> float:
         return 0
     if worker is None or called([worker], "id"):  # which is a rater's only where they have a row
         return -2 if worker else 0
-    is_prose = np.mean([cell.count(" ") for cell in sample.column(worker)[:FEW]]) > 3
-    return hint(worker, "worker") - (3 if is_prose else 0)
+    return hint(worker, "worker") - (3 if _is_prose(sample.column(worker)) else 0)
+
+
+def _is_prose(cells: np.ndarray) -> bool:
+    return bool(np.mean([cell.count(" ") for cell in cells[:FEW]]) > 3)
 
 
 def _best_hint(name: str) -> float:
@@ -111,7 +118,8 @@ def _fit(sample: Sample, key: Key, worker: str | None, name: str) -> Fit:
     rows = np.flatnonzero(values.codes[:, 0] >= 0)
     workers = sample.ids(worker)[rows] if worker else rows
     found = evidence.fit(key.ids(sample)[rows], workers, values.codes[rows, 0], values)
-    if all(answer.startswith("[{") for answer in values.classes[:FEW]):  # the answer lies within
+    is_packed = all(answer.startswith("[{") for answer in values.classes[:FEW])
+    if is_packed or (len(values.classes) > MANY_CLASSES and _is_prose(values.classes)):
         return Fit(found.points - 4, 0, False)
     return replace(found, points=found.points - 2 * (1 - len(rows) / len(sample.cells)))
 
