@@ -185,7 +185,7 @@ def optional(cells: pd.DataFrame, name: str) -> pd.Series:
 
 def has(cells: pd.DataFrame, *names: str) -> bool:
     """Whether a table has all of a platform's columns, however they are cased and spaced."""
-    return set(map(plain, names)) <= set(map(plain, cells))
+    return set(map(plain, names)).issubset(map(plain, cells.columns.tolist()))
 
 
 def asked(names: Iterable[str], options: Options, likely: Iterable[str] = ()) -> list[str]:

@@ -22,7 +22,8 @@ def schema(table: Table, options: Options) -> Schema | None:
     if not is_asked and (options.order or options.scores or options.tags or options.columns):
         return None
     found = [all_named(table.cells, options.pair)] if options.pair else _facing(list(table.cells))
-    cells = nested.flattened(sampled(table.cells)) if found else table.cells
+    cells = sampled(table.cells) if found else table.cells
+    cells = nested.flattened(cells) if is_asked else cells
     of_items = options.kind or options.task_column or options.by or options.text_column
     for pair in found:
         names = without(cells, pair)

@@ -185,7 +185,7 @@ def test_dates_that_could_run_either_way():
 
 
 @pytest.mark.parametrize("layout", [None, "wide"])
-@pytest.mark.parametrize("names", [["AB", "JK", "SD", "MV"], ["Ann Lee", "Bo Rao", "Dana Sum"]])
+@pytest.mark.parametrize("names", [["AB", "JK", "SD", "MV"], ["Ann Lee", "Bo Gold", "Dana Sum"]])
 def test_a_column_with_votes_of_its_own_is_kept(names, layout):
     votes = wide(crowd(30, names, [1, 2, 3]))
     assert set(read_annotations(votes, layout=layout).workers) == set(names)

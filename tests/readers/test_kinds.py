@@ -73,6 +73,15 @@ def test_a_column_for_each_question():
     assert {name: one.ordered for name, one in y.items()} == {"tone": True, "topic": False}
 
 
+def test_forty_questions_beside_the_ids():
+    rng = np.random.default_rng(0)
+    ticks = (rng.random((50, 40)) < 0.5).repeat(3, axis=0) ^ (rng.random((150, 40)) < 0.1)
+    votes = (
+        pd.DataFrame(ticks).add_prefix("tag").assign(id=np.arange(150) // 3, rater=[*"uvw"] * 50)
+    )
+    assert len(read_answers(votes).answers) == 40
+
+
 @pytest.mark.parametrize("ticks", [["x;y", "x", "", "y"], [["x", "y"], ["x"], [], ["y"]]])
 def test_a_blank_tag_says_no(ticks):
     y = read_questions(VOTES.assign(label=ticks), tags=True)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -51,9 +52,14 @@ def blocks(sample: Sample, names: list[str], layout: str) -> list[Block]:
 
 def family(names: list[str]) -> list[str]:
     """The headings that differ from another only in a number, a letter or the row of a grid."""
-    stems = [re.sub(r"\d+|[\W_][a-zA-Z]$| \[.*\]$|[\W_]|^[A-Z]{2}$", "", name) for name in names]
+    stems = list(map(_family_name, names))
     uses = Counter(stems)
     return [name for name, stem in zip(names, stems, strict=True) if uses[stem] > 1]
+
+
+@lru_cache(maxsize=100_000)
+def _family_name(name: str) -> str:
+    return re.sub(r"\d+|[\W_][a-zA-Z]$| \[.*\]$|[\W_]|^[A-Z]{2}$", "", name)
 
 
 def crossings(names: list[str]) -> Iterator[Parts]:
@@ -162,8 +168,9 @@ def _without_summaries(sample: Sample, names: list[str]) -> Block:
     heads = columns.hinted(names, "label")  # as label is, beside label1 and label2
     alike = without(family(names), heads)
     strangers = without(names, alike)
-    rulings = mentioning(strangers, RULING) + called(strangers, f"{columns.TRUTH}|correctanswer")
-    suspects = without(mentioning(strangers, SUMMARY), rulings)
+    kind = f"({columns.ANSWER}|decision|code|standard|vote)?"
+    rulings = called(strangers, f"{kind}({RULING}|groundtruth){kind}|correctanswer")
+    suspects = without(mentioning(strangers, f"{SUMMARY}|{RULING}"), rulings)
     voters = without(names, rulings + suspects + heads)
     if len(voters) < 2:
         initials = [name for name in suspects if len(name) <= 3]

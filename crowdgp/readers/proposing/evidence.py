@@ -13,7 +13,7 @@ import pandas as pd
 from crowdgp.readers import labels
 from crowdgp.readers.parts import Options, Schema
 
-SAMPLE_CELLS, SAMPLE_ROWS, SEARCHED_ROWS = 100_000, 400, 1_000_000
+SAMPLE_CELLS, SAMPLE_ROWS, SEARCHED_ROWS = 100_000, 2000, 1_000_000
 FEW = 10  # pairs or rows that count for half as much as very many
 
 
@@ -89,11 +89,11 @@ class Sample:
 
 def sampled(cells: pd.DataFrame) -> pd.DataFrame:
     """Evenly spread rows, and others that share their ids, so that items keep their votes."""
-    n_rows = np.clip(SAMPLE_CELLS // cells.shape[1], 2 * FEW, 5 * SAMPLE_ROWS)
+    n_rows = np.clip(SAMPLE_CELLS // cells.shape[1], 2 * FEW, SAMPLE_ROWS)
     if len(cells) <= n_rows:
         return cells
     cells = cells.head(SEARCHED_ROWS)
-    rows = [np.random.default_rng(0).choice(len(cells), n_rows // 5, replace=False)]
+    rows = [np.random.default_rng(0).choice(len(cells), max(n_rows // 5, FEW), replace=False)]
     seeds = cells.iloc[rows[0], : 2 * FEW]
     for name in seeds.nunique().loc[lambda n: n > FEW].nlargest(4).index:
         ids = pd.Index(seeds[name].unique())

@@ -12,9 +12,10 @@ from crowdgp.readers.labels import MANY_CLASSES
 from crowdgp.readers.parts import FILE, FOLDER, PLACE, ROW, Schema
 from crowdgp.readers.proposing import evidence
 from crowdgp.readers.proposing.evidence import FEW, Fit, Proposal, Sample, distinct, n_pairs
-from crowdgp.readers.proposing.keys import Key, refined
+from crowdgp.readers.proposing.keys import MAX_QUESTIONS, Key, refined
 
 MAX_COLUMNS, MAX_DESIGNS = 24, 8
+KEY_ROLES = ("task", "worker", "part", "question")
 CHOSEN = 3  # the points of a column that the user named
 
 
@@ -23,11 +24,16 @@ def long_proposals(sample: Sample, free: list[str], inner: Sequence[str]) -> Ite
     options = sample.options
     chosen = [options.label_column] if options.label_column else options.columns
     chosen = all_named(sample.names, chosen)
-    likely = sorted(without(free, chosen), key=lambda name: -_best_hint(name))[:MAX_COLUMNS]
-    likely = [name for name in free if name in likely]
-    for points, key, worker in _designs(sample, likely, chosen, bool(inner)):
-        names = without(inner or likely, [*key.task, key.question, worker, *columns.OWN_HINTS, ""])
-        names = [name for name in names if name in likely]
+    free = without(free, chosen)
+    likely = free
+    if len(free) > MAX_COLUMNS:  # ids are then among the hinted or the first columns
+        likely = [name for name in free if any(hint(name, role) > 0 for role in KEY_ROLES)]
+        likely = list(dict.fromkeys(free[:FEW] + likely[:MAX_COLUMNS]))
+    possible = [name for name in free if not inner or name in inner]
+    possible = sorted(possible, key=lambda name: hint(name, "label") <= 0)[:MAX_QUESTIONS]
+    for rank, (points, key, worker) in enumerate(_designs(sample, likely, chosen, bool(inner))):
+        names = without(possible, [*key.task, key.question, worker, *columns.OWN_HINTS, ""])
+        names = names[:MAX_COLUMNS] if rank else names
         fits = {name: _fit(sample, key, worker, name) for name in chosen or names}
         fits |= dict.fromkeys(_traits(sample, key, likely, list(fits)), Fit(-4, 0, False))
         for answers in [chosen] if chosen else _questions(sample, fits):
@@ -107,10 +113,6 @@ def _worker_hint(sample: Sample, worker: str | None) -> float:
 
 def _is_prose(cells: np.ndarray) -> bool:
     return bool(np.mean([cell.count(" ") for cell in cells[:FEW]]) > 3)
-
-
-def _best_hint(name: str) -> float:
-    return max(0, *(hint(name, role) for role in columns.HINTS))
 
 
 def _fit(sample: Sample, key: Key, worker: str | None, name: str) -> Fit:
