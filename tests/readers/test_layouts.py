@@ -288,6 +288,12 @@ def test_counts_without_a_zero_are_not_taken_for_annotators(likeliest):
     assert likeliest(table).n_votes == 299
 
 
+def test_classes_that_are_mostly_zero_are_not_taken_for_counts():
+    table = pd.DataFrame(0, pd.RangeIndex(36, name="task"), ["ann", "bob", "cy"])
+    table.iloc[3, 0] = table.iloc[9, 1] = table.iloc[20, 2] = 2
+    assert read_annotations(table).n_votes == 108
+
+
 def test_ratings_that_are_mostly_low_are_not_taken_for_counts():
     rng = np.random.default_rng(0)
     ratings = rng.geometric(0.4, (60, 1)) + rng.integers(-1, 2, (60, 3))

@@ -172,11 +172,12 @@ def _without_summaries(sample: Sample, names: list[str]) -> Block:
     rulings = called(strangers, f"{kind}({RULING}|groundtruth){kind}|correctanswer")
     suspects = without(mentioning(strangers, f"{SUMMARY}|{RULING}"), rulings)
     voters = without(names, rulings + suspects + heads)
-    if len(voters) < 2:
+    names = without(names, rulings)
+    if not voters or (len(voters) == 1 and len(suspects) < 2):  # nothing to test a suspect against
         initials = [name for name in suspects if len(name) <= 3]
         return Block([name for name in names if voters and name in voters + initials], [])
-    summaries = [name for name in suspects if _follows(sample, name, voters) >= 0]
-    names = without(names, rulings + summaries)
+    basis = voters if len(voters) > 1 else names
+    names = without(names, [n for n in suspects if _follows(sample, n, without(basis, [n])) >= 0])
     block = Block(names, [])
     for name in without(names, alike)[::-1][:FEW]:
         rest = without(block.names, [name])
@@ -191,7 +192,8 @@ def _is_odd(sample: Sample, name: str, others: list[str]) -> bool:
     codes = sample.values(name, *others).codes
     has_own = np.isin(codes[:, 0], [-1, *np.unique(codes[:, 1:])], invert=True).mean() > 0.2
     is_few = len(codes) > FEW and codes.max() < MANY_CLASSES
-    is_unlike = is_few and (has_own or family(others) == others)
+    are_alike = family(others) == others or all(hint(one, "label") > 0 for one in others)
+    is_unlike = is_few and (has_own or (are_alike and hint(name, "label") <= 0))
     is_unrelated = is_unlike and _accord(sample, name, others) < 0.01
     return is_unrelated or _follows(sample, name, others) >= FEW
 

@@ -246,4 +246,5 @@ def _count_points(codes: np.ndarray, counts: np.ndarray) -> float:
     freedom = ((expected > 0).sum(axis=1, keepdims=True) - 1).clip(0)
     excess = ((counts - expected) ** 2 / expected.clip(1e-9)).sum() - freedom.sum()
     alpha = excess / max((freedom * (totals - 1)).sum(), 1)
-    return 10 * np.sqrt(max(alpha, 0)) - 3 * (alpha <= 0)
+    unvoted = (totals == 0).mean()  # common where 0 is a class, and rare among counts
+    return (10 * np.sqrt(alpha) if alpha > 0 else -3) - 12 * unvoted
