@@ -130,6 +130,8 @@ def _keyed(
                 item, worker, question, answer, values
             )
         points += PRIOR[layout] + one.points + (np.log(len(names)) / 4)
+        if layout == "wide" and FILE in free:  # a column in several files is not one person's
+            points -= 6 * evidence.repeated_share(item, worker)
         if layout == "wide" and len(names) > len(sample.cells) and one.named < LIKELY:
             points -= 1  # the rows are no likelier to be items than raters
         task, rater = ((), one.task[0]) if layout == "raters" else (one.task, None)
