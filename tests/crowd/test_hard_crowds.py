@@ -138,6 +138,7 @@ def test_real_crowds_with_uneven_classes_keep_up_with_the_vote(mirror):
 
 
 @pytest.mark.parametrize("positive", [0.5, 0.2, 0.05])
+@pytest.mark.filterwarnings("ignore:No item was labelled")
 def test_a_lone_vote_keeps_its_label_and_claims_little(positive):
     rng, truth = draw(0, 1000, positive)
     y = simulate_votes(truth, one_coin_confusions([0.9] * 10, 2), 1, rng)

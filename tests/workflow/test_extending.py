@@ -53,4 +53,5 @@ def test_all_runs_every_experiment():
     planned = snakemake(ROOT, "--dry-run", "--forceall", "--nolock", "all")
     experiments = yaml.safe_load((ROOT / "config.yaml").read_text())["experiments"]
     wanted = {name for name, entry in experiments.items() if "grids" not in (entry or {})}
-    assert wanted - set(re.findall(r"output: \S+/done/([\w-]+)", planned)) == set()
+    rules = re.findall(r"^(\w+) +\d+$", planned, re.MULTILINE)
+    assert {name.replace("-", "_") for name in wanted} - set(rules) == set()
