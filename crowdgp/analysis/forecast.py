@@ -12,8 +12,8 @@ from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.known_answers import Answers, Votes, votes_of
 
 # notebooks/share-intervals.ipynb measures these on the public sets, and a test holds them to it.
-TYPICAL_ERROR = 0.085  # of the panel's opinion of the commonest class's share
-MENDED = pd.Series({0: 0.0, 20: 0.11, 100: 0.16, 300: 0.2})  # wrong labels, by an audit's size
+TYPICAL_ERROR = 0.09  # of the panel's opinion of the commonest class's share
+MENDED = pd.Series({0: 0.0, 20: 0.11, 100: 0.17, 300: 0.2})  # wrong labels, by an audit's size
 
 
 def audit_forecast(
