@@ -19,8 +19,7 @@ def error_correlation(
         return 0.0
     residuals = -workers.recalls()[patterns.worker]
     residuals[np.arange(len(residuals)), patterns.label] += 1
-    own_pairs = patterns.votes.multiply(patterns.votes.minimum(1))
-    squares = np.einsum("ik,ik->i", probas, own_pairs @ residuals**2)
+    squares = np.einsum("ik,ik->i", probas, patterns.squared_votes() @ residuals**2)
     products = np.einsum("ik,ik->i", probas, (patterns.votes @ residuals) ** 2) - squares
     sizes = np.where(patterns.has_overlap, patterns.sizes, 0)
     n_others = (patterns.n_votes - 1).clip(1)

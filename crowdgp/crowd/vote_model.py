@@ -32,6 +32,20 @@ class VoteFit:
 
 
 @dataclass(frozen=True)
+class _EM:
+    """Where EM stopped. Arrays follow the patterns."""
+
+    workers: HierarchicalWorkers
+    evidence: np.ndarray
+    batch: np.ndarray
+    log_shares: np.ndarray
+    checked: np.ndarray
+    dependence: float
+    n_iter: int
+    converged: bool
+
+
+@dataclass(frozen=True)
 class VoteModel:
     votes: sparse.csr_array  # items x (worker, label)
     earlier: np.ndarray  # each worker's earlier (right, wrong) votes
@@ -71,20 +85,49 @@ class VoteModel:
         return softmax(constants.tail * np.arcsinh(gaps / constants.tail) / design_effect[:, None])
 
     def _fit(self, patterns: Patterns, features: np.ndarray | None = None) -> VoteFit:
+        """The result of EM, pooled with the votes."""
+        added = np.zeros(patterns.counts.shape) if features is None else features
+        em = self._em(patterns, added)
+        dependence = em.dependence if features is None else self.votes_alone.dependence
+        accuracy = (em.workers.accuracy + em.workers.crowd_accuracy) / 2
+        pooling = self.constants.pooling * dependence
+        evidence = mixed(em.evidence, self._vote(patterns, accuracy), pooling) + em.batch  # eq. (5)
+        unchecked = np.average(~em.checked, weights=patterns.sizes * patterns.n_votes)
+        unidentified = float(max(diagnostics.label_predictability(patterns), unchecked) ** 2)
+        evidence = mixed(evidence, self._prior_vote(patterns), unidentified)  # eq. (6)
+        log_odds = evidence + (1 - unidentified) * em.log_shares + added
+
+        # What the prior accuracy doubts is no reason to even out the class shares.
+        probas = mixed(softmax(log_odds), self._vote_shares(patterns), unidentified)
+        shares = normalised(patterns.sizes @ held_fixed(probas, self.gold[patterns.example]) + 1e-3)
+        unvoted = patterns.sizes == 0
+        log_odds[unvoted] = np.log(shares) + added[unvoted]
+        probas[unvoted] = shares
+        return VoteFit(
+            evidence=evidence[patterns.of_item],
+            log_odds=log_odds[patterns.of_item],
+            probas=probas[patterns.of_item],
+            n_votes=patterns.n_votes[patterns.of_item],
+            checked=em.checked[patterns.of_item],
+            shares=shares,
+            dependence=dependence,
+            unidentified=unidentified,
+            n_iter=em.n_iter,
+            converged=em.converged,
+        )
+
+    def _em(self, patterns: Patterns, added: np.ndarray) -> _EM:
         constants = self.constants
         gold = self.gold[patterns.example]
-        right = self.earlier[:, 0] + constants.prior_votes * constants.prior_accuracy
-        prior_accuracy = right / (self.earlier.sum(axis=1) + constants.prior_votes)
-        prior_vote = self._vote(patterns, prior_accuracy)
-        vote_shares = normalised(prior_vote + 1e-9)
-        prior_items = constants.prior_items * normalised(patterns.sizes @ vote_shares + 1)
+        probas = self._vote_shares(patterns)
+        prior_items = constants.prior_items * normalised(patterns.sizes @ probas + 1)
         pair_shares = diagnostics.pair_shares(patterns, prior_items)
         batch = diagnostics.batch_log_odds(patterns, constants.prior_items)
-        added = np.zeros_like(batch) if features is None else features
         # A vote says something of its worker only if something else speaks of its item.
         checked = patterns.has_overlap | (gold >= 0) | added.any(axis=1)
-
-        probas = held_fixed(vote_shares if features is None else softmax(prior_vote + added), gold)
+        if added.any():
+            probas = softmax(self._prior_vote(patterns) + added)
+        probas = held_fixed(probas, gold)
         change, n_iter = np.inf, 0
         while change > constants.tolerance and n_iter < constants.max_iter:
             counted = probas * checked[:, None]
@@ -92,46 +135,26 @@ class VoteModel:
                 patterns, counted, self.earlier, self.strength, constants
             )
             evidence = workers.log_evidence(patterns, counted)
-            shares = mixed(
-                normalised(patterns.sizes @ probas + 1), pair_shares, constants.pair_weight
-            )
+            shares = normalised(patterns.sizes @ probas + 1)
+            shares = mixed(shares, pair_shares, constants.pair_weight)
             log_shares = np.log(with_class_prior(shares, self.class_prior))
             updated = held_fixed(softmax(evidence + log_shares + batch + added), gold)  # eq. (3)
             change = (patterns.sizes @ np.abs(updated - probas)).sum() / patterns.sizes.sum()
             probas = updated
             n_iter += 1
+        correlation = diagnostics.error_correlation(patterns, probas, workers)
+        dependence = correlation**2 / (correlation**2 + constants.half_correlation**2)  # eq. (4)
+        converged = change <= constants.tolerance
+        return _EM(workers, evidence, batch, log_shares, checked, dependence, n_iter, converged)
 
-        if features is None:  # eq. (4)
-            correlation = diagnostics.error_correlation(patterns, probas, workers)
-            dependence = correlation**2 / (correlation**2 + constants.half_correlation**2)
-        else:
-            dependence = self.votes_alone.dependence
-        vote = self._vote(patterns, (workers.accuracy + workers.crowd_accuracy) / 2)
-        evidence = mixed(evidence, vote, constants.pooling * dependence) + batch  # eq. (5)
-        unchecked = np.average(~checked, weights=patterns.sizes * patterns.n_votes)
-        unidentified = float(max(diagnostics.label_predictability(patterns), unchecked) ** 2)
-        evidence = mixed(evidence, prior_vote, unidentified)  # eq. (6)
-        log_odds = evidence + (1 - unidentified) * log_shares + added
+    def _vote_shares(self, patterns: Patterns) -> np.ndarray:
+        return normalised(self._prior_vote(patterns) + 1e-9)
 
-        # What the prior accuracy doubts is no reason to even out the class shares.
-        probas = mixed(softmax(log_odds), vote_shares, unidentified)
-        shares = normalised(patterns.sizes @ held_fixed(probas, gold) + 1e-3)
-        unvoted = patterns.sizes == 0
-        log_odds[unvoted] = np.log(shares) + added[unvoted]
-        probas[unvoted] = shares
-        items = patterns.of_item
-        return VoteFit(
-            evidence=evidence[items],
-            log_odds=log_odds[items],
-            probas=probas[items],
-            n_votes=patterns.n_votes[items],
-            checked=checked[items],
-            shares=shares,
-            dependence=dependence,
-            unidentified=unidentified,
-            n_iter=n_iter,
-            converged=change <= constants.tolerance,
-        )
+    def _prior_vote(self, patterns: Patterns) -> np.ndarray:
+        """The vote of workers about whom only their earlier votes are known."""
+        prior_votes = self.constants.prior_votes
+        right = self.earlier[:, 0] + prior_votes * self.constants.prior_accuracy
+        return self._vote(patterns, right / (self.earlier.sum(axis=1) + prior_votes))
 
     def _vote(self, patterns: Patterns, accuracy: np.ndarray) -> np.ndarray:
         """The log odds from workers whose errors fall evenly. No vote counts against its label."""

@@ -96,6 +96,13 @@ class Patterns:
         """The same, with a weight for each worker."""
         return self.votes @ self.tally(weights).toarray()
 
+    def squared_votes(self) -> sparse.csr_array:
+        """Each entry's sum of squared weights. An entry above 1 holds several whole votes."""
+        votes = self.votes
+        squares = np.minimum(votes.data, 1)
+        squares *= votes.data
+        return sparse.csr_array((squares, votes.indices, votes.indptr), votes.shape)
+
     def tally(self, weights: np.ndarray) -> sparse.csr_array:
         """Cells x classes: each cell's worker's weight, at its label."""
         entries = weights[self.worker], self.label, np.arange(len(self.label) + 1)
