@@ -77,6 +77,5 @@ def _variety(patterns: Patterns) -> tuple[np.ndarray, np.ndarray]:
     given = patterns.by_cell(np.ones(len(patterns.sizes)))
     n_votes = patterns.by_worker(given)
     impurity = 1 - (normalised(patterns.by_label(given) + 1) ** 2).sum()
-    return n_votes - patterns.by_worker(given**2) / n_votes.clip(1e-9), (n_votes - 1).clip(
-        0
-    ) * impurity
+    own = n_votes - patterns.by_worker(given**2) / n_votes.clip(1e-9)
+    return own, (n_votes - 1).clip(0) * impurity

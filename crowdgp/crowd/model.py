@@ -221,7 +221,8 @@ def _answered_evidence(
     model: VoteModel, known: np.ndarray, audit: np.ndarray, shares: np.ndarray
 ) -> np.ndarray:
     """The log likelihood of each class from the votes and the answers, without the features."""
-    probas = softmax(model.votes_alone.evidence + np.log(shares))
     if (audit >= 0).any():
         probas = recalibrated(model, model.softened(model.votes_alone), [], audit)
+    else:
+        probas = softmax(model.votes_alone.evidence + np.log(shares))
     return np.log(held_fixed(probas, known).clip(1e-12) / shares)

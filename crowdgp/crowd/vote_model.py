@@ -38,6 +38,7 @@ class _EM:
     workers: HierarchicalWorkers
     evidence: np.ndarray
     batch: np.ndarray
+    added: np.ndarray  # by the features, or zero
     log_shares: np.ndarray
     checked: np.ndarray
     dependence: float
@@ -86,22 +87,20 @@ class VoteModel:
 
     def _fit(self, patterns: Patterns, features: np.ndarray | None = None) -> VoteFit:
         """The result of EM, pooled with the votes."""
-        added = np.zeros(patterns.counts.shape) if features is None else features
-        em = self._em(patterns, added)
-        dependence = em.dependence if features is None else self.votes_alone.dependence
+        em = self._em(patterns, features)
         accuracy = (em.workers.accuracy + em.workers.crowd_accuracy) / 2
-        pooling = self.constants.pooling * dependence
+        pooling = self.constants.pooling * em.dependence
         evidence = mixed(em.evidence, self._vote(patterns, accuracy), pooling) + em.batch  # eq. (5)
         unchecked = np.average(~em.checked, weights=patterns.sizes * patterns.n_votes)
         unidentified = float(max(diagnostics.label_predictability(patterns), unchecked) ** 2)
         evidence = mixed(evidence, self._prior_vote(patterns), unidentified)  # eq. (6)
-        log_odds = evidence + (1 - unidentified) * em.log_shares + added
+        log_odds = evidence + (1 - unidentified) * em.log_shares + em.added
 
         # What the prior accuracy doubts is no reason to even out the class shares.
         probas = mixed(softmax(log_odds), self._vote_shares(patterns), unidentified)
         shares = normalised(patterns.sizes @ held_fixed(probas, self.gold[patterns.example]) + 1e-3)
         unvoted = patterns.sizes == 0
-        log_odds[unvoted] = np.log(shares) + added[unvoted]
+        log_odds[unvoted] = np.log(shares) + em.added[unvoted]
         probas[unvoted] = shares
         return VoteFit(
             evidence=evidence[patterns.of_item],
@@ -110,14 +109,15 @@ class VoteModel:
             n_votes=patterns.n_votes[patterns.of_item],
             checked=em.checked[patterns.of_item],
             shares=shares,
-            dependence=dependence,
+            dependence=em.dependence,
             unidentified=unidentified,
             n_iter=em.n_iter,
             converged=em.converged,
         )
 
-    def _em(self, patterns: Patterns, added: np.ndarray) -> _EM:
+    def _em(self, patterns: Patterns, features: np.ndarray | None) -> _EM:
         constants = self.constants
+        added = np.zeros(patterns.counts.shape) if features is None else features
         gold = self.gold[patterns.example]
         probas = self._vote_shares(patterns)
         prior_items = constants.prior_items * normalised(patterns.sizes @ probas + 1)
@@ -142,10 +142,15 @@ class VoteModel:
             change = (patterns.sizes @ np.abs(updated - probas)).sum() / patterns.sizes.sum()
             probas = updated
             n_iter += 1
-        correlation = diagnostics.error_correlation(patterns, probas, workers)
-        dependence = correlation**2 / (correlation**2 + constants.half_correlation**2)  # eq. (4)
+        if features is None:  # eq. (4)
+            correlation = diagnostics.error_correlation(patterns, probas, workers)
+            dependence = correlation**2 / (correlation**2 + constants.half_correlation**2)
+        else:
+            dependence = self.votes_alone.dependence
         converged = change <= constants.tolerance
-        return _EM(workers, evidence, batch, log_shares, checked, dependence, n_iter, converged)
+        return _EM(
+            workers, evidence, batch, added, log_shares, checked, dependence, n_iter, converged
+        )
 
     def _vote_shares(self, patterns: Patterns) -> np.ndarray:
         return normalised(self._prior_vote(patterns) + 1e-9)

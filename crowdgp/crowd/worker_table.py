@@ -34,8 +34,9 @@ def describe_workers(
     missing = patterns.at_label(patterns.by_cell(patterns.means(judging * (1 - judging))))
     rates = {"accuracy": ((workers.accuracy + bias).clip(1e-3, 1 - 1e-3), workers.n_votes, missing)}
     if len(y.classes) == 2:
+        recalls = workers.recalls()
         for k, name in [(1, "sensitivity"), (0, "specificity")]:
-            recall = workers.recalls()[:, k]
+            recall = recalls[:, k]
             residuals = np.where(patterns.label == k, 1, 0) - recall[patterns.worker]
             rates[name] = recall, workers.totals[:, k] + workers.strength, missing * residuals**2
     table = pd.DataFrame({"n_labels": y.labels_per_worker()}, index=y.workers)
