@@ -8,14 +8,19 @@ import pooch
 REGISTRY = Path(__file__).with_name("registry.txt")
 
 
+def open_cache(registry: Path = REGISTRY) -> pooch.Pooch:
+    store = pooch.create(pooch.os_cache("crowdgp"), base_url="", env="CROWDGP_CACHE")
+    store.load_registry(registry)
+    return store
+
+
 def fetch(name: str, registry: Path = REGISTRY) -> Path:
     """The local path of a registered file, with its checksum verified.
 
     `CROWDGP_DATA` names a mirror, which is only read. Downloads go to `CROWDGP_CACHE`, or to
     the user's cache folder.
     """
-    store = pooch.create(pooch.os_cache("crowdgp"), base_url="", env="CROWDGP_CACHE")
-    store.load_registry(registry)
+    store = open_cache(registry)
     url, mirror = store.get_url(name), os.environ.get("CROWDGP_DATA")
     if mirror and (mirrored := Path(mirror, name)).is_file():
         if pooch.file_hash(mirrored) != store.registry[name]:

@@ -3,15 +3,12 @@
 import os
 from pathlib import Path
 
-import pooch
-
-from crowdgp.datasets.download import REGISTRY
+from crowdgp.datasets.download import open_cache
 
 
 def at_hand(dataset: str) -> bool:
     """True if the mirror or the cache holds each of its files."""
-    store = pooch.create(pooch.os_cache("crowdgp"), base_url="", env="CROWDGP_CACHE")
-    store.load_registry(REGISTRY)
+    store = open_cache()
     folders = [store.abspath, os.environ.get("CROWDGP_DATA")]
     files = [name for name in store.registry if Path(name).is_relative_to(dataset)]
     if not files:
