@@ -3,6 +3,9 @@ from . import datasets as datasets
 from . import persistence as persistence
 from .analysis.active import next_questions as next_questions
 from .analysis.agreement import agreement as agreement
+from .analysis.review import label_accuracy as label_accuracy
+from .analysis.review import next_reviews as next_reviews
+from .analysis.review import review_until as review_until
 from .analysis.shares import class_shares as class_shares
 from .analysis.shares import compare_groups as compare_groups
 from .analysis.shares import mean_ratings as mean_ratings

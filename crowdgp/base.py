@@ -53,9 +53,12 @@ class FitResults:
     has_classifier : bool
         Whether the model can label new items.
     held_out_probas : DataFrame
-        For each item of `gold` and `audit`, the probabilities that it gets without its own answer.
-    gold, audit : Series
-        By task, the answers that the fit was given: chosen in an unknown way, and drawn at random.
+        For each item with a known answer, the probabilities that it gets without its own answer.
+    held_out_shifts : Series
+        What to add to those items' confidence to rank them among the others.
+    gold, audit, review : Series
+        By task, the answers that the fit was given: chosen in an unknown way, drawn at random, and
+        chosen without regard to the answer. The last two may say "unsure" or "skipped".
     classifier_agreement : float or None
         How often the classifier's out-of-fold label is the one from the votes alone.
     copy_groups, effective_workers : list of lists, and float or None
@@ -75,8 +78,10 @@ class FitResults:
     probas_only_rank: bool
     has_classifier: bool
     held_out_probas: pd.DataFrame
+    held_out_shifts: pd.Series = field(default_factory=lambda: pd.Series(dtype=float))
     gold: pd.Series = field(default_factory=pd.Series)
     audit: pd.Series = field(default_factory=pd.Series)
+    review: pd.Series = field(default_factory=pd.Series)
     classifier_agreement: float | None = None
     copy_groups: list[list] = field(default_factory=list)
     effective_workers: float | None = None

@@ -52,6 +52,7 @@ def next_questions(
     fit = fitted_model(model).results()
     probas = by_item(fit.probas, y).to_numpy()
     is_open = (known_answers(y, gold)[1] < 0) & ~y.tasks.isin(fit.held_out_probas.index)
+    is_open &= y.is_asked()
     ranked = np.argsort(row_max(probas)[:, 0].round(9), kind="stable")
     ranked = ranked[is_open[ranked]]
 

@@ -5,21 +5,19 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from crowdgp.analysis.evaluation import Model, by_item, fitted_model
 from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ids import as_text
-from crowdgp.votes.matching import Answers, known_answers
+from crowdgp.votes.matching import SKIPPED, UNSURE, Answers, is_answered_with, known_answers
 
 
-def audit_order(tasks: pd.Index, paired_by: ArrayLike | None = None) -> np.ndarray:
-    """Positions in a fixed random order that depends only on the ids, and keeps prompts whole."""
-    keys = [tasks.astype(str).to_numpy(object)]
-    if paired_by is not None:
-        prompts = pd.Series(np.asarray(paired_by, dtype=object)).map(as_text, na_action="ignore")
-        keys.append(np.where(prompts.isna(), keys[0], prompts))
-    return np.lexsort([pd.util.hash_array(key, categorize=False) for key in keys])
+def audit_order(tasks: pd.Index) -> np.ndarray:
+    """Positions in a fixed random order that depends only on the ids."""
+    return np.argsort(task_hashes(tasks), kind="stable")
+
+
+def task_hashes(tasks: pd.Index) -> np.ndarray:
+    return pd.util.hash_array(tasks.astype(str).to_numpy(object), categorize=False)
 
 
 @dataclass(frozen=True)
@@ -30,15 +28,25 @@ class Audit:
     probas: np.ndarray  # each row made without that item's own answer
     panel_probas: np.ndarray
     known: np.ndarray  # a class code, or -1
+    counted: np.ndarray  # whether the audit could have drawn the item
     sampled: np.ndarray  # whether the answer belongs to the audit
+    unanswered: np.ndarray  # whether the audit drew the item, and has no answer for it
+    unsure: np.ndarray  # whether an expert looked at the item, and could not tell
 
     @classmethod
     def of(cls, model: Model, y: Annotations, gold: Answers = None, audit: Answers = None) -> Self:
         fit = fitted_model(model).results()
         whole = fit.labels.index if y.sliced_from is None else y.sliced_from
         items = replace(y.select_votes(np.arange(0)), classes=fit.classes, sliced_from=whole)
-        items, chosen = known_answers(items, fit.gold if gold is None else gold)
-        items, sample = known_answers(items, fit.audit if audit is None else audit)
+        audit = fit.audit if audit is None else audit
+        items, known = known_answers(items, fit.gold if gold is None else gold)
+        for answers in fit.review, audit:
+            items, codes = known_answers(items, answers)
+            known = np.where(codes >= 0, codes, known)
+        drawn = (codes >= 0) | is_answered_with(items, audit, UNSURE, SKIPPED)
+        unsure = is_answered_with(items, audit, UNSURE) | is_answered_with(
+            items, fit.review, UNSURE
+        )
 
         def widened(table: pd.DataFrame) -> np.ndarray:
             probas = by_item(table, y).to_numpy()
@@ -51,5 +59,8 @@ class Audit:
         if len(fit.held_out_probas):  # which spares a copy, and hashing every id
             held_out = held_out.copy()
             held_out.loc[fit.held_out_probas.index] = fit.held_out_probas
-        known = np.where(sample >= 0, sample, chosen)
-        return cls(items.classes, widened(held_out), widened(fit.panel_probas), known, sample >= 0)
+        voted, asked = y.is_voted(), y.is_asked()
+        drawn &= asked
+        counted = voted | (asked & drawn[~voted].any())
+        masks = counted, drawn & (known >= 0), drawn & (known < 0), unsure & (known < 0)
+        return cls(items.classes, widened(held_out), widened(fit.panel_probas), known, *masks)

@@ -5,7 +5,7 @@ import pandas as pd
 
 from crowdgp.analysis.active import information_in_answer
 from crowdgp.analysis.audit import Audit
-from crowdgp.analysis.evaluation import Model, credit, wilson_interval
+from crowdgp.analysis.evaluation import Model, credit, effective_size, wilson_interval
 from crowdgp.analysis.groups import Groups, prompt_codes
 from crowdgp.compute.softmax import leaders
 from crowdgp.votes.annotations import Annotations
@@ -32,11 +32,8 @@ def audit_accuracy(
     right = pd.DataFrame({method: credit(guess, truth) for method, guess in guesses.items()})
     table = right.mean().rename_axis("method").reset_index(name="accuracy")
 
-    # The items of one prompt share their errors, so they are worth fewer independent answers.
-    deviations = right - right.mean()
-    by_prompt = deviations.groupby(prompt_codes(y, paired_by)[found.sampled]).sum()
-    worth = len(right) * (deviations**2).sum() / (by_prompt**2).sum()
-    worth = worth.fillna(0).clip(len(by_prompt), len(right))
+    prompts = prompt_codes(y, paired_by)[found.sampled]
+    worth = [effective_size(right[method].to_numpy(), prompts) for method in guesses]
     table["low"], table["high"] = wilson_interval(table["accuracy"].to_numpy(), worth)
 
     values = class_values(found.classes)

@@ -42,6 +42,14 @@ def wilson_interval(share: ArrayLike, n: ArrayLike) -> tuple[np.ndarray, np.ndar
     return (centre - reach).clip(0, p), (centre + reach).clip(p, 1)
 
 
+def effective_size(values: np.ndarray, prompts: np.ndarray) -> float:
+    """The independent draws that a sample is worth, where a prompt's items share their errors."""
+    deviations = values - values.mean()
+    by_prompt = pd.Series(deviations).groupby(prompts).sum()
+    worth = len(values) * (deviations @ deviations) / (by_prompt @ by_prompt + 1e-12)
+    return float(np.clip(worth, len(by_prompt), len(values)))
+
+
 def fitted_model(model: Model) -> Model:
     """The model itself, or the one that a Pipeline ends in."""
     return fitted_model(model[-1]) if isinstance(model, Pipeline) else model

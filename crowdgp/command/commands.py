@@ -19,8 +19,9 @@ from crowdgp.report import folder
 from crowdgp.report.report import Report, make_report, refuse_unused
 from crowdgp.report.sheets import save_csv
 from crowdgp.votes.ids import positions
+from crowdgp.votes.job import KNOWN
 
-READ_BACK = ("labels.csv", "scores.csv", folder.AUDIT)  # whose answers a run copies into its own
+READ_BACK = ("labels.csv", "scores.csv", folder.AUDIT, folder.REVIEW)  # a run copies their answers
 FOR_THE_FIT = ("out", "model", "embed", "questions", "max_per_worker")  # and not for reading
 
 
@@ -37,12 +38,12 @@ def fit(labels: list[Path], notice: str = "", **flags: Any) -> Report:
     out, names = options["out"], folder.CLASS_FILES if job.questions else folder.PAIR_FILES
     limits = {name: options.get(name) for name in ("questions", "max_per_worker")}
     if isinstance(job.answers, Scores):
-        refuse_unused("scores", **limits)
+        refuse_unused("scores", **limits, review=options.get("review"), target_accuracy=job.target)
         names = folder.ITEM_FILES | {"scores.csv"}
     elif isinstance(job.answers, Questions):
         names = names | {"questions.csv"}
-    answers = [*options.get("gold", []), *options.get("audit", [])]
-    inputs = [*labels, options.get("features"), options.get("ids")]
+    answers = [path for kind in KNOWN for path in options.get(kind, [])]
+    inputs = [*labels, *map(options.get, ("features", "items", "ids"))]
     inputs += [path for path in answers if path.name not in READ_BACK]
     with folder.locked(out), warnings.catch_warnings(record=True) as caught:
         folder.check_folder(out, names, inputs)

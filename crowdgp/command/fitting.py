@@ -15,7 +15,7 @@ from crowdgp.persistence.models import MODELS
 from crowdgp.readers import read_features
 from crowdgp.report.report import refuse_unused
 from crowdgp.text import TextFeatures
-from crowdgp.votes.job import Job
+from crowdgp.votes.job import KNOWN, Job
 
 
 def fit_job(job: Job, name: str | None, embed: str | None = None, say: Callable = print) -> Any:
@@ -32,7 +32,9 @@ def fit_job(job: Job, name: str | None, embed: str | None = None, say: Callable 
         X = words.fit_transform(X)
 
     say(f"Fitting {type(model).__name__}...")
-    known = {"gold": job.gold, "audit": job.audit} if has_fit_parameter(model, "gold") else {}
+    known = {kind: getattr(job, kind) for kind in KNOWN if has_fit_parameter(model, kind)}
+    if job.target and "review" not in known:
+        raise ValueError(f"{name} takes no known answers, so it cannot reach a target accuracy.")
     if isinstance(job.answers, Questions):
         model = EachQuestion(model).fit(X, job.answers, **known)
     else:

@@ -18,7 +18,7 @@ MODELS = (  # each is named as its kind of record in a saved file
     *("crowdgp", "rff", "vff", "ircm", "vgpcr", "gp-mv", "rodrigues", "raykar", "yan"),
     *("dawid-skene", "ebcc", "mace", "majority-vote"),
 )
-LIST_FLAGS = ("--task-column", "--columns", "--question", "--order", "--missing", "--map")
+LIST_FLAGS = ("--task-column", "--columns", "--question", "--order", "--missing", "--map", "--show")
 LAYOUTS = {
     "long": "a row for each vote",
     "wide": "a column for each annotator",
@@ -58,7 +58,7 @@ def as_flag(option: str, value: Any) -> str:
         value = [f"{given}={meant}" for given, meant in value.items()]
     given = value if isinstance(value, list | tuple) else [value]
     values = [str(one) for one in given if one is not True]
-    if option in ("gold", "audit") or any(re.match(r"-\D", text) for text in values):
+    if option in ("gold", "audit", "review") or any(re.match(r"-\D", text) for text in values):
         return shlex.join(f"{flag}={text}" for text in values) or flag
     return shlex.join([flag, *values])
 
@@ -89,6 +89,13 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _share(text: str) -> float:
+    share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    if not 0 < share < 1:
+        raise ArgumentTypeError(f"{text!r} is not a share such as 0.95 or 95%")
+    return share
+
+
 def _renaming(text: str) -> list[str]:
     if "=" not in text:
         raise ArgumentTypeError(f"{text!r} is not of the form FROM=TO")
@@ -112,9 +119,13 @@ def _parser() -> ArgumentParser:
     add("--embed", metavar="MODEL", help="add a sentence encoder's vectors; a name or a folder")
     add_files = partial(add, type=Path, action="append", metavar="FILE")
     add_files("--audit", help="true answers for a random sample, such as a filled audit.csv")
+    add_files("--review", help="true answers for all the items checked, such as review.csv")
     add_files("--gold", help="true answers for any other items, such as a corrected labels.csv")
+    add("--target-accuracy", type=_share, metavar="SHARE", help="say what is left to prove it")
+    add("--show", nargs="+", action="extend", metavar="NAME", help="columns for an expert to see")
+    add("--items", type=Path, metavar="FILE", help="a table of columns to show, by task")
     add("--model", type=str.lower, choices=MODELS, metavar="NAME", help=", ".join(MODELS))
-    add("--questions", type=_count, metavar="N", help="the length of relabel.csv or next-pairs.csv")
+    add("--questions", type=_count, metavar="N", help="the length of the sheets of questions")
     add("--max-per-worker", type=_count, metavar="N", help="the most that one worker is asked")
 
     add = fit.add_argument_group("reading the votes (see docs/reading.md)").add_argument

@@ -39,11 +39,11 @@ def with_class_prior(shares: np.ndarray, prior: np.ndarray) -> np.ndarray:
     return normalised(np.where(free, shares * left, prior))
 
 
-def matched_to_prior(probas: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """Probabilities whose means are the given shares, by iterative proportional fitting."""
+def matched_to_prior(probas: np.ndarray, prior: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Scaled to have the given shares as their weighted means, by iterative proportional fitting."""
     if np.isnan(prior).all():
         return probas
     for _ in range(MATCHING_STEPS):
-        shares = probas.mean(axis=0).clip(1e-12)
+        shares = normalised(weights @ probas).clip(1e-12)
         probas = normalised(probas * with_class_prior(shares, prior) / shares)
     return probas

@@ -29,6 +29,9 @@ class Constants:
     dependent_softening: float = 1.0
     # Beyond these nats, log odds grow as their logarithm: some items mislead everyone.
     tail: float = 12.0
+    # The weight of an item's own vote shares in its probabilities. The matrices may be wrong, so
+    # without answers they make no label near certain against its votes.
+    vote_weight: float = 0.1
     # EM stops once an item's probabilities move by this much on average, which is far less than
     # their error. The limit only bounds the time.
     tolerance: float = 2e-3

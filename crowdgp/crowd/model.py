@@ -1,6 +1,6 @@
 """CrowdGP and CrowdClassifier, which differ only in their classifier.
 
-Both fit the votes, then the features, then the audit.
+Both fit the votes, then the features, then the audit and the reviews.
 """
 
 import warnings
@@ -29,9 +29,8 @@ from crowdgp.crowd.rounds import alternate
 from crowdgp.crowd.vote_model import VoteModel, mixed
 from crowdgp.crowd.worker_table import describe_workers
 from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ids import preview
 from crowdgp.votes.limits import check_size
-from crowdgp.votes.matching import Answers, known_answers
+from crowdgp.votes.matching import Answers, distinct_answers, non_answers
 from crowdgp.workers.confusions import beta_priors, normalised
 from crowdgp.workers.copies import find_groups
 
@@ -49,7 +48,14 @@ class BaseCrowdModel(CrowdEstimator):
     progress: bool = True
     random_state: int | np.random.RandomState | None = 0
 
-    def fit(self, X: Features, y: Votes, gold: Answers = None, audit: Answers = None) -> Self:
+    def fit(
+        self,
+        X: Features,
+        y: Votes,
+        gold: Answers = None,
+        audit: Answers = None,
+        review: Answers = None,
+    ) -> Self:
         """Infer the labels, judge the workers and, with features, train a classifier.
 
         Parameters
@@ -62,20 +68,21 @@ class BaseCrowdModel(CrowdEstimator):
             workers as any other item does, and teach the classifier. They measure nothing.
         audit : Series or mapping, optional
             True answers for a random sample of the items. They are held fixed too, and they
-            recalibrate every other label, the class shares and the workers' accuracy.
+            recalibrate every other label, the class shares and the workers' accuracy. Where the
+            expert could not tell, give "unsure", so that the intervals allow for either answer.
+        review : Series or mapping, optional
+            The true answer for every item that was checked, confirmations included, where the
+            choice did not depend on that answer. They are held fixed and recalibrate the other
+            labels as an audit does, but they measure nothing.
         """
         from_crowd = isinstance(y, Annotations)
         X, y = self._check_fit_inputs(X, y)
-        y, audit_codes = known_answers(y, audit)
-        y, gold_codes = known_answers(y, gold)
-        both = (gold_codes >= 0) & (audit_codes >= 0)
-        if len(ids := y.tasks[both & (gold_codes != audit_codes)]):
-            raise ValueError(f"Task {preview(ids)} has different answers in `gold=` and `audit=`.")
-        gold_codes[both] = -1  # an item that has both is part of the audit
+        y, (audit_codes, review_codes, gold_codes) = distinct_answers(y, audit, review, gold)
         check_size(y)
         self.classes_ = y.classes
         self.gold_ = _by_task(y, gold_codes)
-        self.audit_ = _by_task(y, audit_codes)
+        self.audit_ = _by_task(y, audit_codes, audit)
+        self.review_ = _by_task(y, review_codes, review)
         self.n_rounds_ = 0
         self.predictor_: Predictor | None = None
         self.classifier_agreement_: float | None = None
@@ -84,9 +91,10 @@ class BaseCrowdModel(CrowdEstimator):
             self._store_one_class(y)
         else:
             with nullcontext() if X is None else self._rows(X) as rows:
-                self._fit(rows, y, gold_codes, audit_codes)
-        unidentified = warnings_about(y, X is not None, len(self.audit_))
-        self.notes_ = unidentified + assumptions(y, len(self.gold_), len(self.audit_))
+                self._fit(rows, y, gold_codes, audit_codes, review_codes)
+        n_audit, n_review = np.count_nonzero([audit_codes >= 0, review_codes >= 0], axis=1)
+        unidentified = warnings_about(y, X is not None, n_audit + n_review)
+        self.notes_ = unidentified + assumptions(y, len(self.gold_), n_audit, n_review)
         for note in unidentified if from_crowd else ():
             warnings.warn(note, stacklevel=2)
         return self
@@ -104,10 +112,18 @@ class BaseCrowdModel(CrowdEstimator):
         """Made on first use, since workers x classes² can be far more than the votes."""
         return self.worker_model_.confusions()
 
-    def _fit(self, rows: Rows | None, y: Annotations, gold: np.ndarray, audit: np.ndarray) -> None:
-        known = np.maximum(gold, audit)
+    def _fit(
+        self,
+        rows: Rows | None,
+        y: Annotations,
+        gold: np.ndarray,
+        audit: np.ndarray,
+        review: np.ndarray,
+    ) -> None:
+        known = np.max([gold, audit, review], axis=0)
         voted = y.is_voted()
-        audit = np.where(voted, audit, -1)  # only these answers say anything of the crowd
+        # These say something of the crowd. Gold may have been chosen because the crowd was wrong.
+        checked = np.where(voted & (gold < 0), known, -1)
         model = self._vote_model(y, gold, known)
         fit = alone = model.votes_alone
         feature_odds = []
@@ -122,11 +138,11 @@ class BaseCrowdModel(CrowdEstimator):
             self.classifier_agreement_ = float(agrees.mean())
             feature_odds = [classifier.log_odds] if self.n_rounds_ else []
 
-        panel = matched_to_prior(fit.probas, model.class_prior)
-        probas = matched_to_prior(model.softened(fit), model.class_prior)
-        probas = recalibrated(model, probas, feature_odds, audit)
+        panel = matched_to_prior(fit.probas, model.class_prior, voted)
+        probas = matched_to_prior(model.softened(fit), model.class_prior, voted)
+        probas, shifts = recalibrated(model, probas, feature_odds, checked)
         # Softening flattens the shares and the workers, so it takes some answers to rely on it.
-        n_answers = int(np.count_nonzero(audit >= 0))
+        n_answers = int(np.count_nonzero(checked >= 0))
         weight = n_answers / (n_answers + self.constants.prior_votes)
         beliefs = held_fixed(mixed(panel, probas, weight), known)
         shares = normalised(voted @ beliefs + 1e-3)
@@ -135,7 +151,7 @@ class BaseCrowdModel(CrowdEstimator):
         if rows is not None:
             if (known >= 0).any():  # a last round, so that new items gain from the answers too
                 if n_answers:
-                    featureless = recalibrated(model, model.softened(alone), [], audit)
+                    featureless, _ = recalibrated(model, model.softened(alone), [], checked)
                 else:
                     featureless = softmax(alone.evidence + np.log(shares))
                 evidence = np.log(held_fixed(featureless, known).clip(1e-12) / shares)
@@ -144,7 +160,8 @@ class BaseCrowdModel(CrowdEstimator):
             probas[~voted] = classifier.probas(~voted)
         if (known >= 0).any():
             self.held_out_probas_ = pd.DataFrame(probas, y.tasks, y.classes)[known >= 0]
-        self.worker_model_, table = describe_workers(model, fit, beliefs, probas, audit)
+            self.held_out_shifts_ = pd.Series(shifts, y.tasks)[known >= 0]
+        self.worker_model_, table = describe_workers(model, fit, beliefs, probas, known, audit)
         self._store_results(y, held_fixed(probas, known), None, table)
         self.panel_probas_ = pd.DataFrame(held_fixed(panel, known), y.tasks, y.classes, copy=False)
         self.class_prior_ = shares
@@ -188,8 +205,11 @@ class BaseCrowdModel(CrowdEstimator):
         raise NotImplementedError
 
 
-def _by_task(y: Annotations, known: np.ndarray) -> pd.Series:
-    return pd.Series(pd.Index(y.classes)[known[known >= 0]], y.tasks[known >= 0])
+def _by_task(y: Annotations, known: np.ndarray, given: Answers = None) -> pd.Series:
+    """The answers with these class codes, and what `given` has in place of an answer."""
+    answers = pd.Series(pd.Index(y.classes)[known[known >= 0]], y.tasks[known >= 0])
+    unsure = non_answers(y, given)
+    return pd.concat([answers, unsure]) if len(unsure) else answers
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -232,11 +252,13 @@ class CrowdGP(BaseCrowdModel):
     copy_groups_, effective_workers_ : list of lists, and float
         Who copies whom, and how many independent workers the panel is worth.
     panel_probas_ : DataFrame
-        By task, the probabilities before softening and before the audit.
-    gold_, audit_ : Series
+        By task, the probabilities before softening and before any recalibration.
+    gold_, audit_, review_ : Series
         By task, the answers that the fit was given.
     held_out_probas_ : DataFrame or None
         For the items with known answers, the probabilities that each gets without its own.
+    held_out_shifts_ : Series
+        With known answers, what to add to those items' confidence to rank them among the others.
     n_rounds_, classifier_agreement_ : int, and float or None
         The classifier's rounds, 0 if the features did not help, and how often its out-of-fold
         label is the one from the votes alone.

@@ -4,11 +4,11 @@ from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import preview
 
 
-def warnings_about(y: Annotations, has_features: bool, n_audit: int) -> list[str]:
+def warnings_about(y: Annotations, has_features: bool, n_checked: int) -> list[str]:
     """What these votes cannot identify."""
     if len(y.classes) == 1:
         return [f"Every vote is for {preview(y.classes)}, so there is nothing to tell apart."]
-    if n_audit or y.matrix.sum(axis=1).max() > 1.5:
+    if n_checked or y.matrix.sum(axis=1).max() > 1.5:
         return []
     source = "the features and the prior" if has_features else "the prior"
     return [
@@ -17,12 +17,17 @@ def warnings_about(y: Annotations, has_features: bool, n_audit: int) -> list[str
     ]
 
 
-def assumptions(y: Annotations, n_gold: int, n_audit: int) -> list[str]:
+def assumptions(y: Annotations, n_gold: int, n_audit: int, n_review: int) -> list[str]:
     notes = []
     if n_gold:
         notes.append(
             f"The gold answers ({n_gold:,}) are held fixed. They may have been chosen in any way, "
             "so they measure nothing. If they are a random sample, pass them as `audit=`."
+        )
+    if n_review:
+        notes.append(
+            f"The reviews ({n_review:,}) are taken as all the items that were checked, right or "
+            "wrong, so they recalibrate every label. Corrections alone belong in `gold=`."
         )
     if n_audit:
         notes.append(

@@ -1,4 +1,4 @@
-"""What an audit, a random sample of known answers, says of all the other items.
+"""What an audit and reviews say of all the other items.
 
 A Bayesian multinomial logit is fitted to the answers alone, so no number of votes outweighs them:
 
@@ -6,6 +6,7 @@ A Bayesian multinomial logit is fitted to the answers alone, so no number of vot
 
 g is the log probability without the audit, and v the vote shares. x holds g, the log counts of
 the votes and any further log odds. Every coefficient has a prior about zero, where nothing changes.
+The answers need not be a random sample, so long as their choice did not depend on them.
 """
 
 from dataclasses import dataclass, replace
@@ -17,18 +18,21 @@ from crowdgp.compute.softmax import softmax
 from crowdgp.crowd.vote_model import VoteModel
 
 N_FOLDS = 5
+N_COMPARED = 4000  # items on which a fold is compared with the whole fit
 
 
 def recalibrated(
-    model: VoteModel, probas: np.ndarray, further_odds: list[np.ndarray], audit: np.ndarray
-) -> np.ndarray:
-    """Items x classes. `audit` has each item's class code, or -1.
+    model: VoteModel, probas: np.ndarray, further_odds: list[np.ndarray], known: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Items x classes, and a shift for each item. `known` has each item's class code, or -1.
 
-    An audited item gets what the answers in the other folds make of it.
+    An answered item gets what the answers in the other folds make of it. Its shift is how much
+    surer the whole fit is than that fold's, of an item of the same rank.
     """
-    rows = np.flatnonzero(audit >= 0)
+    rows = np.flatnonzero(known >= 0)
+    shifts = np.zeros(len(known))
     if len(rows) == 0:
-        return probas
+        return probas, shifts
     patterns = model.patterns
     counts = patterns.counts[patterns.of_item]
     n_votes = patterns.n_votes[patterns.of_item].clip(1)
@@ -38,13 +42,18 @@ def recalibrated(
     logit = _Logit(model, inputs, counts / n_votes[:, None], votes)
 
     # Dealt out by content, so that the folds do not follow the order of the items.
-    dealt = rows[np.lexsort((*probas[rows].round(6).T, audit[rows]))]
-    updated = logit.predict(logit.at(rows).fit(audit[rows]))
+    dealt = rows[np.lexsort((*probas[rows].round(6).T, known[rows]))]
+    updated = logit.predict(logit.at(rows).fit(known[rows]))
+    some = slice(None, None, 1 + len(probas) // N_COMPARED)
+    scale = np.sort(updated[some].max(axis=1))
     for fold in range(min(N_FOLDS, len(rows))):
         test = dealt[fold::N_FOLDS]
         train = np.setdiff1d(rows, test)
-        updated[test] = logit.at(test).predict(logit.at(train).fit(audit[train]))
-    return updated
+        coefficients = logit.at(train).fit(known[train])
+        updated[test] = logit.at(test).predict(coefficients)
+        own_scale = np.sort(logit.at(some).predict(coefficients).max(axis=1))
+        shifts[test] = np.interp(updated[test].max(axis=1), own_scale, scale - own_scale)
+    return updated, shifts
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,7 @@ class _Logit:
     shares: np.ndarray  # v
     votes: sparse.csr_array  # items x cells, over √n
 
-    def at(self, rows: np.ndarray) -> "_Logit":
+    def at(self, rows: np.ndarray | slice) -> "_Logit":
         inputs = self.inputs[:, rows]
         return replace(self, inputs=inputs, shares=self.shares[rows], votes=self.votes[rows])
 
@@ -88,7 +97,8 @@ class _Logit:
             return misfit + penalty, prior_sd * np.concatenate(gradients) + pull
 
         start = np.zeros(len(prior_sd))
-        return optimize.minimize(loss, start, jac=True, method="L-BFGS-B").x * prior_sd
+        found = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-6})
+        return found.x * prior_sd
 
     @property
     def _sizes(self) -> list[int]:

@@ -8,7 +8,7 @@ from scipy import sparse, special
 
 from crowdgp.compute.softmax import held_fixed, row_max, softmax
 from crowdgp.crowd import diagnostics
-from crowdgp.crowd.class_prior import with_class_prior
+from crowdgp.crowd.class_prior import matched_to_prior, with_class_prior
 from crowdgp.crowd.constants import Constants
 from crowdgp.crowd.hierarchy import best_strength, fit_workers
 from crowdgp.votes.annotations import Annotations
@@ -31,6 +31,7 @@ class VoteFit:
     unidentified: float  # how far the workers' errors are beyond what agreement can show
     n_iter: int
     converged: bool
+    feature_odds: np.ndarray | float = 0.0  # their part in `log_odds`
 
     def targets(self) -> np.ndarray:
         """A classifier's own odds stay out of its targets, where they would confirm its errors."""
@@ -71,15 +72,20 @@ class VoteModel:
         fit = self._fit(patterns, shared, self.votes_alone.dependence)
         own = fit.log_odds - shared[patterns.of_item] + log_odds
         n_votes = np.where(log_odds.any(axis=1), fit.n_votes + 1, fit.n_votes)
-        return replace(fit, log_odds=own, probas=softmax(own), n_votes=n_votes)
+        return replace(
+            fit, log_odds=own, probas=softmax(own), n_votes=n_votes, feature_odds=log_odds
+        )
 
     def softened(self, fit: VoteFit) -> np.ndarray:
-        """Probabilities for votes that share their errors, eq. (7). No label changes."""
+        """Probabilities for votes that share their errors, eqs. (7) and (8)."""
         constants = self.constants
         slope = constants.softening + constants.dependent_softening * fit.dependence
         design_effect = 1 + slope * (np.sqrt(fit.n_votes.clip(1)) - 1)
         gaps = fit.log_odds - row_max(fit.log_odds)
-        return softmax(constants.tail * np.arcsinh(gaps / constants.tail) / design_effect[:, None])
+        soft = softmax(constants.tail * np.arcsinh(gaps / constants.tail) / design_effect[:, None])
+        log_counts = np.log(self.patterns.counts + 0.5 / self.patterns.n_classes)
+        plain = softmax(log_counts[self.patterns.of_item] + fit.feature_odds)
+        return mixed(soft, plain, constants.vote_weight)
 
     def _fit(self, patterns: Patterns, added: np.ndarray, dependence: float | None) -> VoteFit:
         """EM, pooled with the votes. The features' log odds are `added` to each pattern's."""
@@ -123,6 +129,12 @@ class VoteModel:
         # What the prior accuracy doubts is no reason to even out the class shares.
         probas = mixed(softmax(log_odds), self._vote_shares(patterns), unidentified)
         shares = normalised(patterns.sizes @ held_fixed(probas, gold) + 1e-3)
+        if not np.isnan(self.class_prior).all():  # a classifier learns from the evidence
+            shares = with_class_prior(shares, self.class_prior)
+            matched = matched_to_prior(
+                softmax(evidence + log_shares), self.class_prior, patterns.sizes
+            )
+            evidence = np.log(matched.clip(1e-300) / shares)
         unvoted = patterns.sizes == 0
         log_odds[unvoted] = np.log(shares) + added[unvoted]
         probas[unvoted] = shares

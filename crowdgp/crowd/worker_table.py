@@ -11,11 +11,16 @@ from crowdgp.workers.flags import flag_workers
 
 
 def describe_workers(
-    model: VoteModel, fit: VoteFit, beliefs: np.ndarray, held_out: np.ndarray, audit: np.ndarray
+    model: VoteModel,
+    fit: VoteFit,
+    beliefs: np.ndarray,
+    held_out: np.ndarray,
+    known: np.ndarray,
+    audit: np.ndarray,
 ) -> tuple[HierarchicalWorkers, pd.DataFrame]:
     """`beliefs` hold the known answers fixed, and `held_out` has no item's own answer in it."""
     y, patterns, constants = model.y, model.patterns, model.constants
-    judging = np.where((fit.checked | (audit >= 0))[:, None], beliefs, 0)
+    judging = np.where((fit.checked | (known >= 0))[:, None], beliefs, 0)
     strength = constants.prior_votes
     workers = fit_workers(patterns, patterns.means(judging), model.earlier, strength, constants)
     bias, model_variance = _model_error(y, constants.accuracy_error**2, audit, held_out)
@@ -45,7 +50,6 @@ def describe_workers(
     for number, group in enumerate(model.groups, 1):
         copy_group[group.members] = number
         weight[group.members] = group.worth(len(group.members))
-    known = np.maximum(model.gold, audit)
     answered = y.select_votes(known[y.task_codes] >= 0)
     n_known = answered.sum_by_worker(1.0)
     right = answered.sum_by_worker(answered.label_codes == known[answered.task_codes])

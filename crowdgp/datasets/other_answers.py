@@ -21,7 +21,7 @@ def load_framing() -> tuple[None, Questions, pd.DataFrame]:
     votes, truth = judged_votes("framing")
     votes[["task", "question"]] = votes["task"].str.rsplit("__", n=1, expand=True)
     truth.index = truth.index.str.rsplit("__", n=1, expand=True).rename(["task", "question"])
-    return None, Questions.from_frame(votes), truth.unstack()
+    return None, Questions.from_frame(votes, tags=True), truth.unstack()
 
 
 def load_summeval() -> tuple[None, Scores, pd.Series]:

@@ -22,14 +22,13 @@ from crowdgp.workers.flags import flag_workers
 from crowdgp.workers.raters import Raters
 
 AnswersByQuestion: TypeAlias = Mapping | pd.DataFrame | None
-YES_OR_NO = {"no", "yes", "0", "1", "false", "true"}
 
 
 class EachQuestion(BaseEstimator):
     """Fits a copy of a model to each question, and judges each worker on all their answers.
 
-    On a yes-or-no question, `CrowdGP` and `CrowdClassifier` allow for workers who leave true tags
-    unticked. docs/questions.md says how.
+    On a question that is declared a tag, `CrowdGP` and `CrowdClassifier` allow for workers who
+    leave true tags unticked. docs/questions.md says how.
 
     Parameters
     ----------
@@ -39,7 +38,7 @@ class EachQuestion(BaseEstimator):
     Attributes
     ----------
     labels_ : DataFrame
-        Items x questions.
+        Items x questions. It is empty where workers saw an item but were not asked the question.
     models_ : dict
         The fitted model of each question, with its probabilities and its own table of workers.
     annotators_ : DataFrame
@@ -64,6 +63,7 @@ class EachQuestion(BaseEstimator):
         y: Questions,
         gold: AnswersByQuestion = None,
         audit: AnswersByQuestion = None,
+        review: AnswersByQuestion = None,
     ) -> Self:
         """Fit every question.
 
@@ -71,14 +71,14 @@ class EachQuestion(BaseEstimator):
         ----------
         X : features of the items, or None
         y : Questions
-        gold, audit : mapping or DataFrame, optional
+        gold, audit, review : mapping or DataFrame, optional
             `{question: answers by task}`, or a table with a column for some of the questions.
         """
         if not isinstance(y, Questions):
             raise ValueError("EachQuestion needs Questions. Wrap a table in Questions.from_frame.")
         known = {
             kind: by_question(answers, list(y), kind)
-            for kind, answers in {"gold": gold, "audit": audit}.items()
+            for kind, answers in {"gold": gold, "audit": audit, "review": review}.items()
             if answers is not None
         }
         self.models_: dict[Hashable, Any] = {}
@@ -96,6 +96,9 @@ class EachQuestion(BaseEstimator):
         else:
             labels = {name: model.labels_ for name, model in self.models_.items()}
             workers = workers.join(self._judge_workers(y))
+        for name, votes in y.items():
+            unknown = pd.Index(votes.not_asked).difference(self.models_[name].results().gold.index)
+            labels[name] = labels[name].mask(labels[name].index.isin(unknown))
         self.labels_ = pd.DataFrame(labels).rename_axis(columns="question")
         self.annotators_ = workers.iloc[:0] if votes.anonymous else workers
         self.notes_ = self._notes()
@@ -110,8 +113,7 @@ class EachQuestion(BaseEstimator):
 
     def _model_for(self, votes: Annotations) -> Any:
         model = CrowdGP() if self.estimator is None else clone(self.estimator)
-        is_tag = {str(label).lower() for label in votes.classes} <= YES_OR_NO
-        if is_tag and isinstance(model, BaseCrowdModel):
+        if votes.is_tag and len(votes.classes) == 2 and isinstance(model, BaseCrowdModel):
             # The vote counts a blank like a tick, but workers miss more tags than they invent.
             model.constants = replace(model.constants, pooling=0.0)
         return model

@@ -50,6 +50,8 @@ def read_annotations(paths: Sources, **options: Any) -> Annotations:
         A column to return as `texts`. By default, one that is called text.
     by : str, optional
         A column that puts each item in a group.
+    show : list of str, optional
+        Columns that an expert needs to judge an item. `read_answers` returns them as `shown`.
     order : list, optional
         The classes from lowest to highest.
     map : dict, optional

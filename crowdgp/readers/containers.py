@@ -9,7 +9,7 @@ from crowdgp.analysis.screening import are_followed, look_measured
 from crowdgp.readers.cells import Column
 from crowdgp.readers.headings import KNOWN
 from crowdgp.readers.melt import PAIR, Rows
-from crowdgp.readers.options import Options, Undecided
+from crowdgp.readers.options import Options, Several, Undecided
 from crowdgp.readers.settling import WHOLE, settled, sides
 from crowdgp.votes.ids import preview, recoded
 from crowdgp.votes.job import Annotations, Comparisons, Job, Questions, ReadingReport, Scores
@@ -48,11 +48,13 @@ def as_job(questions: dict, options: Options, report: ReadingReport) -> Job:
         answers = Scores(answers)
     elif others or options.tags or options.kind == "questions":
         answers = Questions(read)
-    keys = None
-    if options.task_column[1:]:
-        keys = every.groupby("task")[[f"key {name}" for name in options.task_column]].first()
-        keys.columns = options.task_column
-    return Job(answers, report, texts, groups, prompts, keys)
+    keys = _columns(every, "key", options.task_column, options) if options.task_column[1:] else None
+    shown = _columns(every, "show", options.show, options) if options.show else None
+    return Job(answers, report, texts, groups, prompts, keys, shown)
+
+
+def _columns(rows: Rows, role: str, names: Several, options: Options) -> pd.DataFrame:
+    return pd.DataFrame({name: _by_task(rows, f"{role} {name}", name, options) for name in names})
 
 
 def _by_task(rows: Rows, role: str, column: str, options: Options) -> Column | None:
@@ -91,7 +93,7 @@ def _question(
     if "gold" in rows and not options.gold_column and not are_followed(gold, y):
         cause = "The votes do not follow the known answers, which may mark the control items."
         raise Undecided(cause, [{"gold_column": "none"}, {"gold_column": "gold"}])
-    return {name: replace(y, gold=gold, anonymous="worker" not in rows)}
+    return {name: replace(y, gold=gold, anonymous="worker" not in rows, is_tag=options.tags)}
 
 
 def _annotations(rows: Rows, is_vote: Column, has_others: bool, options: Options) -> Annotations:

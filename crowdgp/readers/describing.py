@@ -21,7 +21,7 @@ def readings(cells: Cells, given: Options) -> list:
     """Complete options for each reading, the plainest first."""
     options = replace(given)
     taken = [*given.task_column, *given.columns, *given.pair, given.by, given.paired_by]
-    names = without(headings.own(cells), taken)
+    names = without(headings.own(cells), [*taken, *given.show])
     ids = headings.item_ids(names) or headings.item_ids([given.paired_by])
     ids += called(names, "id|name" if given.layout else "id")
     keys = [given.task_column] if given.task_column else [[name] for name in ids]

@@ -36,6 +36,7 @@ class Options:
     paired_by: str = ""
     pair: Several = ()
     question: Several = ()
+    show: Several = ()
     workflow: str = ""
     order: Several = ()
     map: dict = field(default_factory=dict)
@@ -55,7 +56,7 @@ class Options:
     def __post_init__(self) -> None:
         self.columns = self.label_column or self.columns
         self.label_column = ""
-        for name in ("columns", "task_column", "question", "order", "pair"):
+        for name in ("columns", "task_column", "question", "order", "pair", "show"):
             setattr(self, name, texts_of(getattr(self, name)))
         for name in ("layout", "worker_column", "workflow"):
             setattr(self, name, text(getattr(self, name)))

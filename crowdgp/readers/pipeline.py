@@ -145,6 +145,7 @@ def _further_roles(cells: Cells, options: Options) -> dict:
     """The columns beside the votes. Only some of several files need to have them."""
     roles = {role: "".join(spelt(cells, USUAL[role])[-1:]) for role in USUAL}
     chosen = {"text": options.text_column, "group": options.by, "prompt": options.paired_by}
+    chosen |= {f"show {name}": name for name in options.show}
     for role in filter(chosen.get, chosen):
         roles[role] = ""
         with suppress(ValueError):

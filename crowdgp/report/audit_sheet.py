@@ -8,9 +8,17 @@ import numpy as np
 import pandas as pd
 
 from crowdgp.analysis.audit import audit_order
-from crowdgp.report.sheets import ANSWER, AUDIT_ROW, answer_cells, answered, described, read_sheet
+from crowdgp.report.sheets import (
+    ANSWER,
+    AUDIT_ROW,
+    answer_cells,
+    answered,
+    for_an_expert,
+    read_sheet,
+)
 from crowdgp.votes.ids import positions
 from crowdgp.votes.job import Job
+from crowdgp.votes.matching import SKIPPED
 from crowdgp.votes.questions import Questions
 
 OPEN_ROWS = 300  # of a new sheet
@@ -25,18 +33,18 @@ class AuditSheet(NamedTuple):
 
 
 def drawing_order(job: Job) -> np.ndarray:
-    """The positions of the voted items, in the random order in which an audit takes them."""
-    voted = np.flatnonzero(np.any([y.is_voted() for y in job.questions.values()], axis=0))
-    prompts = None if job.prompts is None else job.prompts.reindex(job.tasks[voted]).to_numpy()
-    return voted[audit_order(job.tasks[voted], prompts)]
+    """The positions of the voted items, in the random order in which an audit takes them.
+
+    A target is for every label, so then items that have only features are drawn too.
+    """
+    is_voted = np.any([y.is_voted() for y in job.questions.values()], axis=0)
+    rows = np.flatnonzero(is_voted | (job.target is not None and job.features is not None))
+    return rows[audit_order(job.tasks[rows])]
 
 
-def drawn_so_far(order: np.ndarray, is_filled: np.ndarray) -> np.ndarray:
-    """The start of that order, as far as the last item that was answered on the sheet."""
-    return order[: np.flatnonzero(is_filled[order]).max(initial=-1) + 1]
-
-
-def audit_sheet(job: Job, order: np.ndarray, in_use: Path | None = None) -> AuditSheet:
+def audit_sheet(
+    job: Job, order: np.ndarray, n_needed: int, in_use: Path | None = None
+) -> AuditSheet:
     """The rows that are filled, and then open ones. It shows no label to sway the expert."""
     if not job.questions:  # comparisons have no true answers
         return AuditSheet(pd.DataFrame())
@@ -48,24 +56,27 @@ def audit_sheet(job: Job, order: np.ndarray, in_use: Path | None = None) -> Audi
     filled_there = set(is_answered.index[is_answered])
     audited = {task for answers in job.audit.values() for task in answers.index}
     is_filled = tasks.isin(job.on_sheet | (filled_there & audited))
-    known = [{*job.gold[name].index, *job.audit[name].index} for name in job.questions]
+    given = {name: answers[answers != SKIPPED] for name, answers in job.audit.items()}
+    known = [{*job.gold[name].index, *job.review[name].index, *given[name].index} for name in given]
 
     unknown = order[~(tasks.isin(set.intersection(*known)) | is_filled)[order]]
-    n_open = min(OPEN_ROWS, len(unknown))
-    if job.prompts is not None and n_open:  # the last prompt is kept whole
-        prompts = job.prompts.reindex(tasks[unknown])
-        n_open += int((prompts.iloc[n_open:] == prompts.iloc[n_open - 1]).sum())
+    n_passed_over = int(tasks[unknown].isin(audited).sum())
+    n_needed = max(n_needed, n_passed_over)
+    n_open = min(max(OPEN_ROWS, n_needed), len(unknown))
     rows = tasks[np.append(order[is_filled[order]], unknown[:n_open])]
-    n_passed_over = int(np.isin(drawn_so_far(order, is_filled), unknown, kind="table").sum())
 
     n_unused = len(filled_there.difference(job.on_sheet, *known))
     n_left = int((~is_answered).sum())
     has_same_items = set(is_answered.index) == set(rows[: len(is_answered)])
-    if n_unused or (filled_there and has_same_items and n_left >= min(LEAST_OPEN_ROWS, n_open)):
+    is_long_enough = n_left >= min(max(LEAST_OPEN_ROWS, n_needed), n_open)
+    if n_unused or (filled_there and has_same_items and is_long_enough):
         return AuditSheet(pd.DataFrame(), n_left, n_passed_over, n_unused)
 
-    cells = {name: answers.astype(object) for name, answers in job.audit.items()}
+    cells = {name: answers.astype(object) for name, answers in given.items()}
     table = pd.DataFrame(cells, rows[: len(rows) - n_open]).reindex(rows)
     table.columns = table.columns.map(str) if isinstance(job.answers, Questions) else [ANSWER]
-    table = table.assign(task=rows, **{AUDIT_ROW: np.arange(len(rows)) + 1})
-    return AuditSheet(described(table, job), n_open, n_passed_over)
+    # Answers from a sample that was drawn otherwise are carried along without a number.
+    is_other = rows.isin(filled_there - job.on_sheet)
+    numbers = pd.Series(range(1, len(rows) + 1), rows, "Int64").mask(is_other)
+    table = table.assign(task=rows, **{AUDIT_ROW: numbers}).reset_index(drop=True)
+    return AuditSheet(for_an_expert(table, job), n_open, n_passed_over)

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import has_fit_parameter
 
 from crowdgp.analysis import checks
+from crowdgp.analysis.accuracy import DeliveredLabels, pooled_accuracy  # noqa: F401
 from crowdgp.analysis.active import next_questions
 from crowdgp.analysis.agreement import agreement
 from crowdgp.analysis.forecast import TYPICAL_ERROR, audit_forecast  # noqa: F401
@@ -16,8 +18,9 @@ from crowdgp.analysis.shares import class_shares, compare_groups, mean_ratings
 from crowdgp.base import FitResults
 from crowdgp.compute.softmax import row_max
 from crowdgp.report.formats import decimals, percent, quoted, round_numbers
-from crowdgp.report.sheets import MODELS_OWN
+from crowdgp.report.sheets import ANSWER, MODELS_OWN
 from crowdgp.votes.job import Job
+from crowdgp.votes.matching import answers_in
 from crowdgp.votes.scores import Scores, as_scores
 from crowdgp.votes.sorting import class_values
 
@@ -42,8 +45,9 @@ class Question:
         self.results = model.results()
         self.job = job
         self.votes = job.questions[name]
-        self.gold = job.gold[name]
-        self.audit = job.audit[name]
+        self.review = answers_in(self.votes, job.review[name])
+        self.gold = self.review.combine_first(job.gold[name])  # neither measures anything
+        self.audit = answers_in(self.votes, job.audit[name])
         self.is_scores = not isinstance(self.results, FitResults)
         self.has_mean = self.is_scores or self.votes.ordered
         self.y: Any = Scores(self.votes) if self.is_scores else self.votes
@@ -65,11 +69,15 @@ class Question:
         else:
             self.label, self.style = self._main_class(), percent
             self.figure_name = f"share of {quoted(self.label)}"
+        self.delivered = None if self.is_scores else self.analysed(DeliveredLabels)
+        self.plan = self.delivered and job.target and self.delivered.plan(job.target)
         self.labels = labels(self)
+        self.n_answered = 0 if self.is_scores else (self.labels["status"] == "answered").sum()
+        self.n_lacking = len(job.audit[name]) - len(self.audit)
         self.differences = differences(self)
 
-    def analysed(self, analysis: Callable[..., pd.DataFrame], **options: Any) -> pd.DataFrame:
-        known = {"gold": self.gold, "audit": self.audit}
+    def analysed(self, analysis: Callable, **options: Any) -> Any:
+        known = {"gold": self.gold, "audit": self.job.audit[self.name]}
         return analysis(self.model, self.y, paired_by=self.job.prompts, **known, **options)
 
     def figures(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -96,8 +104,8 @@ def labels(question: Question) -> pd.DataFrame:
     """A row for each item. One about which nothing is known has no label or score."""
     y, results = question.votes, question.results
     is_gold = y.tasks.isin(question.gold.index)
-    is_fixed = y.tasks.isin([*results.gold.index, *results.audit.index])
     is_known = is_gold | y.tasks.isin(question.audit.index)
+    is_fixed = is_known & has_fit_parameter(question.model, "gold")
     is_blank = ~(y.is_voted() | is_fixed)
     if question.is_scores:
         table = question.model.scores_.rename(columns={"n_labels": "n_votes"})
@@ -106,14 +114,16 @@ def labels(question: Question) -> pd.DataFrame:
         table["known"] = is_known
     else:
         table = results.label_table(results.probas.to_numpy())
-        table.loc[is_blank & (not results.has_classifier)] = np.nan
+        table.loc[is_blank & ~(y.is_asked() & results.has_classifier)] = np.nan
         counts = y.counts().round(9)
         is_decided = ((counts == row_max(counts)) & (counts > 0)).sum(axis=1) == 1
         majority = np.where(is_decided, counts.argmax(axis=1), -1)
         table.insert(2, "n_votes", counts.sum(axis=1).round().astype(int))
         table.insert(3, "majority_vote", pd.Categorical.from_codes(majority, y.classes))
         table.insert(4, "known", is_known)
-    # A gold answer has no copy, so that it still counts as an edit when the file is read back.
+        status = np.where(table["label"].isna(), -1, is_fixed)
+        table.insert(5, "status", pd.Categorical.from_codes(status, ["accepted", "answered"]))
+    # Gold and reviews have no copy, so that they still count as edits when the file is read back.
     table[MODELS_OWN + table.columns[0]] = table.iloc[:, 0].mask(is_gold & is_fixed)
     return table.reset_index(drop=True)
 
@@ -176,10 +186,23 @@ def relabel(question: Question, n: int | None, max_per_worker: int | None) -> pd
     """The further votes that are most worth asking for."""
     if question.is_scores:
         return None
-    n_doubtful = (row_max(question.results.probas.to_numpy()) < SURE).sum()
-    n = n or int(np.clip(n_doubtful, FEWEST_QUESTIONS, MOST_QUESTIONS))
+    n = n or _n_questions(question)
     known = question.audit.combine_first(question.gold)
     return next_questions(question.model, question.votes, n, max_per_worker, gold=known)
+
+
+def reviews(question: Question, n: int | None) -> pd.DataFrame | None:
+    """The reviews so far, and then the least sure labels, without the labels."""
+    if question.delivered is None:
+        return None
+    given = question.job.review[question.name].rename_axis("task").reset_index(name=ANSWER)
+    n = question.plan.n_review if question.plan else n or _n_questions(question)
+    return pd.concat([given.astype(object), question.delivered.next_reviews(n)])
+
+
+def _n_questions(question: Question) -> int:
+    n_doubtful = (row_max(question.results.probas.to_numpy()) < SURE).sum()
+    return int(np.clip(n_doubtful, FEWEST_QUESTIONS, MOST_QUESTIONS))
 
 
 def doubtful(question: Question) -> pd.DataFrame:

@@ -21,10 +21,10 @@ from filelock import FileLock, Timeout
 from crowdgp.files import write_text
 
 RECORD, LOCK, PARTIAL = ".crowdgp-files.json", ".crowdgp.lock", ".partial-"
-REPORT, MODEL, AUDIT = "report.html", "model.skops", "audit.csv"
+REPORT, MODEL, AUDIT, REVIEW = "report.html", "model.skops", "audit.csv", "review.csv"
 PAIR_FILES = {REPORT, MODEL, "annotators.csv", "ranking.csv", "next-pairs.csv"}
 ITEM_FILES = {REPORT, MODEL, "annotators.csv", AUDIT, "mean-ratings.csv", "differences.csv"}
-CLASS_FILES = ITEM_FILES | {"labels.csv", "shares.csv", "relabel.csv"}
+CLASS_FILES = ITEM_FILES | {"labels.csv", "shares.csv", "relabel.csv", REVIEW}
 FIT_FILES = PAIR_FILES | CLASS_FILES | {"scores.csv", "questions.csv"}
 # How results are known where the record is missing, as it is in the folders of version 0.1.
 REPORT_TITLE = b"<title>Crowd label report</title>"

@@ -20,9 +20,17 @@ from crowdgp.persistence import save_model
 from crowdgp.report import findings, formats
 from crowdgp.report.audit_sheet import AuditSheet, audit_sheet, drawing_order
 from crowdgp.report.findings import Question, stacked
-from crowdgp.report.folder import AUDIT, FIT_FILES, MODEL, REPORT, locked, write_files
-from crowdgp.report.sheets import ANSWER, MODELS_OWN, described, save_csv
-from crowdgp.votes.job import Job
+from crowdgp.report.folder import AUDIT, FIT_FILES, MODEL, REPORT, REVIEW, locked, write_files
+from crowdgp.report.sheets import (
+    ANSWER,
+    CHECKED,
+    MODELS_OWN,
+    REVIEW_ROW,
+    described,
+    for_an_expert,
+    save_csv,
+)
+from crowdgp.votes.job import KNOWN, Job
 from crowdgp.votes.questions import Questions
 
 N_PAIRS = 20
@@ -58,7 +66,7 @@ class Report:
         `trusted` is as for `save_model`. Returns the summary, and what became of each file.
         """
         with locked(Path(folder)):
-            sheet = audit_sheet(self.job, self.order, Path(folder, AUDIT))
+            sheet = self._sheet(Path(folder, AUDIT))
             rendered = cache(partial(self._render, sheet))  # while the tables are written
             tables = _filled(self.tables | {AUDIT: sheet.table})
             writers: dict = {name: partial(save_csv, table) for name, table in tables.items()}
@@ -69,11 +77,15 @@ class Report:
         return "\n".join([rendered()[1], "", *kept, f"Wrote {', '.join(writers)} to {folder}"])
 
     def __repr__(self) -> str:
-        return self._render(audit_sheet(self.job, self.order))[1]
+        return self._render(self._sheet())[1]
 
     def _repr_html_(self) -> str:
-        page, _ = self._render(audit_sheet(self.job, self.order), address="about:srcdoc")
+        page, _ = self._render(self._sheet(), address="about:srcdoc")
         return f'<iframe srcdoc="{escape(page)}" width="100%" height="720" frameborder=0></iframe>'
+
+    def _sheet(self, in_use: Path | None = None) -> AuditSheet:
+        n_needed = max((one.plan.n_audit for one in self.questions if one.plan), default=0)
+        return audit_sheet(self.job, self.order, n_needed, in_use)
 
     def _render(self, sheet: AuditSheet, address: str = "") -> tuple[str, str]:
         """The page, whose links point to its own `address`, and its summary as plain text."""
@@ -99,6 +111,8 @@ def make_report(
     paired_by: Groups = None,
     questions: int | None = None,
     max_per_worker: int | None = None,
+    target_accuracy: float | None = None,
+    show: pd.DataFrame | None = None,
 ) -> Report:
     """The findings of `crowdgp fit` for any fitted model, as tables and as a page.
 
@@ -112,7 +126,12 @@ def make_report(
         Each item's group and its prompt, by task or in the order of `y.tasks`. By default, the
         groups are those that were read with the votes.
     questions, max_per_worker : int, optional
-        The length of relabel.csv or next-pairs.csv, and the most that one worker is asked.
+        The length of relabel.csv, review.csv or next-pairs.csv, and the most that one worker is
+        asked.
+    target_accuracy : float, optional
+        The share of right labels to prove. The next step and the sheets then say what is left.
+    show : DataFrame, optional
+        By task, what an expert needs to judge each item. The sheets show its columns.
 
     Returns
     -------
@@ -138,11 +157,14 @@ def make_report(
 
     models = getattr(final, "models_", {"score" if hasattr(final, "scores_") else "label": final})
     job = _as_fitted(job, models, by, paired_by)
+    job = replace(
+        job, target=target_accuracy or job.target, shown=job.shown if show is None else show
+    )
     order = drawing_order(job)
     fitted = [Question(name, models[name], job, order) for name in job.questions]
     tables = _tables(final, fitted, questions, max_per_worker)
-    tables[AUDIT] = audit_sheet(job, order).table
-    return Report(model, job, _filled(tables), fitted, order)
+    report = Report(model, job, tables, fitted, order)
+    return replace(report, tables=_filled(tables | {AUDIT: report._sheet().table}))
 
 
 def refuse_unused(kind: str, **options: object) -> None:
@@ -155,8 +177,8 @@ def _as_fitted(job: Job, models: dict, by: Groups, paired_by: Groups) -> Job:
     """With the model's items and known answers, and with what the votes say of the items."""
     if models.keys() != job.questions.keys():
         raise ValueError("`y` must be the Annotations, Questions or Scores that were fitted.")
-    if "task" in models:
-        raise ValueError("A question is called task, as the results call the items. Rename it.")
+    for name in {"task", CHECKED} & models.keys():
+        raise ValueError(f"A question is called {name}, as a column of labels.csv is. Rename it.")
     votes, model = next(iter(job.questions.values())), next(iter(models.values()))
     if job.report is None:
         job = replace(job, report=votes.report, texts=votes.texts, groups=votes.groups)
@@ -167,9 +189,13 @@ def _as_fitted(job: Job, models: dict, by: Groups, paired_by: Groups) -> Job:
     tasks = (model.scores_ if hasattr(model, "scores_") else model.labels_).index
     if not tasks.equals(job.tasks):
         job = replace(job, answers=job.answers.reindex(tasks))  # type: ignore[union-attr]
-    gold = job.gold or {name: one.results().gold for name, one in models.items()}
-    audit = job.audit or {name: one.results().audit for name, one in models.items()}
-    return replace(job, gold=gold, audit=audit)
+    if job.gold:  # the command's, which only some models take
+        return job
+    results, nothing = {name: one.results() for name, one in models.items()}, pd.Series()
+    known: dict = {
+        kind: {name: getattr(results[name], kind, nothing) for name in models} for kind in KNOWN
+    }
+    return replace(job, **known)
 
 
 def _tables(model: Model, questions: list[Question], n: int | None, cap: int | None) -> dict:
@@ -183,10 +209,16 @@ def _tables(model: Model, questions: list[Question], n: int | None, cap: int | N
         "mean-ratings.csv": stacked(questions, lambda one: one.by_group if one.has_mean else None),
         "differences.csv": stacked(questions, lambda one: one.differences),
     }
+    if not first.is_scores:
+        reviews = stacked(questions, findings.reviews, n)
+        reviews = reviews.sort_values("confidence", kind="stable", na_position="first")
+        reviews = reviews.drop(columns=["label", "confidence"]).reset_index(drop=True)
+        tables[REVIEW] = for_an_expert(reviews.assign(**{REVIEW_ROW: reviews.index + 1}), job)
     if isinstance(job.answers, Questions):
         tables["questions.csv"] = stacked(questions, findings.summary)
         answer = labels.columns[0]
-        prefixes = {answer: "", "confidence": "confidence_", MODELS_OWN + answer: MODELS_OWN}
+        prefixes = {answer: "", "confidence": "confidence_", "status": "status_"}
+        prefixes[MODELS_OWN + answer] = MODELS_OWN
         cells = product(labels.columns.intersection(prefixes), questions)
         labels = pd.DataFrame({f"{prefixes[of]}{one.name}": one.labels[of] for of, one in cells})
         if len(plan):
@@ -201,6 +233,11 @@ def _tables(model: Model, questions: list[Question], n: int | None, cap: int | N
     if len(plan):
         tables["relabel.csv"] = described(plan.assign(**{ANSWER: ""}), job)
     labels = labels.assign(task=job.tasks)
+    if not first.is_scores:
+        is_reviewed = job.tasks.isin([task for one in questions for task in one.review.index])
+        is_known = [one.labels["known"] | one.labels["label"].isna() for one in questions]
+        marks = np.where(is_reviewed & np.all(is_known, axis=0), 0, -1)
+        labels.insert(len(questions), CHECKED, pd.Categorical.from_codes(marks, ["x"]))
     if job.groups is not None and "group" not in labels:
         labels["group"] = job.groups.reindex(job.tasks).array
     name = "scores.csv" if first.is_scores else "labels.csv"

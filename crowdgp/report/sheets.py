@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from contextlib import suppress
+from operator import contains
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -10,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
+from crowdgp.analysis.audit import task_hashes
 from crowdgp.readers.headings import spelt
 from crowdgp.readers.items import ANSWERS, read_item_table
 from crowdgp.readers.sources import Source
@@ -19,10 +21,13 @@ from crowdgp.votes.questions import Questions
 from crowdgp.votes.spreadsheets import restored
 from crowdgp.votes.ticks import tag_answers
 
-ANSWER, AUDIT_ROW = "answer", "audit_row"  # headings of audit.csv
+ANSWER, AUDIT_ROW, REVIEW_ROW = "answer", "audit_row", "review_row"  # headings of the sheets
+CHECKED = "checked"  # heads the column of labels.csv in which an expert marks rows
+CODE = "item-{:016x}"  # stands for an id that would tell an expert the item's group
 MODELS_OWN = "model_"  # begins the heading of a column's copy, by which edits are recognised
 # Headings that mean something when a sheet is read back, so an item's own column may not take them.
 RESERVED = {"task", "worker", "question", "label", "score", "group", "gold", "truth", ANSWER}
+RESERVED |= {CHECKED, "status", "confidence"}
 DECIMALS = 6
 
 Cells = dict[Hashable, pd.Series]  # for each question, answers by task
@@ -53,6 +58,7 @@ def as_cells(column: pd.Series) -> pd.Series:
 def descriptions(job: Job) -> dict[str, pd.Series]:
     """The columns that tell a person which item a row is about."""
     columns = {} if job.keys is None else dict(job.keys.items())
+    columns |= {} if job.shown is None else dict(job.shown.items())
     if job.texts is not None and not any(map(job.texts.equals, columns.values())):
         columns["text"] = job.texts
     taken = RESERVED | {str(name).lower() for name in job.questions}
@@ -66,14 +72,31 @@ def described(table: pd.DataFrame, job: Job) -> pd.DataFrame:
     return table.assign(**cells)[["task", *cells, *table.columns.drop("task")]]
 
 
+def for_an_expert(table: pd.DataFrame, job: Job) -> pd.DataFrame:
+    """`described`, but without each item's group, provided that the item can be shown otherwise."""
+    table = described(table, job)
+    if job.groups is None or (job.texts is None and job.shown is None):
+        return table
+    groups = job.groups.reindex(table["task"]).astype(str).set_axis(table.index)
+    if not all(map(contains, table["task"].astype(str).str.lower(), groups.str.lower())):
+        return table
+    return table.loc[:, table.ne(groups, axis=0).any()].assign(task=_codes(pd.Index(table["task"])))
+
+
+def _codes(tasks: pd.Index) -> list[str]:
+    return list(map(CODE.format, task_hashes(tasks)))
+
+
 def read_sheet(source: Source, job: Job, **options: Any) -> pd.DataFrame:
     """A table of answers, with the ids spelt as the job's tasks. `options` are for any file."""
     table = pd.DataFrame()
     with suppress(ValueError):  # our own sheets lack the separator, encoding and key of the votes
         table = read_item_table(source, sheet=options.get("sheet"))
-    is_ours = AUDIT_ROW in table or any(MODELS_OWN + name in table for name in table)
+    is_ours = any(name in (AUDIT_ROW, REVIEW_ROW) or MODELS_OWN + name in table for name in table)
     if not is_ours:
         table = read_item_table(source, **options)
+    if table.index.str.fullmatch("item-[0-9a-f]{16}").any():
+        table = table.rename(dict(zip(_codes(job.tasks), job.tasks, strict=True)))
     if is_ours or ANSWER in table:  # as it is in relabel.csv
         with blamed_on(name_of(source)):
             table.index = restored(table.index, job.tasks)
@@ -87,7 +110,7 @@ def name_of(source: Any) -> str:
 
 def answer_cells(table: pd.DataFrame, job: Job) -> Cells:
     """Each question's column, or its rows where a column names the questions."""
-    table = table.drop(columns=[*descriptions(job), AUDIT_ROW], errors="ignore")
+    table = table.drop(columns=[*descriptions(job), AUDIT_ROW, REVIEW_ROW], errors="ignore")
     if not isinstance(job.answers, Questions):
         return {key: table[answer_column(table)] for key in job.questions}
     names = {key: str(key) for key in job.questions}
@@ -96,7 +119,7 @@ def answer_cells(table: pd.DataFrame, job: Job) -> Cells:
     if naming := [heading for heading in table if table[heading].isin(names.values()).all()]:
         column = table[answer_column(table.drop(columns=naming[0]))]
         return {key: column[table[naming[0]] == name] for key, name in names.items()}
-    if job.has_tags:
+    if any(y.is_tag for y in job.questions.values()):
         return tag_answers(table[answer_column(table)], list(names.values()))
     raise ValueError(
         f"It needs a column of answers for each question ({preview(list(names))}), or else the "

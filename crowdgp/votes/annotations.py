@@ -37,6 +37,8 @@ class Annotations:
         Whether the classes run from lowest to highest.
     anonymous : bool
         Whether the workers are only slots: an item's first vote, its second, and so on.
+    is_tag : bool
+        Whether the question is a box to tick, which workers may overlook.
     texts : Series or None
         Each item's text, by task, if the votes were read from a table that has it.
     report : ReadingReport or None
@@ -63,8 +65,10 @@ class Annotations:
     groups: pd.Series | None = None
     ordered: bool = False
     anonymous: bool = False
+    is_tag: bool = False
     texts: pd.Series | None = None
     report: Any = None
+    not_asked: pd.Index | tuple = ()  # tasks that have votes only on other questions
     tasks_were_sorted: bool = False  # by us, so the user's rows need not follow them
     sliced_from: pd.Index | None = None  # the tasks before any slicing
 
@@ -258,6 +262,10 @@ class Annotations:
     def is_voted(self) -> np.ndarray:
         """Whether each item has a vote."""
         return np.diff(self.matrix.indptr) > 0
+
+    def is_asked(self) -> np.ndarray:
+        """Whether the question applies to each item."""
+        return ~self.tasks.isin(self.not_asked)
 
     def labels_per_worker(self) -> np.ndarray:
         """How many items each worker labelled."""

@@ -15,6 +15,8 @@ from crowdgp.votes.questions import Questions
 from crowdgp.votes.scores import Scores
 from crowdgp.votes.spelling import FAILURE_CODES, MARKS, class_key
 
+KNOWN = "gold", "review", "audit"  # the kinds of known answers
+
 
 @dataclass
 class ReadingReport:
@@ -74,8 +76,8 @@ class Job:
         The account of the reading. Print it.
     texts, groups, prompts : Series or None
         By task: the items' texts, and their values in the columns `by` and `paired_by`.
-    keys : DataFrame or None
-        By task: the columns of an id that is made of several.
+    keys, shown : DataFrame or None
+        By task: the columns of an id that is made of several, and the columns `show`.
 
     The command fills in the other fields from its further files.
     """
@@ -86,10 +88,12 @@ class Job:
     groups: pd.Series | None = None
     prompts: pd.Series | None = None
     keys: pd.DataFrame | None = None
+    shown: pd.DataFrame | None = None
     features: pd.DataFrame | None = None  # numbers, or one column of text
-    has_tags: bool = False
+    target: float | None = None  # the accuracy to prove
     gold: dict[Hashable, pd.Series] = field(default_factory=dict)  # by question, and then by task
     audit: dict[Hashable, pd.Series] = field(default_factory=dict)
+    review: dict[Hashable, pd.Series] = field(default_factory=dict)
     on_sheet: set[Hashable] = field(default_factory=set)  # the tasks answered on audit.csv
     notes: list[str] = field(default_factory=list)  # the account of the further files
 

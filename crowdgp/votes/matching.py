@@ -16,6 +16,8 @@ STATE_THE_ORDER = (
     "Name each row's task with y = y.reindex(ids), such as y.reindex(X.index), or with "
     "y.reindex(y.tasks) if the rows already follow y.tasks."
 )
+# In place of an answer: the expert could not tell, or the audit drew the item and nobody looked.
+UNSURE, SKIPPED = "unsure", "skipped"
 Answers: TypeAlias = pd.Series | Mapping | ArrayLike | None
 Votes: TypeAlias = Annotations | Scores
 
@@ -89,10 +91,46 @@ def known_answers(y: Annotations, answers: Answers) -> tuple[Annotations, np.nda
     return y, np.append(positions(labels, y.classes), -1)[codes]
 
 
+def distinct_answers(y: Annotations, *kinds: Answers) -> tuple[Annotations, list[np.ndarray]]:
+    """`known_answers` of several kinds. An item that has several keeps only the first."""
+    known, distinct = np.full(len(y), -1), []
+    for answers in kinds:
+        y, codes = known_answers(y, answers)
+        if len(ids := y.tasks[(known >= 0) & (codes >= 0) & (known != codes)]):
+            kinds_named = "`gold=`, `audit=` or `review=`"
+            raise ValueError(f"Task {preview(ids)} has different answers in {kinds_named}.")
+        distinct.append(np.where(known >= 0, -1, codes))
+        known = np.maximum(known, codes)
+    return y, distinct
+
+
 def known_scores(y: Votes, answers: Answers) -> np.ndarray:
     """Each item's known score, or NaN. It need not be one that a worker gave."""
     codes, labels = _coded(votes_of(y), answers)
     return np.append(as_scores(labels.to_numpy()), np.nan)[codes]
+
+
+def answers_in(y: Annotations, answers: Answers) -> pd.Series:
+    """By task, without `non_answers`."""
+    by_task = _by_task(answers, y)
+    return by_task[~by_task.isin(_declining(by_task, y))]
+
+
+def non_answers(y: Annotations, answers: Answers) -> pd.Series:
+    """By task, the entries that say unsure or skipped, unless that is a class."""
+    by_task = _by_task(answers, y)
+    return by_task[by_task.isin(_declining(by_task, y))].astype(str).str.strip().str.lower()
+
+
+def is_answered_with(y: Annotations, answers: Answers, *words: str) -> np.ndarray:
+    """For each item, whether one of these words stands in place of its answer."""
+    given = non_answers(y, answers)
+    return np.isin(np.arange(len(y)), positions(given.index[given.isin(words)], y.tasks))
+
+
+def _declining(answers: pd.Series, y: Annotations) -> list[str]:
+    words = [one for one in answers.unique() if isinstance(one, str) and one not in y.classes]
+    return [word for word in words if word.strip().lower() in (UNSURE, SKIPPED)]
 
 
 def votes_of(y: Votes) -> Annotations:
@@ -101,7 +139,7 @@ def votes_of(y: Votes) -> Annotations:
 
 def _coded(y: Annotations, answers: Answers) -> tuple[np.ndarray, pd.Index]:
     """For each item, where its answer stands among the distinct answers, or -1."""
-    by_task = _by_task(answers, y)
+    by_task = answers_in(y, answers)
     codes, labels = encode(by_task, labels=True)
     tasks = by_task.index[codes >= 0]
     rows = positions(tasks, y.tasks)
@@ -121,13 +159,13 @@ def _coded(y: Annotations, answers: Answers) -> tuple[np.ndarray, pd.Index]:
 def _by_task(answers: Answers, y: Annotations) -> pd.Series:
     if isinstance(answers, pd.DataFrame):
         example = "table.set_index('task')['label']"
-        raise ValueError(f"`gold=` and `audit=` each take one column of answers, as in {example}.")
+        raise ValueError(f"Each kind of known answer takes one column of answers, as in {example}.")
     by_task = pd.Series(answers)
     if isinstance(answers, pd.Series | Mapping) or by_task.empty:
         return by_task
     if len(by_task) != len(y) or not y.has_stated_order:
         raise ValueError(
-            "Give `gold=` or `audit=` as a Series or mapping by task id. A plain list needs an "
+            "Give known answers as a Series or mapping by task id. A plain list needs an "
             f"entry for each item, None where unknown, and a stated order. {STATE_THE_ORDER}"
         )
     return by_task.set_axis(y.tasks)

@@ -42,6 +42,9 @@ class Questions(Mapping[Hashable, Annotations]):
         self.tasks = _union([y.tasks for y in votes.values()]).rename("task")
         self.workers = _union([y.workers for y in votes.values()]).rename("worker")
         self._votes = {name: self._with_all_ids(y) for name, y in votes.items()}
+        is_voted = self.is_voted()
+        for name, y in self.items():
+            self._votes[name] = replace(y, not_asked=self.tasks[is_voted & ~y.is_voted()])
 
     @classmethod
     def from_frame(
@@ -51,6 +54,7 @@ class Questions(Mapping[Hashable, Annotations]):
         missing: object = (),
         *,
         order: Ids | Mapping[Any, Ids] | None = None,
+        tags: bool = False,
     ) -> "Questions":
         """Read a long table, with a row for each answer to a question.
 
@@ -62,6 +66,8 @@ class Questions(Mapping[Hashable, Annotations]):
             As in `Annotations.from_frame`.
         order : list or mapping, optional
             The scale of every question, from lowest to highest, or `{name: scale}` for some.
+        tags : bool
+            Whether the questions with two classes are boxes to tick, which workers may overlook.
         """
         check_columns(frame, [*COLUMNS, "question"])
         codes, names = encode(frame["question"])
@@ -74,7 +80,7 @@ class Questions(Mapping[Hashable, Annotations]):
             rows, scale = frame[codes == code], orders.get(name)
             with blamed_on(f"Question {name!r}"):
                 votes[name] = Annotations.from_frame(rows, tasks, missing=missing, order=scale)
-        return cls(votes)
+        return cls({name: replace(y, is_tag=tags) for name, y in votes.items()})
 
     @classmethod
     def from_ticks(
@@ -110,7 +116,7 @@ class Questions(Mapping[Hashable, Annotations]):
         views, first = np.unique(seen.pair_codes(), return_index=True)
         ticked = np.zeros((len(ticks.classes), len(views)), dtype=np.int32)
         ticked[ticks.label_codes, views.searchsorted(ticks.pair_codes())] = 1
-        blank = replace(seen.select_votes(first), classes=TICKS)
+        blank = replace(seen.select_votes(first), classes=TICKS, is_tag=True)
         answers = zip(ticks.classes.tolist(), ticked, strict=True)
         return cls({tag: replace(blank, label_codes=codes) for tag, codes in answers})
 
@@ -122,6 +128,10 @@ class Questions(Mapping[Hashable, Annotations]):
     def reindex(self, tasks: Ids) -> "Questions":
         """The same votes with the items in this order, which is that of your rows of features."""
         return Questions({name: y.reindex(tasks) for name, y in self.items()})
+
+    def is_voted(self) -> np.ndarray:
+        """Whether each item has a vote on any question."""
+        return np.any([y.is_voted() for y in self.values()], axis=0)
 
     def _with_all_ids(self, y: Annotations) -> Annotations:
         if not y.tasks.equals(self.tasks):
