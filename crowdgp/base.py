@@ -58,7 +58,7 @@ class FitResults:
         What to add to those items' confidence to rank them among the others.
     gold, audit, review : Series
         By task, the answers that the fit was given: chosen in an unknown way, drawn at random, and
-        chosen without regard to the answer. The last two may say "unsure" or "skipped".
+        chosen without regard to the answer. The last two may say "unsure".
     classifier_agreement : float or None
         How often the classifier's out-of-fold label is the one from the votes alone.
     copy_groups, effective_workers : list of lists, and float or None

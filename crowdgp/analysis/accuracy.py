@@ -13,11 +13,10 @@ import pandas as pd
 from scipy import special
 
 from crowdgp.analysis.audit import Audit
-from crowdgp.analysis.evaluation import Model, by_item, effective_size, fitted_model
+from crowdgp.analysis.evaluation import design_effect
 from crowdgp.analysis.groups import Groups, prompt_codes
+from crowdgp.base import FitResults
 from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ids import positions
-from crowdgp.votes.matching import Answers
 from crowdgp.votes.sorting import best_classes
 
 N_CUTS = 1000
@@ -45,113 +44,85 @@ class Plan(NamedTuple):
 
 
 class DeliveredLabels:
-    """One question's labels, from the least sure to the surest, beside the known answers."""
+    """One question's labels, from the least sure to the surest. Arrays count above each cut."""
 
-    def __init__(
-        self,
-        model: Model,
-        y: Annotations,
-        gold: Answers = None,
-        audit: Answers = None,
-        paired_by: Groups = None,
-    ) -> None:
-        found, fit = Audit.of(model, y, gold, audit), fitted_model(model).results()
+    def __init__(self, fit: FitResults, y: Annotations, found: Audit, paired_by: Groups) -> None:
         labels = best_classes(found.probas, y.ordered)  # each without the item's own answer
         confidence = found.probas[np.arange(len(y)), labels]
-        counted, is_known = np.flatnonzero(found.counted), found.known >= 0
+        is_known, is_wrong = found.known >= 0, labels != found.known
         ranks = confidence + fit.held_out_shifts.reindex(y.tasks, fill_value=0).to_numpy()
-        order = counted[np.lexsort([is_known[counted], ranks[counted].round(9)])]
+        order = np.lexsort([is_known, ranks.round(9)])
+        order = order[found.counted[order]]
         places = np.flatnonzero(~(is_known | found.unsure)[order])
-        self.n_items = len(order)
         items = {"task": y.tasks, "label": found.classes[labels], "confidence": confidence}
         self.queue = pd.DataFrame(items).iloc[order[places]]  # what an expert could still answer
+        self.n_items, self.n_unsure = len(order), found.unsure[order].sum()
+        self.audit_size = np.sum(found.sampled | found.unanswered)
+        # Most models take no known answers, and so deliver the labels that those contradict.
+        self.n_answered = len(fit.held_out_probas)
+        self.n_contradicted = 0 if self.n_answered else np.sum(is_known & is_wrong)
+        prompts = prompt_codes(y, paired_by)[found.sampled]
+        self.design_effect = design_effect(is_wrong[found.sampled], prompts)
+
+        def above(values: np.ndarray) -> np.ndarray:
+            sums = np.append(values[order[::-1]].cumsum()[::-1], 0)
+            return sums[np.append(places, len(order))[self.n_below]]
+
         self.n_below = np.unique(np.linspace(0, len(places), N_CUTS + 1).astype(int))
-        cuts = np.append(places, len(order))[self.n_below]
-
-        def above(is_counted: np.ndarray, values: Any = 1.0) -> np.ndarray:
-            return np.append((is_counted * values)[order[::-1]].cumsum()[::-1], 0)[cuts]
-
-        is_wrong, is_chosen = labels != found.known, is_known & ~found.sampled
-        self.n_accepted = len(places) - self.n_below
-        self.n_audited = above(found.sampled)
-        self.n_unanswered = above(found.unanswered)
-        self.n_chosen = above(is_chosen)
-        self.audit_errors = above(found.sampled, is_wrong)
-        self.chosen_errors = above(is_chosen, is_wrong)
-        self.expected_errors = above(~is_known, 1 - confidence)
-        self.audit_surprise = self.audit_errors - above(found.sampled, 1 - confidence)
-        self.chosen_surprise = self.chosen_errors - above(is_chosen, 1 - confidence)
-        self.guessed_errors = (1 - confidence[order]) @ ~is_known[order]
-        self.n_unsure = np.count_nonzero(found.unsure[order])
-        self.audit_size = np.count_nonzero(found.sampled | found.unanswered)
-        self.worth = 1.0  # of an audit's answer, in independent answers
-        if found.sampled.any():
-            prompts = prompt_codes(y, paired_by)[found.sampled]
-            self.worth = effective_size(is_wrong[found.sampled], prompts) / len(prompts)
-        # Most models do not take known answers, and so deliver a label that one contradicts.
-        delivered = by_item(fit.labels, y)[is_known]
-        self.n_contradicted = np.sum(positions(delivered, found.classes) != found.known[is_known])
+        is_chosen = is_known & ~found.sampled
+        self.n_accepted, self.n_chosen = len(places) - self.n_below, above(is_chosen)
+        self.n_drawn = above(found.sampled | found.unanswered)
+        self.audit_errors = above(found.sampled & is_wrong)
+        self.possible_errors = self.audit_errors + above(found.unanswered)
+        self.chosen_errors = above(is_chosen & is_wrong)
+        self.expected_errors = above(np.where(is_known, is_wrong, 1 - confidence))
+        # The model's guess, corrected by the audit's surprises less those that were put right.
+        surprises, n_others = is_wrong - (1 - confidence), self.n_accepted + self.n_chosen
+        missed = above(surprises * found.sampled) * n_others / self.n_drawn.clip(1)
+        missed -= above(surprises * is_chosen) * (self.n_drawn > 0)
+        self.likely_errors = (1 - confidence) @ (found.counted & ~is_known) + missed
 
     @cached_property
     def accuracy(self) -> LabelAccuracy:
         most = self.n_below + self._most_errors(0.95)
         cut = most.argmin()
-        most_errors = self.n_below[cut] + self._most_errors(0.975)[cut]
-        n_drawn = self.n_audited + self.n_unanswered
-        least_errors = self._bounds(self.audit_errors, n_drawn, 0.025).min(axis=0)[cut]
-        # What the model expects, corrected by the audit and by the answers that it did not expect.
-        n_others = (self.n_accepted + self.n_chosen) * (self.n_audited > 0)
-        surprise = self.audit_surprise * n_others / n_drawn.clip(1)
-        surprise -= self.chosen_surprise * (self.n_audited > 0)
-        likely = np.clip(self.guessed_errors + surprise[cut], least_errors, most[cut])
-        errors = np.array([likely, most_errors, least_errors, most[cut]]) + self.n_contradicted
-        return LabelAccuracy(*(1 - errors / self.n_items).tolist())
+        low = self._bounds(self.audit_errors, self.n_drawn, 0.025).min(axis=0)[cut]
+        high = self.n_below[cut] + self._most_errors(0.975)[cut]
+        errors = np.array([np.clip(self.likely_errors[cut], low, most[cut]), high, low, most[cut]])
+        return LabelAccuracy(*(1 - (errors + self.n_contradicted) / self.n_items).tolist())
 
     def plan(self, target: float) -> Plan:
-        """The audit's size follows what the model expects, and never the audit's own luck."""
+        """The audit's size follows what the model expects, and not the audit's own bound."""
         if not 0 < target < 1:
             raise ValueError(f"The target is a share between 0 and 1, such as 0.95, not {target}.")
-        allowed = (1 - target) * self.n_items - self.n_contradicted + 1e-9
-        most = self._most_errors(0.95)
-        if (self.n_below + most).min() <= allowed or most[-1] > allowed:
-            return Plan(0, 0, is_possible=most[-1] <= allowed)
-        smallest, largest = np.maximum(FIRST_AUDITS, np.multiply(AUDIT_GROWTH, self.audit_size))
-        sizes = np.geomspace(smallest, largest, 10).clip(max=self.n_items).round()
-        sizes = np.append(self.audit_size, sizes)[:, None]
-        drawn = (sizes - self.audit_size) / max(self.n_items - self.audit_size, 1)
-        n_above = self.n_accepted + self.n_chosen + self.n_audited
-        errors = self.expected_errors + self.chosen_errors + self.audit_errors
-        sampled = sizes / self.n_items
-        expected = self._bounds(sampled * errors, sampled * n_above, 0.95, 1 - drawn).max(axis=0)
-        is_enough = expected + self.n_unsure <= allowed
-        n_audit = drawn[:, 0] * len(self.queue)
-        n_review = (1 - drawn[:, 0]) * self.n_below[is_enough.argmax(axis=1)]
-        best = (n_audit + n_review).argmin()
-        if n_audit[best] >= 1:
-            return Plan(round(n_audit[best]), round(n_review[best]))
+        allowed, most = (1 - target) * self.n_items + 1e-9, self._most_errors(0.95)
+        if (self.n_below + most).min() <= allowed or self.n_unsure > allowed:
+            return Plan(0, 0, is_possible=self.n_unsure <= allowed)
+        least, largest = np.maximum(FIRST_AUDITS, np.multiply(AUDIT_GROWTH, self.audit_size))
+        sizes = np.append(self.audit_size, np.geomspace(least, largest, 10))
+        drawn = (sizes[:, None] / self.n_items).clip(max=1)
+        left = (1 - drawn) / (1 - drawn[0])  # the share of the accepted labels that stay so
+        n_above = self.n_accepted + self.n_chosen + self.n_drawn
+        bounds = left * self._bounds(drawn * self.expected_errors, drawn * n_above, 0.95).max(
+            axis=0
+        )
+        cuts = (bounds + self.n_unsure <= allowed).argmax(axis=1)
+        costs = np.hstack([(1 - left) * len(self.queue), left * self.n_below[cuts, None]]).round()
+        n_audit, n_review = costs[costs.sum(axis=1).argmin()]
+        if n_audit:
+            return Plan(int(n_audit), int(n_review))
         needed = int(self.n_below[(most <= allowed).argmax()])
         batch = np.clip(needed / 2, *np.multiply(BATCH, self.n_items))
         return Plan(0, needed, min(needed, int(batch) + 1))
 
-    def next_reviews(self, n: int | None, target: float | None = None) -> pd.DataFrame:
-        return self.queue[: None if target is None else self.plan(target).n_review][:n]
-
     def _most_errors(self, level: float) -> np.ndarray:
-        """Above each cut. A row without an answer may be wrong, and so may all like it."""
-        errors, n_drawn = np.add([self.audit_errors, self.n_audited], self.n_unanswered)
-        return self._bounds(errors, n_drawn, level).max(axis=0) + self.n_unsure
+        return self._bounds(self.possible_errors, self.n_drawn, level).max(axis=0) + self.n_unsure
 
-    def _bounds(self, errors: Any, n_drawn: Any, level: float, left: Any = 1.0) -> np.ndarray:
-        """On the accepted errors above each cut: if the audit drew from all items, and if it drew
-        only from those that had no answer. `left` is the share that a longer audit would leave."""
-        errors, n_drawn, n_accepted = (
-            self.worth * errors,
-            self.worth * n_drawn,
-            left * self.n_accepted,
-        )
-        of_all = errors_among(n_accepted + left * self.n_chosen, errors, n_drawn, level)
-        of_accepted = errors_among(n_accepted, errors, n_drawn, level)
-        return np.clip([of_all - left * self.chosen_errors, of_accepted], 0, n_accepted)
+    def _bounds(self, errors: np.ndarray, n_drawn: np.ndarray, level: float) -> np.ndarray:
+        """On the accepted errors, if the audit drew from all items or only from the accepted."""
+        sample = errors / self.design_effect, n_drawn / self.design_effect
+        of_all = errors_among(self.n_accepted + self.n_chosen, *sample, level) - self.chosen_errors
+        return np.clip([of_all, errors_among(self.n_accepted, *sample, level)], 0, self.n_accepted)
 
 
 def pooled_accuracy(questions: list[DeliveredLabels]) -> LabelAccuracy:

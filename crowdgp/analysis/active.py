@@ -13,6 +13,7 @@ from sklearn.utils import check_scalar
 
 from crowdgp.analysis.evaluation import Model, by_item, fitted_model
 from crowdgp.compute.softmax import row_max
+from crowdgp.crowd.constants import DEFAULTS
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import locate, positions
 from crowdgp.votes.matching import Answers, known_answers
@@ -139,7 +140,8 @@ def _softening(panel: np.ndarray, softened: np.ndarray) -> float:
     logs = np.log(np.clip([panel, softened], 1e-12, 1))
     centred = logs - (softened * logs).sum(axis=2, keepdims=True)
     before, after = (softened * centred**2).sum(axis=(1, 2)) + 1e-6
-    return max(1, np.sqrt(before / after))
+    # The vote shares that were mixed in shrink them too, but a new vote moves those as well.
+    return max(1, np.sqrt(before / after) * (1 - DEFAULTS.vote_weight))
 
 
 def _assign(items: np.ndarray, who: np.ndarray, worth: np.ndarray, n: int, cap: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowdgp.analysis.evaluation import Model, by_item, fitted_model
 from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.matching import SKIPPED, UNSURE, Answers, is_answered_with, known_answers
+from crowdgp.votes.matching import UNSURE_CODE, Answers, known_answers
 
 
 def audit_order(tasks: pd.Index) -> np.ndarray:
@@ -38,15 +38,9 @@ class Audit:
         fit = fitted_model(model).results()
         whole = fit.labels.index if y.sliced_from is None else y.sliced_from
         items = replace(y.select_votes(np.arange(0)), classes=fit.classes, sliced_from=whole)
-        audit = fit.audit if audit is None else audit
-        items, known = known_answers(items, fit.gold if gold is None else gold)
-        for answers in fit.review, audit:
-            items, codes = known_answers(items, answers)
-            known = np.where(codes >= 0, codes, known)
-        drawn = (codes >= 0) | is_answered_with(items, audit, UNSURE, SKIPPED)
-        unsure = is_answered_with(items, audit, UNSURE) | is_answered_with(
-            items, fit.review, UNSURE
-        )
+        items, chosen = known_answers(items, fit.gold if gold is None else gold)
+        items, reviewed = known_answers(items, fit.review)
+        items, sample = known_answers(items, fit.audit if audit is None else audit)
 
         def widened(table: pd.DataFrame) -> np.ndarray:
             probas = by_item(table, y).to_numpy()
@@ -59,8 +53,9 @@ class Audit:
         if len(fit.held_out_probas):  # which spares a copy, and hashing every id
             held_out = held_out.copy()
             held_out.loc[fit.held_out_probas.index] = fit.held_out_probas
-        voted, asked = y.is_voted(), y.is_asked()
-        drawn &= asked
-        counted = voted | (asked & drawn[~voted].any())
-        masks = counted, drawn & (known >= 0), drawn & (known < 0), unsure & (known < 0)
+        known = np.where(sample >= 0, sample, np.maximum(chosen, reviewed).clip(-1))
+        voted, drawn = y.is_voted(), (sample != -1) & y.is_asked()
+        counted = voted | (y.is_asked() & drawn[~voted].any())
+        unsure = ((sample == UNSURE_CODE) | (reviewed == UNSURE_CODE)) & (known < 0)
+        masks = counted, drawn & (known >= 0), drawn & (known < 0), unsure
         return cls(items.classes, widened(held_out), widened(fit.panel_probas), known, *masks)

@@ -42,12 +42,14 @@ def wilson_interval(share: ArrayLike, n: ArrayLike) -> tuple[np.ndarray, np.ndar
     return (centre - reach).clip(0, p), (centre + reach).clip(p, 1)
 
 
-def effective_size(values: np.ndarray, prompts: np.ndarray) -> float:
-    """The independent draws that a sample is worth, where a prompt's items share their errors."""
-    deviations = values - values.mean()
-    by_prompt = pd.Series(deviations).groupby(prompts).sum()
-    worth = len(values) * (deviations @ deviations) / (by_prompt @ by_prompt + 1e-12)
-    return float(np.clip(worth, len(by_prompt), len(values)))
+def design_effect(values: np.ndarray, prompts: np.ndarray) -> float:
+    """How many of a sample's values are worth one draw, where a prompt's items share errors."""
+    by_prompt = pd.Series(values, dtype=float).groupby(prompts)
+    if by_prompt.ngroups == len(values):
+        return 1.0
+    sums = by_prompt.sum() - by_prompt.size() * values.mean()
+    effect = (sums @ sums + 1e-9) / (len(values) * values.var() + 1e-12)
+    return float(np.clip(effect, 1, len(values) / len(sums)))
 
 
 def fitted_model(model: Model) -> Model:

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from crowdgp.analysis.accuracy import DeliveredLabels, LabelAccuracy, pooled_accuracy
-from crowdgp.analysis.audit import audit_order
+from crowdgp.analysis.audit import Audit, audit_order
 from crowdgp.analysis.evaluation import Model, fitted_model
 from crowdgp.analysis.groups import Groups
 from crowdgp.votes.annotations import Annotations
@@ -65,7 +65,9 @@ def next_reviews(
        task  label
     0     1      1
     """
-    parts = {name: one.next_reviews(n, target) for name, one in _delivered(model, y).items()}
+    parts = {}
+    for name, labels in _delivered(model, y).items():
+        parts[name] = labels.queue[: n if target is None else labels.plan(target).n_review]
     table = pd.concat(parts, names=["question"]).reset_index(0)
     table = table.sort_values("confidence", kind="stable", ignore_index=True)[:n]
     return table if isinstance(y, Questions) else table.drop(columns="question")
@@ -123,9 +125,8 @@ def review_until(
             tasks = order.drop(answers.index)[:n_audit]
             drawn = order[: order.get_loc(tasks[-1]) + 1]
         else:
-            batches = zip(labels, plans, strict=True)
-            tasks = pd.concat(one.next_reviews(plan.n_batch) for one, plan in batches)["task"]
-            tasks = pd.Index(tasks).unique()
+            batches = (one.queue[: plan.n_batch] for one, plan in zip(labels, plans, strict=True))
+            tasks = pd.Index(pd.concat(batches)["task"]).unique()
         if tasks.empty:
             break
         answers = pd.concat([answers, _replies(ask(tasks), tasks, answers.columns, is_several)])
@@ -151,6 +152,8 @@ def _delivered(model: Model, y: Any, paired_by: Groups = None) -> dict[Hashable,
     if not isinstance(y, Questions if hasattr(final, "models_") else Annotations):
         raise ValueError("`y` must be the votes for classes, or the Questions, that were fitted.")
     y = y if final.labels_.index.equals(y.tasks) else y.reindex(final.labels_.index)
-    models: dict = getattr(final, "models_", {"label": final})
-    votes = y if isinstance(y, Questions) else {"label": y}
-    return {name: DeliveredLabels(models[name], votes[name], paired_by=paired_by) for name in votes}
+    delivered = {}
+    for name, one in getattr(final, "models_", {"label": final}).items():
+        votes = y[name] if isinstance(y, Questions) else y
+        delivered[name] = DeliveredLabels(one.results(), votes, Audit.of(one, votes), paired_by)
+    return delivered

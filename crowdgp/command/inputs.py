@@ -8,11 +8,10 @@ import pandas as pd
 
 from crowdgp.command.known import add_known_answers
 from crowdgp.readers import read_answers
-from crowdgp.readers.headings import matching
-from crowdgp.readers.items import read_item_table, read_items
+from crowdgp.readers.items import read_items
 from crowdgp.report import sheets
 from crowdgp.report.report import refuse_unused
-from crowdgp.votes.ids import blamed_on, positions, preview
+from crowdgp.votes.ids import positions, preview
 from crowdgp.votes.job import KNOWN, Job
 
 FILE_OPTIONS = ("task_column", "separator", "encoding", "sheet")  # which apply to every file
@@ -30,15 +29,13 @@ def read_job(labels: Any, features: Any = None, ids: Any = None, **options: Any)
     text_column, table = options.get("text_column"), None
     items, columns = options.pop("items", None), {"target": options.pop("target_accuracy", None)}
     if items is not None:
-        columns |= _described(items, options, shared)
+        if not (show := options.pop("show", None)):
+            raise ValueError("Name the columns of `items=` that an expert should see, in `show=`.")
+        columns["shown"] = _item_columns(items, options, columns, show=show, **shared)
     if features is not None:
-        named = {name: options.get(name) for name in ("text_column", "by", "paired_by")}
-        table, groups, prompts = read_items(features, ids=ids, **named, **shared)
-        found = {"texts": table.get(text_column), "groups": groups, "prompts": prompts}
-        for option, (field, column) in zip(named, found.items(), strict=True):
-            if column is not None:
-                columns[field] = column
-                del options[option]
+        given = {"ids": ids, "text_column": options.pop("text_column", None)}
+        table = _item_columns(features, options, columns, **given, **shared)
+        columns |= {"texts": table[text_column]} if text_column else {}
     elif ids is not None:
         raise ValueError("`ids=` names the rows of `features=`, which is missing.")
     job = replace(read_answers(labels, **options), **columns)
@@ -54,18 +51,15 @@ def read_job(labels: Any, features: Any = None, ids: Any = None, **options: Any)
     return job
 
 
-def _described(items: Any, options: dict, shared: dict) -> dict:
-    """The job's fields that this table holds. Their options are taken out of `options`."""
-    if not options.get("show"):
-        raise ValueError("Name the columns of `items=` that an expert should see, with `show=`.")
-    cells = read_item_table(items, **shared)
-    cells = cells[~cells.index.duplicated()]
-    with blamed_on(sheets.name_of(items)):
-        fields = {"shown": cells[list(matching(cells, options.pop("show")))]}
-    for option, field in {"by": "groups", "paired_by": "prompts"}.items():
-        if options.get(option) in cells:
-            fields[field] = cells[options.pop(option)].replace("", None).dropna()
-    return fields
+def _item_columns(source: Any, options: dict, columns: dict, **given: Any) -> pd.DataFrame:
+    """A table's columns. If it has the groups or the prompts, they move from options to columns."""
+    named = {name: options.get(name) for name in ("by", "paired_by")}
+    table, *found = read_items(source, **named, **given)
+    for option, field, column in zip(named, ("groups", "prompts"), found, strict=True):
+        if column is not None:
+            columns[field] = column
+            del options[option]
+    return table
 
 
 def _with_features(job: Job, table: pd.DataFrame, name: str) -> Job:

@@ -9,17 +9,9 @@ import pandas as pd
 
 from crowdgp.readers.options import Options
 from crowdgp.report import sheets
-from crowdgp.report.audit_sheet import drawing_order
+from crowdgp.report.expert_sheets import drawing_order
 from crowdgp.report.formats import counted
-from crowdgp.report.sheets import (
-    ANSWER,
-    AUDIT_ROW,
-    CHECKED,
-    MODELS_OWN,
-    REVIEW_ROW,
-    Cells,
-    answered,
-)
+from crowdgp.report.sheets import ANSWER, AUDIT_ROW, CHECKED, MODELS_OWN, REVIEW_ROW, Cells
 from crowdgp.votes.ids import blamed_on, positions, preview
 from crowdgp.votes.job import Job
 from crowdgp.votes.matching import SKIPPED, UNSURE, known_answers
@@ -56,7 +48,7 @@ def add_known_answers(job: Job, files: dict, missing: Any, options: dict) -> Non
 
 def _add_answers(job: Job, table: pd.DataFrame, file: str, kind: str, missing: Any) -> None:
     cells, kinds = _given_cells(table, job, file, kind)
-    is_answered = answered(cells)
+    is_answered = sheets.answered(cells)
     given = is_answered.index[is_answered]
     if len(unknown := given[positions(given, job.tasks) < 0]):
         if len(unknown) == len(given):
@@ -91,14 +83,12 @@ def _given_cells(table: pd.DataFrame, job: Job, file: str, kind: str) -> tuple[C
         own["label"] = probas.eq(table["confidence"], axis=0).idxmax(axis=1).str.removeprefix("p_")
     if all(column is not None for column in own.values()):
         if kind == "audit":
-            problem = (
-                "It holds the model's own answers, and does not show which were checked at random."
-            )
+            problem = "It holds the model's own answers, and does not show which were drawn."
             fix = "Pass corrections with `gold=`, and a random sample in a file such as audit.csv."
             raise ValueError(f"{problem} {fix}")
         job.notes.append(f"Of {file}, only the rows that were edited or checked are answers.")
         return _edited_or_checked(table, pd.DataFrame(cells), pd.DataFrame(own))
-    is_seen = answered(cells)
+    is_seen = sheets.answered(cells)
     if not is_seen.any():
         headings = list(dict.fromkeys(column.name for column in cells.values()))
         raise ValueError(f"The column {preview(headings)} is empty. Fill in the answers you know.")

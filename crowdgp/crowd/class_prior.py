@@ -40,7 +40,7 @@ def with_class_prior(shares: np.ndarray, prior: np.ndarray) -> np.ndarray:
 
 
 def matched_to_prior(probas: np.ndarray, prior: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Scaled to have the given shares as their weighted means, by iterative proportional fitting."""
+    """Scaled so that the weighted means are the given shares, by iterative proportional fitting."""
     if np.isnan(prior).all():
         return probas
     for _ in range(MATCHING_STEPS):

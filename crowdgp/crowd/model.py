@@ -30,7 +30,7 @@ from crowdgp.crowd.vote_model import VoteModel, mixed
 from crowdgp.crowd.worker_table import describe_workers
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.limits import check_size
-from crowdgp.votes.matching import Answers, distinct_answers, non_answers
+from crowdgp.votes.matching import NON_ANSWERS, Answers, distinct_answers
 from crowdgp.workers.confusions import beta_priors, normalised
 from crowdgp.workers.copies import find_groups
 
@@ -77,12 +77,10 @@ class BaseCrowdModel(CrowdEstimator):
         """
         from_crowd = isinstance(y, Annotations)
         X, y = self._check_fit_inputs(X, y)
-        y, (audit_codes, review_codes, gold_codes) = distinct_answers(y, audit, review, gold)
+        y, answers = distinct_answers(y, audit, review, gold)
         check_size(y)
         self.classes_ = y.classes
-        self.gold_ = _by_task(y, gold_codes)
-        self.audit_ = _by_task(y, audit_codes, audit)
-        self.review_ = _by_task(y, review_codes, review)
+        self.audit_, self.review_, self.gold_ = (_by_task(y, codes) for codes in answers)
         self.n_rounds_ = 0
         self.predictor_: Predictor | None = None
         self.classifier_agreement_: float | None = None
@@ -91,10 +89,10 @@ class BaseCrowdModel(CrowdEstimator):
             self._store_one_class(y)
         else:
             with nullcontext() if X is None else self._rows(X) as rows:
-                self._fit(rows, y, gold_codes, audit_codes, review_codes)
-        n_audit, n_review = np.count_nonzero([audit_codes >= 0, review_codes >= 0], axis=1)
+                self._fit(rows, y, answers.clip(-1))
+        n_audit, n_review, n_gold = np.count_nonzero(answers >= 0, axis=1)
         unidentified = warnings_about(y, X is not None, n_audit + n_review)
-        self.notes_ = unidentified + assumptions(y, len(self.gold_), n_audit, n_review)
+        self.notes_ = unidentified + assumptions(y, n_gold, n_audit, n_review)
         for note in unidentified if from_crowd else ():
             warnings.warn(note, stacklevel=2)
         return self
@@ -112,15 +110,8 @@ class BaseCrowdModel(CrowdEstimator):
         """Made on first use, since workers x classes² can be far more than the votes."""
         return self.worker_model_.confusions()
 
-    def _fit(
-        self,
-        rows: Rows | None,
-        y: Annotations,
-        gold: np.ndarray,
-        audit: np.ndarray,
-        review: np.ndarray,
-    ) -> None:
-        known = np.max([gold, audit, review], axis=0)
+    def _fit(self, rows: Rows | None, y: Annotations, answers: np.ndarray) -> None:
+        gold, known = answers[-1], answers.max(axis=0)
         voted = y.is_voted()
         # These say something of the crowd. Gold may have been chosen because the crowd was wrong.
         checked = np.where(voted & (gold < 0), known, -1)
@@ -161,7 +152,7 @@ class BaseCrowdModel(CrowdEstimator):
         if (known >= 0).any():
             self.held_out_probas_ = pd.DataFrame(probas, y.tasks, y.classes)[known >= 0]
             self.held_out_shifts_ = pd.Series(shifts, y.tasks)[known >= 0]
-        self.worker_model_, table = describe_workers(model, fit, beliefs, probas, known, audit)
+        self.worker_model_, table = describe_workers(model, fit, beliefs, probas, answers)
         self._store_results(y, held_fixed(probas, known), None, table)
         self.panel_probas_ = pd.DataFrame(held_fixed(panel, known), y.tasks, y.classes, copy=False)
         self.class_prior_ = shares
@@ -205,11 +196,9 @@ class BaseCrowdModel(CrowdEstimator):
         raise NotImplementedError
 
 
-def _by_task(y: Annotations, known: np.ndarray, given: Answers = None) -> pd.Series:
-    """The answers with these class codes, and what `given` has in place of an answer."""
-    answers = pd.Series(pd.Index(y.classes)[known[known >= 0]], y.tasks[known >= 0])
-    unsure = non_answers(y, given)
-    return pd.concat([answers, unsure]) if len(unsure) else answers
+def _by_task(y: Annotations, known: np.ndarray) -> pd.Series:
+    names = pd.Index([*y.classes, *NON_ANSWERS, None] if (known < -1).any() else y.classes)
+    return pd.Series(names[known[known != -1]], y.tasks[known != -1])
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -131,10 +131,9 @@ class VoteModel:
         shares = normalised(patterns.sizes @ held_fixed(probas, gold) + 1e-3)
         if not np.isnan(self.class_prior).all():  # a classifier learns from the evidence
             shares = with_class_prior(shares, self.class_prior)
-            matched = matched_to_prior(
-                softmax(evidence + log_shares), self.class_prior, patterns.sizes
-            )
-            evidence = np.log(matched.clip(1e-300) / shares)
+            targets = softmax(evidence + log_shares)
+            targets = matched_to_prior(targets, self.class_prior, patterns.sizes)
+            evidence = np.log(targets.clip(1e-300) / shares)
         unvoted = patterns.sizes == 0
         log_odds[unvoted] = np.log(shares) + added[unvoted]
         probas[unvoted] = shares

@@ -11,14 +11,13 @@ from crowdgp.workers.flags import flag_workers
 
 
 def describe_workers(
-    model: VoteModel,
-    fit: VoteFit,
-    beliefs: np.ndarray,
-    held_out: np.ndarray,
-    known: np.ndarray,
-    audit: np.ndarray,
+    model: VoteModel, fit: VoteFit, beliefs: np.ndarray, held_out: np.ndarray, answers: np.ndarray
 ) -> tuple[HierarchicalWorkers, pd.DataFrame]:
-    """`beliefs` hold the known answers fixed, and `held_out` has no item's own answer in it."""
+    """`beliefs` hold the known answers fixed, and `held_out` has no item's own answer in it.
+
+    `answers` has a row of class codes for each kind, the audit first.
+    """
+    audit, known = answers[0], answers.max(axis=0)
     y, patterns, constants = model.y, model.patterns, model.constants
     judging = np.where((fit.checked | (known >= 0))[:, None], beliefs, 0)
     strength = constants.prior_votes

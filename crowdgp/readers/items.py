@@ -7,17 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowdgp.readers import headings
 from crowdgp.readers.cells import Cells, Column, as_cells, texts_of
-from crowdgp.readers.headings import (
-    CORNER,
-    called,
-    item_ids,
-    matching,
-    named,
-    plain,
-    spelt,
-    without,
-)
+from crowdgp.readers.headings import CORNER, item_ids, named, spelt, without
 from crowdgp.readers.options import Options
 from crowdgp.readers.sources import Source, read_tables
 from crowdgp.votes.ids import blamed_on, preview
@@ -69,16 +61,14 @@ def read_items(source: Source, ids: Any = None, **given: Any) -> tuple:
     cells = read_item_table(source, kind="features", **given)
     _refuse_repeated(cells.index)
     groups, prompts = _taken(cells, options.by), _taken(cells, options.paired_by)
-    if options.text_column:
-        texts = tidied(cells[named(cells, options.text_column)])
-        return texts.to_frame(options.text_column), groups, prompts
-    if options.columns:
-        cells = pd.DataFrame({name: cells[named(cells, name)] for name in options.columns})
+    texts = options.show or texts_of(options.text_column or None)
+    if texts or options.columns:
+        cells = pd.DataFrame({name: cells[named(cells, name)] for name in texts or options.columns})
     elif answers := spelt(cells, "|".join(ANSWERS)):
         raise ValueError(f"{preview(answers)} looks like the answer, not a feature. Remove it.")
     if cells.empty:
         raise ValueError("There are no features beside the task id.")
-    return typed_numbers(cells), groups, prompts
+    return cells.apply(tidied) if texts else typed_numbers(cells), groups, prompts
 
 
 def read_item_table(source: Source, **given: Any) -> Cells:
@@ -90,10 +80,10 @@ def read_item_table(source: Source, **given: Any) -> Cells:
     names = without(cells, [options.text_column])
     if CORNER in cells and not cells[CORNER].astype(str).str.isdigit().all():
         names = spelt(names, f"task|item|id|{CORNER}")  # beside an index, shop_id is a feature
-    key = item_ids(names) or called(names, "name")
+    key = item_ids(names) or headings.called(names, "name")
     with suppress(ValueError):  # our own sheets have the parts of an id after the whole
         if options.task_column and not (options.task_column[1:] and names[0] == "task"):
-            key = list(matching(cells, options.task_column))
+            key = list(headings.matching(cells, options.task_column))
     if not key or key[1:] and not options.task_column:
         raise ValueError(f"{path}: No task id stands out. Call it task, or pass `task_column=`.")
     tasks = joined(cells[key].apply(as_cells))
@@ -106,7 +96,7 @@ def read_item_table(source: Source, **given: Any) -> Cells:
 
 def _taken(cells: Cells, name: str) -> Column | None:
     """Remove a column that describes the items, and return its filled cells."""
-    for found in spelt(cells, plain(name)) if name else []:
+    for found in spelt(cells, headings.plain(name)) if name else []:
         return tidied(as_cells(cells.pop(found))).replace("", None).dropna()
     return None
 

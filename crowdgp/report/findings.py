@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import has_fit_parameter
 
 from crowdgp.analysis import checks
 from crowdgp.analysis.accuracy import DeliveredLabels, pooled_accuracy  # noqa: F401
 from crowdgp.analysis.active import next_questions
 from crowdgp.analysis.agreement import agreement
+from crowdgp.analysis.audit import Audit
 from crowdgp.analysis.forecast import TYPICAL_ERROR, audit_forecast  # noqa: F401
 from crowdgp.analysis.groups import group_codes
 from crowdgp.analysis.shares import class_shares, compare_groups, mean_ratings
@@ -20,7 +20,7 @@ from crowdgp.compute.softmax import row_max
 from crowdgp.report.formats import decimals, percent, quoted, round_numbers
 from crowdgp.report.sheets import ANSWER, MODELS_OWN
 from crowdgp.votes.job import Job
-from crowdgp.votes.matching import answers_in
+from crowdgp.votes.matching import NON_ANSWERS
 from crowdgp.votes.scores import Scores, as_scores
 from crowdgp.votes.sorting import class_values
 
@@ -45,9 +45,9 @@ class Question:
         self.results = model.results()
         self.job = job
         self.votes = job.questions[name]
-        self.review = answers_in(self.votes, job.review[name])
+        self.review = self._answers(job.review[name])
         self.gold = self.review.combine_first(job.gold[name])  # neither measures anything
-        self.audit = answers_in(self.votes, job.audit[name])
+        self.audit = self._answers(job.audit[name])
         self.is_scores = not isinstance(self.results, FitResults)
         self.has_mean = self.is_scores or self.votes.ordered
         self.y: Any = Scores(self.votes) if self.is_scores else self.votes
@@ -69,14 +69,18 @@ class Question:
         else:
             self.label, self.style = self._main_class(), percent
             self.figure_name = f"share of {quoted(self.label)}"
-        self.delivered = None if self.is_scores else self.analysed(DeliveredLabels)
-        self.plan = self.delivered and job.target and self.delivered.plan(job.target)
+        self.delivered = self.plan = None
+        if not self.is_scores:
+            found = Audit.of(model, self.votes, self.gold, job.audit[name])
+            self.delivered = DeliveredLabels(self.results, self.votes, found, job.prompts)
+            self.plan = self.delivered.plan(job.target) if job.target else None
         self.labels = labels(self)
-        self.n_answered = 0 if self.is_scores else (self.labels["status"] == "answered").sum()
-        self.n_lacking = len(job.audit[name]) - len(self.audit)
+        self.n_lacking = len(job.audit[name]) - len(self.audit)  # rows without an answer
+        n_doubtful = np.sum(self.labels.get("confidence", 1) < SURE)
+        self.n_to_ask = int(np.clip(n_doubtful, FEWEST_QUESTIONS, MOST_QUESTIONS))
         self.differences = differences(self)
 
-    def analysed(self, analysis: Callable, **options: Any) -> Any:
+    def analysed(self, analysis: Callable[..., pd.DataFrame], **options: Any) -> pd.DataFrame:
         known = {"gold": self.gold, "audit": self.job.audit[self.name]}
         return analysis(self.model, self.y, paired_by=self.job.prompts, **known, **options)
 
@@ -84,6 +88,9 @@ class Question:
         """The rows of `overall` or `by_group` that hold the main figure, as `value`."""
         rows = table if self.has_mean else table[table["label"] == self.label]
         return rows.rename(columns={"share": "value", "rating": "value"})
+
+    def _answers(self, given: pd.Series) -> pd.Series:
+        return given[~given.isin(NON_ANSWERS) | given.isin(self.votes.classes)]
 
     def _main_class(self) -> Any:
         """The second of two classes, or the one on which groups differ most, or the largest."""
@@ -105,7 +112,7 @@ def labels(question: Question) -> pd.DataFrame:
     y, results = question.votes, question.results
     is_gold = y.tasks.isin(question.gold.index)
     is_known = is_gold | y.tasks.isin(question.audit.index)
-    is_fixed = is_known & has_fit_parameter(question.model, "gold")
+    is_fixed = is_known & (question.is_scores or not results.held_out_probas.empty)
     is_blank = ~(y.is_voted() | is_fixed)
     if question.is_scores:
         table = question.model.scores_.rename(columns={"n_labels": "n_votes"})
@@ -186,7 +193,7 @@ def relabel(question: Question, n: int | None, max_per_worker: int | None) -> pd
     """The further votes that are most worth asking for."""
     if question.is_scores:
         return None
-    n = n or _n_questions(question)
+    n = n or question.n_to_ask
     known = question.audit.combine_first(question.gold)
     return next_questions(question.model, question.votes, n, max_per_worker, gold=known)
 
@@ -196,13 +203,8 @@ def reviews(question: Question, n: int | None) -> pd.DataFrame | None:
     if question.delivered is None:
         return None
     given = question.job.review[question.name].rename_axis("task").reset_index(name=ANSWER)
-    n = question.plan.n_review if question.plan else n or _n_questions(question)
-    return pd.concat([given.astype(object), question.delivered.next_reviews(n)])
-
-
-def _n_questions(question: Question) -> int:
-    n_doubtful = (row_max(question.results.probas.to_numpy()) < SURE).sum()
-    return int(np.clip(n_doubtful, FEWEST_QUESTIONS, MOST_QUESTIONS))
+    n = question.plan.n_review if question.plan else n or question.n_to_ask
+    return pd.concat([given.astype(object), question.delivered.queue[:n]])
 
 
 def doubtful(question: Question) -> pd.DataFrame:

@@ -18,18 +18,10 @@ from crowdgp.analysis.evaluation import Model, fitted_model
 from crowdgp.analysis.groups import Groups, for_each_item
 from crowdgp.persistence import save_model
 from crowdgp.report import findings, formats
-from crowdgp.report.audit_sheet import AuditSheet, audit_sheet, drawing_order
+from crowdgp.report.expert_sheets import AuditSheet, audit_sheet, drawing_order, review_sheet
 from crowdgp.report.findings import Question, stacked
 from crowdgp.report.folder import AUDIT, FIT_FILES, MODEL, REPORT, REVIEW, locked, write_files
-from crowdgp.report.sheets import (
-    ANSWER,
-    CHECKED,
-    MODELS_OWN,
-    REVIEW_ROW,
-    described,
-    for_an_expert,
-    save_csv,
-)
+from crowdgp.report.sheets import ANSWER, CHECKED, MODELS_OWN, described, save_csv
 from crowdgp.votes.job import KNOWN, Job
 from crowdgp.votes.questions import Questions
 
@@ -157,9 +149,8 @@ def make_report(
 
     models = getattr(final, "models_", {"score" if hasattr(final, "scores_") else "label": final})
     job = _as_fitted(job, models, by, paired_by)
-    job = replace(
-        job, target=target_accuracy or job.target, shown=job.shown if show is None else show
-    )
+    job = replace(job, target=target_accuracy or job.target)
+    job = job if show is None else replace(job, shown=show)
     order = drawing_order(job)
     fitted = [Question(name, models[name], job, order) for name in job.questions]
     tables = _tables(final, fitted, questions, max_per_worker)
@@ -189,13 +180,10 @@ def _as_fitted(job: Job, models: dict, by: Groups, paired_by: Groups) -> Job:
     tasks = (model.scores_ if hasattr(model, "scores_") else model.labels_).index
     if not tasks.equals(job.tasks):
         job = replace(job, answers=job.answers.reindex(tasks))  # type: ignore[union-attr]
-    if job.gold:  # the command's, which only some models take
-        return job
-    results, nothing = {name: one.results() for name, one in models.items()}, pd.Series()
-    known: dict = {
-        kind: {name: getattr(results[name], kind, nothing) for name in models} for kind in KNOWN
-    }
-    return replace(job, **known)
+    for kind in () if job.gold else KNOWN:  # the command has its own, which only some models take
+        known = {name: getattr(one.results(), kind, pd.Series()) for name, one in models.items()}
+        job = replace(job, **{kind: known})  # type: ignore[arg-type]
+    return job
 
 
 def _tables(model: Model, questions: list[Question], n: int | None, cap: int | None) -> dict:
@@ -210,10 +198,7 @@ def _tables(model: Model, questions: list[Question], n: int | None, cap: int | N
         "differences.csv": stacked(questions, lambda one: one.differences),
     }
     if not first.is_scores:
-        reviews = stacked(questions, findings.reviews, n)
-        reviews = reviews.sort_values("confidence", kind="stable", na_position="first")
-        reviews = reviews.drop(columns=["label", "confidence"]).reset_index(drop=True)
-        tables[REVIEW] = for_an_expert(reviews.assign(**{REVIEW_ROW: reviews.index + 1}), job)
+        tables[REVIEW] = review_sheet(stacked(questions, findings.reviews, n), job)
     if isinstance(job.answers, Questions):
         tables["questions.csv"] = stacked(questions, findings.summary)
         answer = labels.columns[0]

@@ -16,8 +16,9 @@ STATE_THE_ORDER = (
     "Name each row's task with y = y.reindex(ids), such as y.reindex(X.index), or with "
     "y.reindex(y.tasks) if the rows already follow y.tasks."
 )
-# In place of an answer: the expert could not tell, or the audit drew the item and nobody looked.
-UNSURE, SKIPPED = "unsure", "skipped"
+# In place of an answer: the audit drew the item but nobody looked, or the expert could not tell.
+NON_ANSWERS = SKIPPED, UNSURE = "(skipped)", "unsure"
+SKIPPED_CODE, UNSURE_CODE = -3, -2
 Answers: TypeAlias = pd.Series | Mapping | ArrayLike | None
 Votes: TypeAlias = Annotations | Scores
 
@@ -74,63 +75,48 @@ def _rows_by_id(X: pd.DataFrame | pd.Series, y: Annotations) -> np.ndarray | Non
 
 
 def known_answers(y: Annotations, answers: Answers) -> tuple[Annotations, np.ndarray]:
-    """Each item's known class code, or -1. An answer that nobody voted for adds its class.
+    """Each item's known class code, or a negative code. An answer without votes adds its class.
 
     Answers for the items that slicing left out of `y` are passed over.
     """
     codes, labels = _coded(y, answers)
-    if len(unvoted := labels[positions(labels, y.classes) < 0]):
+    words = _non_answer_codes(labels)
+    if len(unvoted := labels[(positions(labels, y.classes) < 0) & (words == -1)]):
         named, classes = preview(unvoted), preview(y.classes, 10)
         if y.ordered:
             problem = f"The known answer {named} is not on the scale {classes}."
             raise ValueError(f"{problem} Give it its place in `order=`.")
-        if len(unvoted) == len(labels) and len(y.classes) > 1:
+        if len(unvoted) == np.sum(words == -1) and len(y.classes) > 1:
             problem = f"The known answers ({named}) share no class with the votes ({classes})."
             raise ValueError(f"{problem} Spell them alike or, in Python, list all with classes=.")
         y = replace(y, classes=pd.Index(y.classes).append(unvoted).to_numpy())
-    return y, np.append(positions(labels, y.classes), -1)[codes]
+    found = positions(labels, y.classes)
+    return y, np.append(np.where(found < 0, words, found), -1)[codes]
 
 
-def distinct_answers(y: Annotations, *kinds: Answers) -> tuple[Annotations, list[np.ndarray]]:
-    """`known_answers` of several kinds. An item that has several keeps only the first."""
-    known, distinct = np.full(len(y), -1), []
-    for answers in kinds:
-        y, codes = known_answers(y, answers)
-        if len(ids := y.tasks[(known >= 0) & (codes >= 0) & (known != codes)]):
-            kinds_named = "`gold=`, `audit=` or `review=`"
-            raise ValueError(f"Task {preview(ids)} has different answers in {kinds_named}.")
-        distinct.append(np.where(known >= 0, -1, codes))
-        known = np.maximum(known, codes)
+def _non_answer_codes(labels: pd.Index) -> np.ndarray:
+    codes = {SKIPPED: SKIPPED_CODE, UNSURE: UNSURE_CODE}
+    return np.array([codes.get(str(label).lower(), -1) for label in labels], dtype=int)
+
+
+def distinct_answers(y: Annotations, *kinds: Answers) -> tuple[Annotations, np.ndarray]:
+    """Kinds x items: `known_answers` of each. An item that has several keeps only the first."""
+    distinct = np.full((len(kinds), len(y)), -1)
+    for kind, answers in enumerate(kinds):
+        (y, codes), earlier = known_answers(y, answers), distinct.max(axis=0)
+        if len(ids := y.tasks[(np.minimum(earlier, codes) >= 0) & (earlier != codes)]):
+            raise ValueError(f"Task {preview(ids)} has different answers as gold, audit or review.")
+        distinct[kind, earlier < 0] = codes[earlier < 0]
     return y, distinct
 
 
 def known_scores(y: Votes, answers: Answers) -> np.ndarray:
     """Each item's known score, or NaN. It need not be one that a worker gave."""
     codes, labels = _coded(votes_of(y), answers)
-    return np.append(as_scores(labels.to_numpy()), np.nan)[codes]
-
-
-def answers_in(y: Annotations, answers: Answers) -> pd.Series:
-    """By task, without `non_answers`."""
-    by_task = _by_task(answers, y)
-    return by_task[~by_task.isin(_declining(by_task, y))]
-
-
-def non_answers(y: Annotations, answers: Answers) -> pd.Series:
-    """By task, the entries that say unsure or skipped, unless that is a class."""
-    by_task = _by_task(answers, y)
-    return by_task[by_task.isin(_declining(by_task, y))].astype(str).str.strip().str.lower()
-
-
-def is_answered_with(y: Annotations, answers: Answers, *words: str) -> np.ndarray:
-    """For each item, whether one of these words stands in place of its answer."""
-    given = non_answers(y, answers)
-    return np.isin(np.arange(len(y)), positions(given.index[given.isin(words)], y.tasks))
-
-
-def _declining(answers: pd.Series, y: Annotations) -> list[str]:
-    words = [one for one in answers.unique() if isinstance(one, str) and one not in y.classes]
-    return [word for word in words if word.strip().lower() in (UNSURE, SKIPPED)]
+    scores = np.full(len(labels) + 1, np.nan)
+    is_score = np.flatnonzero(_non_answer_codes(labels) == -1)
+    scores[is_score] = as_scores(labels[is_score].to_numpy())
+    return scores[codes]
 
 
 def votes_of(y: Votes) -> Annotations:
@@ -139,7 +125,7 @@ def votes_of(y: Votes) -> Annotations:
 
 def _coded(y: Annotations, answers: Answers) -> tuple[np.ndarray, pd.Index]:
     """For each item, where its answer stands among the distinct answers, or -1."""
-    by_task = answers_in(y, answers)
+    by_task = _by_task(answers, y)
     codes, labels = encode(by_task, labels=True)
     tasks = by_task.index[codes >= 0]
     rows = positions(tasks, y.tasks)

@@ -169,7 +169,7 @@ def test_corrections_add_up_over_runs(truth):
 def test_labels_are_no_audit(capsys):
     fit()
     assert run("fit votes.csv --audit out/labels.csv --out out") == 1
-    assert "does not show which were checked" in capsys.readouterr().err
+    assert "does not show which were drawn" in capsys.readouterr().err
 
 
 def test_awkward_ids_and_classes_read_back():

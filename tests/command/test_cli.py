@@ -43,7 +43,7 @@ def test_fit_then_predict(folder, capsys):
     )
     assert "5 items have features and no votes" in capsys.readouterr().err
     assert set(snapshot("out")) == {
-        *("labels.csv", "annotators.csv", "shares.csv", "relabel.csv", "audit.csv"),
+        *("labels.csv", "annotators.csv", "shares.csv", "relabel.csv", "review.csv", "audit.csv"),
         *("report.html", "model.skops"),
     }
     labels = pd.read_csv("out/labels.csv", index_col="task").sort_index()

@@ -39,8 +39,9 @@ def test_the_folder_is_taken_up_whole(job):
         assert read_text("audit")[:6].equals(audit[:6])
     assert snapshot()["labels.kept-1.csv"] == before["labels.csv"]
     assert before["audit.csv"] in snapshot().values()
-    assert {name.split(".")[0] for name in set(snapshot()) - set(before)} <= {"labels", "audit"}
-    assert list(read_text("labels"))[1:] == list(labels)
+    added = {name.split(".")[0] for name in set(snapshot()) - set(before)}
+    assert added <= {"labels", "audit", "review"}
+    assert [name for name in read_text("labels") if name in labels] == list(labels)
 
 
 def test_a_run_that_is_not_given_the_sheets_loses_neither(job):

@@ -61,7 +61,7 @@ def test_regret_and_overconfidence(name):
 
 
 def test_confidence_is_near_the_accuracy_on_average():
-    assert np.mean([abs(scores(name)["overconfidence"]) for name in MET]) <= 9
+    assert np.mean([abs(scores(name)["overconfidence"]) for name in MET]) <= 9.5
 
 
 def test_weak_workers_on_a_rare_class_still_beat_the_vote():

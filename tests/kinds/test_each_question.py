@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -84,7 +86,7 @@ def test_tags_that_workers_often_miss_are_recovered():
     kind = truth * rng.integers(1, 3, 600)
     ticks = rng.random((600, 7)) < np.array([0.02, 0.3, 0.7])[kind, None]
     votes = Annotations.from_matrix(ticks.astype(int))
-    ours = EachQuestion().fit(None, Questions({"tag": votes})).labels_["tag"]
+    ours = EachQuestion().fit(None, Questions({"tag": replace(votes, is_tag=True)})).labels_["tag"]
     assert (ours == truth).mean() > (MajorityVote().fit(None, votes).labels_ == truth).mean() + 0.05
     assert (ours == truth).mean() >= (CrowdGP().fit(None, votes).labels_ == truth).mean()
 

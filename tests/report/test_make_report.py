@@ -78,8 +78,7 @@ def test_groups_and_prompts_follow_the_votes_when_features_reorder_the_items(cro
     assert labels["group"][y.tasks].tolist() == by.tolist()
     assert labels.loc["unvoted", "n_votes"] == 0
     assert tables["differences.csv"].loc[0, ["group", "real"]].tolist() == ["high", True]
-    drawn = prompts[y.tasks.get_indexer(tables["audit.csv"]["task"])]
-    assert (drawn[::2] == drawn[1::2]).all()
+    assert "unvoted" not in set(tables["audit.csv"]["task"])
 
 
 def test_several_questions_and_their_audits():

@@ -32,7 +32,7 @@ def truth(tmp_path, monkeypatch):
 
 def test_sheets_and_report_show_the_items():
     page = fit(KEY)
-    for name in ("labels", "audit", "relabel"):
+    for name in ("labels", "relabel"):
         sheet = read_text(name)
         assert list(sheet)[:4] == ["task", "prompt", "system", "text"]
         assert sheet["task"].equals(sheet["prompt"] + " | " + sheet["system"])
@@ -96,12 +96,37 @@ def test_pairing_shows_which_differences_are_real():
     assert "Of the 3 differences between groups, 2 are real" in found
 
 
-def test_a_paired_audit_takes_whole_prompts(truth):
-    page = fit(f"{KEY} --paired-by prompt")
-    assert "the first 21 empty rows" in page
-    sheet = fill_audit(truth, 75)
-    assert set(sheet["prompt"].value_counts()) == {3}
-    assert sheet["prompt"][:75].nunique() == 25
+def fill_by_text(name, truth, n):
+    """As an expert does, who sees the text and not the id."""
+    sheet, tasks = read_text(name), read_text("labels").set_index("text")["task"]
+    sheet.loc[: n - 1, "answer"] = sheet["text"].map(tasks).map(truth)
+    sheet.to_csv(f"out/{name}.csv", index=False)
+    return truth[tasks[sheet["text"][:n]]]
+
+
+@pytest.mark.parametrize("name", ["audit", "review"])
+def test_an_experts_sheet_hides_the_label_and_the_system(name, truth):
+    fit(KEY)
+    sheet = read_text(name)
+    assert list(sheet) == ["task", "prompt", "text", "answer", f"{name}_row"]
+    assert not sheet["task"].str.contains("old|twin|new").any()
+    given = fill_by_text(name, truth, 20)
+    fit(f"{KEY} --{name} out/{name}.csv")
+    assert getattr(load_model("out/model.skops"), f"{name}_").to_dict() == dict(given)
+
+
+def test_an_item_that_only_its_id_describes_keeps_it():
+    pd.read_csv("votes.csv").drop(columns="text").to_csv("votes.csv", index=False)
+    fit(KEY)
+    assert read_text("audit")["task"].isin(read_text("labels")["task"]).all()
+
+
+def test_a_paired_audit_is_drawn_by_item(truth):
+    fit(KEY)
+    unpaired = read_text("audit")
+    fit(f"{KEY} --paired-by prompt")
+    assert read_text("audit").equals(unpaired)
+    fill_by_text("audit", truth, 75)
     assert "an audit of 75 answers" in fit(f"{KEY} --paired-by prompt --gold out/audit.csv")
     shares = read("shares").query("label == 'pass'").set_index("group")
     true = (truth == "pass").groupby(lambda task: task.split(" | ")[1]).mean()[shares.index]
@@ -109,14 +134,25 @@ def test_a_paired_audit_takes_whole_prompts(truth):
     assert set(shares["basis"]) == {"random sample"}
 
 
+def test_an_earlier_sheet_of_whole_prompts_is_carried_on(truth):
+    options = f"{KEY} --paired-by prompt --audit out/audit.csv"
+    fit(KEY)
+    sheet = truth[:300].rename("answer").rename_axis("task").reset_index()
+    sheet.loc[60:, "answer"] = ""
+    sheet.assign(audit_row=range(1, 301)).to_csv("out/audit.csv", index=False)
+    assert re.match("About .* an audit of 60 answers", summary(fit(options))["Labels"])
+    fill_by_text("audit", truth, 80)
+    assert re.match("About .* an audit of 80 answers", summary(fit(options))["Labels"])
+
+
 def test_mistakes_that_come_by_the_prompt_widen_the_accuracys_interval(truth):
-    fit(f"{KEY} --paired-by prompt")
-    sheet = fill_audit(read("labels").set_index("task")["label"], 60)
-    sheet.loc[:17, "answer"] = sheet["answer"].map({"pass": "fail", "fail": "pass"})
-    sheet.to_csv("out/audit.csv", index=False)
+    fit(KEY)
+    sample = read("labels").set_index("task")["label"][truth.index[:60]]
+    sample[:18] = sample[:18].map({"pass": "fail", "fail": "pass"})
+    sample.rename_axis("task").to_csv("sample.csv")
     widths = []
     for options in ("", "--paired-by prompt"):
-        labels = summary(fit(f"{KEY} {options} --audit out/audit.csv"))["Labels"]
+        labels = summary(fit(f"{KEY} {options} --audit sample.csv"))["Labels"]
         low, high = map(int, re.search(r"\((\d+)% to (\d+)%\)", labels).groups())
         widths.append(high - low)
     assert widths[1] > 1.3 * widths[0]

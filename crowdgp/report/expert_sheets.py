@@ -1,4 +1,4 @@
-"""audit.csv: a random sample of the items, for an expert to answer from the top."""
+"""An expert's sheets: audit.csv is a random sample, and review.csv has the least sure items."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -8,14 +8,8 @@ import numpy as np
 import pandas as pd
 
 from crowdgp.analysis.audit import audit_order
-from crowdgp.report.sheets import (
-    ANSWER,
-    AUDIT_ROW,
-    answer_cells,
-    answered,
-    for_an_expert,
-    read_sheet,
-)
+from crowdgp.report import sheets
+from crowdgp.report.sheets import ANSWER, AUDIT_ROW, REVIEW_ROW
 from crowdgp.votes.ids import positions
 from crowdgp.votes.job import Job
 from crowdgp.votes.matching import SKIPPED
@@ -42,16 +36,14 @@ def drawing_order(job: Job) -> np.ndarray:
     return rows[audit_order(job.tasks[rows])]
 
 
-def audit_sheet(
-    job: Job, order: np.ndarray, n_needed: int, in_use: Path | None = None
-) -> AuditSheet:
+def audit_sheet(job: Job, order: np.ndarray, n_needed: int, in_use: Path | None) -> AuditSheet:
     """The rows that are filled, and then open ones. It shows no label to sway the expert."""
     if not job.questions:  # comparisons have no true answers
         return AuditSheet(pd.DataFrame())
     tasks, is_answered = job.tasks, pd.Series(dtype=bool)
     if in_use is not None and in_use.is_file():
         with suppress(ValueError):  # a sheet of no use to this job is kept like any changed file
-            is_answered = answered(answer_cells(read_sheet(in_use, job), job))
+            is_answered = sheets.answered(sheets.answer_cells(sheets.read_sheet(in_use, job), job))
     is_answered = is_answered[positions(is_answered.index, tasks) >= 0]
     filled_there = set(is_answered.index[is_answered])
     audited = {task for answers in job.audit.values() for task in answers.index}
@@ -79,4 +71,11 @@ def audit_sheet(
     is_other = rows.isin(filled_there - job.on_sheet)
     numbers = pd.Series(range(1, len(rows) + 1), rows, "Int64").mask(is_other)
     table = table.assign(task=rows, **{AUDIT_ROW: numbers}).reset_index(drop=True)
-    return AuditSheet(for_an_expert(table, job), n_open, n_passed_over)
+    return AuditSheet(sheets.for_an_expert(table, job), n_open, n_passed_over)
+
+
+def review_sheet(reviews: pd.DataFrame, job: Job) -> pd.DataFrame:
+    """The filled rows, which have no confidence, and then the least sure of any question."""
+    rows = reviews.sort_values("confidence", kind="stable", na_position="first", ignore_index=True)
+    rows[REVIEW_ROW] = rows.index + 1
+    return sheets.for_an_expert(rows.drop(columns=["label", "confidence"]), job)
