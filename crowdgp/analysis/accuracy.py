@@ -80,7 +80,7 @@ class DeliveredLabels:
         surprises, n_others = is_wrong - (1 - confidence), self.n_accepted + self.n_chosen
         missed = above(surprises * found.sampled) * n_others / self.n_drawn.clip(1)
         missed -= above(surprises * is_chosen) * (self.n_drawn > 0)
-        self.likely_errors = (1 - confidence) @ (found.counted & ~is_known) + missed
+        self.likely_errors = (1 - confidence) @ (found.counted & ~is_known) + missed[0]
 
     @cached_property
     def accuracy(self) -> LabelAccuracy:
@@ -88,15 +88,15 @@ class DeliveredLabels:
         cut = most.argmin()
         low = self._bounds(self.audit_errors, self.n_drawn, 0.025).min(axis=0)[cut]
         high = self.n_below[cut] + self._most_errors(0.975)[cut]
-        errors = np.array([np.clip(self.likely_errors[cut], low, most[cut]), high, low, most[cut]])
+        errors = np.array([np.clip(self.likely_errors, low, most[cut]), high, low, most[cut]])
         return LabelAccuracy(*(1 - (errors + self.n_contradicted) / self.n_items).tolist())
 
     def plan(self, target: float) -> Plan:
         """The audit's size follows what the model expects, and not the audit's own bound."""
         if not 0 < target < 1:
             raise ValueError(f"The target is a share between 0 and 1, such as 0.95, not {target}.")
-        allowed, most = (1 - target) * self.n_items + 1e-9, self._most_errors(0.95)
-        if (self.n_below + most).min() <= allowed or self.n_unsure > allowed:
+        allowed = (1 - target) * self.n_items + 1e-9
+        if (self.n_below + self._most_errors(0.95)).min() <= allowed or self.n_unsure > allowed:
             return Plan(0, 0, is_possible=self.n_unsure <= allowed)
         least, largest = np.maximum(FIRST_AUDITS, np.multiply(AUDIT_GROWTH, self.audit_size))
         sizes = np.append(self.audit_size, np.geomspace(least, largest, 10))
@@ -111,9 +111,13 @@ class DeliveredLabels:
         n_audit, n_review = costs[costs.sum(axis=1).argmin()]
         if n_audit:
             return Plan(int(n_audit), int(n_review))
-        needed = int(self.n_below[(most <= allowed).argmax()])
+        needed = self.n_reviews(target)
         batch = np.clip(needed / 2, *np.multiply(BATCH, self.n_items))
         return Plan(0, needed, min(needed, int(batch) + 1))
+
+    def n_reviews(self, target: float) -> int:
+        """That would prove the target with this audit, if they taught the model nothing."""
+        return int(self.n_below[np.argmax(self._most_errors(0.95) <= (1 - target) * self.n_items)])
 
     def _most_errors(self, level: float) -> np.ndarray:
         return self._bounds(self.possible_errors, self.n_drawn, level).max(axis=0) + self.n_unsure

@@ -114,7 +114,7 @@ class BaseCrowdModel(CrowdEstimator):
         gold, known = answers[-1], answers.max(axis=0)
         voted = y.is_voted()
         # These say something of the crowd. Gold may have been chosen because the crowd was wrong.
-        checked = np.where(voted & (gold < 0), known, -1)
+        checked = np.where(voted, answers[:2], -1)
         model = self._vote_model(y, gold, known)
         fit = alone = model.votes_alone
         feature_odds = []

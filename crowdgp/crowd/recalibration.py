@@ -14,21 +14,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import optimize, sparse
 
-from crowdgp.compute.softmax import softmax
+from crowdgp.compute.softmax import held_fixed, row_max, softmax
 from crowdgp.crowd.vote_model import VoteModel
 
 N_FOLDS = 5
+N_HELD = 200  # items that stand for all those without an answer
 N_COMPARED = 4000  # items on which a fold is compared with the whole fit
 
 
 def recalibrated(
-    model: VoteModel, probas: np.ndarray, further_odds: list[np.ndarray], known: np.ndarray
+    model: VoteModel, probas: np.ndarray, further_odds: list[np.ndarray], answers: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Items x classes, and a shift for each item. `known` has each item's class code, or -1.
+    """Items x classes, and a shift for each item. `answers` has the audit's and reviews' codes.
 
     An answered item gets what the answers in the other folds make of it. Its shift is how much
     surer the whole fit is than that fold's, of an item of the same rank.
     """
+    known = answers.max(axis=0)
     rows = np.flatnonzero(known >= 0)
     shifts = np.zeros(len(known))
     if len(rows) == 0:
@@ -41,15 +43,25 @@ def recalibrated(
     votes = sparse.diags_array(n_votes**-0.5) @ patterns.votes[patterns.of_item]
     logit = _Logit(model, inputs, counts / n_votes[:, None], votes)
 
-    # Dealt out by content, so that the folds do not follow the order of the items.
-    dealt = rows[np.lexsort((*probas[rows].round(6).T, known[rows]))]
-    updated = logit.predict(logit.at(rows).fit(known[rows]))
+    # Reviews of like items cannot say how far their lesson reaches. Unless an audit shows that,
+    # other items hold on to their probabilities, and together count as √n answers.
+    n_audit, n_reviews = np.count_nonzero(answers >= 0, axis=1)
+    worth = max(np.sqrt(n_reviews) - n_audit, 0)
+    others = np.flatnonzero((known < 0) & counts.any(axis=1) & (worth > 0))
+    others = others[np.argsort(row_max(probas[others])[:, 0])][:: 1 + len(others) // N_HELD]
+    targets = held_fixed(probas * worth / max(len(others), 1), known)
+
+    def fitted(answered: np.ndarray) -> np.ndarray:
+        return logit.at(np.append(answered, others)).fit(targets[np.append(answered, others)])
+
+    # Dealt out by content, not by the items' order. Dealing by the answers would flatter the fit.
+    dealt = rows[np.lexsort(probas[rows].round(6).T)]
+    updated = logit.predict(fitted(rows))
     some = slice(None, None, 1 + len(probas) // N_COMPARED)
     scale = np.sort(updated[some].max(axis=1))
     for fold in range(min(N_FOLDS, len(rows))):
         test = dealt[fold::N_FOLDS]
-        train = np.setdiff1d(rows, test)
-        coefficients = logit.at(train).fit(known[train])
+        coefficients = fitted(np.setdiff1d(rows, test))
         updated[test] = logit.at(test).predict(coefficients)
         own_scale = np.sort(logit.at(some).predict(coefficients).max(axis=1))
         shifts[test] = np.interp(updated[test].max(axis=1), own_scale, scale - own_scale)
@@ -73,17 +85,17 @@ class _Logit:
         log_odds += self.shares @ mapping.reshape(len(offsets), -1)
         return softmax(log_odds + (self.votes @ self.model.patterns.tally(weights)).toarray())
 
-    def fit(self, answers: np.ndarray) -> np.ndarray:
-        """The most probable coefficients, given an answer for every item."""
+    def fit(self, targets: np.ndarray) -> np.ndarray:
+        """The most probable coefficients, given items x classes counts of answers."""
         constants, patterns = self.model.constants, self.model.patterns
         scales = [constants.slope_sd, constants.offset_sd, constants.weight_sd, constants.weight_sd]
         prior_sd = np.repeat(scales, self._sizes)
-        at_answer = np.arange(len(answers)), answers
+        n_answers = targets.sum(axis=1, keepdims=True)
 
         def loss(standardised: np.ndarray) -> tuple[float, np.ndarray]:
-            residuals = self.predict(standardised * prior_sd)
-            misfit = -np.log(residuals[at_answer] + 1e-300).sum()
-            residuals[at_answer] -= 1
+            probas = self.predict(standardised * prior_sd)
+            misfit = -np.vdot(targets, np.log(probas + 1e-300))
+            residuals = n_answers * probas - targets
             gradients = [
                 np.tensordot(self.inputs, residuals, 2),
                 residuals.sum(axis=0),

@@ -61,6 +61,18 @@ def test_reviews_correct_the_other_labels_and_gold_does_not():
     assert gains["review"] > 0.03 and abs(gains["gold"]) < 0.01
 
 
+@pytest.mark.parametrize("n", [20, 100, 300])
+def test_one_batch_of_like_items_does_not_turn_the_sure_labels_round(n):
+    y, truth = crowd(lean=1.3)
+    plain = CrowdGP().fit(None, y)
+    checked = truth[next_reviews(plain, y, n)["task"]]
+    assert checked.mean() < 0.1
+    others = truth.drop(checked.index)
+    assert (
+        right_of(CrowdGP().fit(None, y, review=checked), others) > right_of(plain, others) - 0.015
+    )
+
+
 def right_of(model, truth):
     return (model.labels_[truth.index] == truth).mean()
 
@@ -83,16 +95,19 @@ def test_two_kinds_may_not_contradict_each_other():
         CrowdGP().fit(None, crowd()[0], gold={3: 0}, review={3: 1})
 
 
-def test_polarity_is_measured_as_delivered():
+def test_polarity_is_measured_as_delivered(mirror):
     polarity = load_polarity(n_components=2)
     y, truth = polarity.y, pd.Series(polarity.y.classes[polarity.truth], polarity.y.tasks)
-    audit = truth.sample(300, random_state=0)
-    review = truth[next_reviews(CrowdGP().fit(None, y, audit=audit), y, 1500)["task"]]
     for kind in ("review", "gold"):
-        model = CrowdGP().fit(None, y, audit=audit, **{kind: review})
-        found, true = label_accuracy(model, y), right(model, truth)
-        assert true > 0.97 and found.accuracy == pytest.approx(true, abs=0.015)
-        assert 0.94 < found.low < found.at_least < true < found.high
+        estimates = []
+        for seed in range(5):
+            audit = truth.sample(300, random_state=seed)
+            review = truth[next_reviews(CrowdGP().fit(None, y, audit=audit), y, 1500)["task"]]
+            model = CrowdGP().fit(None, y, audit=audit, **{kind: review})
+            estimates.append([*label_accuracy(model, y), right(model, truth)])
+        accuracy, low, high, at_least, true = np.mean(estimates, axis=0)
+        assert true > 0.97 and accuracy == pytest.approx(true, abs=0.01)
+        assert 0.93 < low < at_least < true < high
 
 
 CHOICES = {

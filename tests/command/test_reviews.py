@@ -126,7 +126,7 @@ def test_nothing_is_claimed_for_a_batch_that_the_audit_could_not_have_drawn(trut
     found = summary(fit("--audit out/audit.csv", "votes.csv later.csv"))
     truth = pd.concat([truth, later])
     low, high = claimed(found["Labels"])
-    assert low < 0.5 < right(truth) < high
+    assert low < right(truth) < high and high - low > 0.4
     shares = read("shares").set_index("label")
     assert (
         truth.value_counts(normalize=True)[shares.index]

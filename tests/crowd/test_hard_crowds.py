@@ -10,7 +10,8 @@ import pytest
 
 from crowdgp import Annotations, CrowdGP
 from crowdgp.analysis.evaluation import accuracy
-from crowdgp.datasets import load_votes, one_coin_confusions, simulate_votes
+from crowdgp.datasets import load_music, load_votes, one_coin_confusions, simulate_votes
+from crowdgp.datasets.vote_sets import read_judgements
 from crowdgp.workers.confusions import vote_shares
 from support.crowds import CROWDS, answers, independent, regret
 from support.resampling import uneven
@@ -259,3 +260,17 @@ def test_a_class_prior_sets_the_shares_and_the_labels_follow_bayes_rule(seed):
     assert (model.labels_[Y.sum(axis=1) < 3] == 0).all()
     assert model.probas_[1].mean() == pytest.approx(0.05, abs=0.002)
     assert model.class_prior_[1] == pytest.approx(0.05, abs=0.002)
+
+
+def test_a_class_prior_reaches_the_classifier(mirror):
+    music = load_music()
+    model = CrowdGP(class_prior=[0.1] * 10).fit(music.X, music.y)
+    assert accuracy(model.probas_.to_numpy(), music.truth) > 0.84
+    assert accuracy(model.predict_proba(music.X_test), music.truth_test) >= 0.72
+
+
+def test_no_label_is_near_certain_against_its_own_votes(mirror):
+    y = Annotations.from_frame(read_judgements("wax", "human"))
+    probas, counts = CrowdGP().fit(None, y).probas_.to_numpy(), y.counts()
+    is_outvoted = counts < counts.max(axis=1, keepdims=True)
+    assert 0.5 < probas[is_outvoted].max() < 0.94

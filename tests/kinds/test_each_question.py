@@ -79,6 +79,17 @@ def test_scales_flag_random_workers_and_spare_a_lenient_one(estimator):
     assert model.labels_.shape == (80, 6)
 
 
+def test_renaming_the_classes_changes_no_label():
+    table = make_questions(random_state=0)[1].to_frame()
+    renamed = table.assign(label=table["label"].map({"no": "fail", "yes": "pass"}))
+    for tags in (False, True):
+        given, other = (
+            EachQuestion().fit(None, Questions.from_frame(one, tags=tags)).labels_
+            for one in (table, renamed)
+        )
+        assert (given == "yes").equals(other == "pass")
+
+
 def test_tags_that_workers_often_miss_are_recovered():
     rng = np.random.default_rng(0)
     truth = (rng.random(600) < 0.3).astype(int)
