@@ -5,15 +5,21 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from crowdgp.analysis.evaluation import Model, by_item, fitted_model
 from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.ids import as_text
 from crowdgp.votes.matching import UNSURE_CODE, Answers, known_answers
 
 
-def audit_order(tasks: pd.Index) -> np.ndarray:
-    """Positions in a fixed random order that depends only on the ids."""
-    return np.argsort(task_hashes(tasks), kind="stable")
+def audit_order(tasks: pd.Index, paired_by: ArrayLike | None = None) -> np.ndarray:
+    """Positions in a fixed random order that depends only on the ids, and keeps prompts whole."""
+    keys = [task_hashes(tasks)]
+    if paired_by is not None:
+        prompts = pd.Series(np.asarray(paired_by, dtype=object)).map(as_text, na_action="ignore")
+        keys.append(np.where(prompts.isna(), keys[0], task_hashes(pd.Index(prompts))))
+    return np.lexsort(keys)
 
 
 def task_hashes(tasks: pd.Index) -> np.ndarray:

@@ -9,7 +9,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crowdgp import Annotations, Comparisons, CrowdGP, CrowdRanking, CrowdScores, Scores
+from crowdgp import (
+    Annotations,
+    Comparisons,
+    CrowdGP,
+    CrowdRanking,
+    CrowdScores,
+    Scores,
+    next_reviews,
+)
 from crowdgp.datasets import (
     load_population,
     make_comparisons,
@@ -36,6 +44,7 @@ def fit_on_votes(n_votes: int, repeats: int) -> Figures:
     votes = vote_table(n_votes)
     works: dict[str, Callable[[], object]] = {"all": partial(_fit_votes, votes)}
     works["tenth"] = partial(_fit_votes, vote_table(n_votes // 10))
+    works["reviewed"] = partial(_fit_votes, votes, _reviews(votes, n_reviews := n_votes // 500))
     if find_spec("crowdkit"):
         from crowdkit.aggregation import DawidSkene
 
@@ -45,6 +54,7 @@ def fit_on_votes(n_votes: int, repeats: int) -> Figures:
     figures = {
         f"{title}: seconds": times["all"],
         f"{title}: time over a tenth of them": times["all"] / times["tenth"],
+        f"{title}: time with {n_reviews:,} reviews over none": times["reviewed"] / times["all"],
     }
     if "crowd-kit" in times:
         figures[f"{title}: time over crowd-kit's Dawid-Skene"] = times["all"] / times["crowd-kit"]
@@ -109,8 +119,15 @@ def _real_comparisons(name: str) -> pd.DataFrame | None:
     return pd.read_csv(path) if path.exists() else None
 
 
-def _fit_votes(votes: pd.DataFrame) -> None:
-    CrowdGP(progress=False).fit(None, Annotations.from_frame(votes))
+def _fit_votes(votes: pd.DataFrame, review: pd.Series | None = None) -> None:
+    CrowdGP(progress=False).fit(None, Annotations.from_frame(votes), review=review)
+
+
+def _reviews(votes: pd.DataFrame, n: int) -> pd.Series:
+    """Answers for the least sure items. Only the time matters, so each is the item's first vote."""
+    y = Annotations.from_frame(votes)
+    tasks = next_reviews(CrowdGP(progress=False).fit(None, y), y, n)["task"]
+    return votes.groupby("task")["label"].first()[tasks]
 
 
 def _fit_scores(scores: pd.DataFrame) -> None:
