@@ -99,7 +99,7 @@ class DeliveredLabels:
         if (self.n_below + self._most_errors(0.95)).min() <= allowed or self.n_unsure > allowed:
             return Plan(0, 0, is_possible=self.n_unsure <= allowed)
         least, largest = np.maximum(FIRST_AUDITS, np.multiply(AUDIT_GROWTH, self.audit_size))
-        sizes = np.append(self.audit_size, np.geomspace(least, largest, 10))
+        sizes = np.append(self.audit_size, np.geomspace(least, max(least, self.n_items), 30))
         drawn = (sizes[:, None] / self.n_items).clip(max=1)
         left = (1 - drawn) / (1 - drawn[0])  # the share of the accepted labels that stay so
         n_above = self.n_accepted + self.n_chosen + self.n_drawn
@@ -110,7 +110,7 @@ class DeliveredLabels:
         costs = np.hstack([(1 - left) * len(self.queue), left * self.n_below[cuts, None]]).round()
         n_audit, n_review = costs[costs.sum(axis=1).argmin()]
         if n_audit:
-            return Plan(int(n_audit), int(n_review))
+            return Plan(int(min(n_audit, largest - self.audit_size)), int(n_review))
         needed = self.n_reviews(target)
         batch = np.clip(needed / 2, *np.multiply(BATCH, self.n_items))
         return Plan(0, needed, min(needed, int(batch) + 1))
