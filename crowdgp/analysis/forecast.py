@@ -5,7 +5,7 @@ import pandas as pd
 
 from crowdgp.analysis.evaluation import Model
 from crowdgp.analysis.groups import Groups, group_codes, prompt_codes
-from crowdgp.analysis.means import PRIOR_ANSWERS, interval, one_outcome
+from crowdgp.analysis.means import PRIOR_ANSWERS, group_means, interval, one_outcome
 from crowdgp.votes.matching import Answers, Votes, votes_of
 
 # notebooks/share-intervals.ipynb measures this on the public sets, and a test holds it to that.
@@ -21,16 +21,11 @@ def audit_forecast(
     audit: Answers = None,
     sizes: tuple[int, ...] = (20, 100, 300),
 ) -> pd.DataFrame:
-    """The margins of error after so many further answers."""
+    """The margins of error after so many further answers, on items drawn one by one."""
     outcomes = one_outcome(model, y, label, None, audit)
-    counted = outcomes.counted
-    sampled = outcomes.sampled
-    n_groups = np.count_nonzero(np.bincount(group_codes(votes_of(y), by)[0][counted]))
-    n_prompts = np.count_nonzero(np.bincount(prompt_codes(votes_of(y), paired_by)[counted]))
-    per_prompt = counted.sum() / n_prompts
-    more = (np.ceil(np.array(sizes) / per_prompt) * per_prompt).round().astype(int)
-    more = np.setdiff1d(more.clip(0, counted.sum() - sampled.sum()), 0)
-    n = sampled.sum() + more
+    counted, sampled = outcomes.counted, outcomes.sampled
+    prompts = prompt_codes(votes_of(y), paired_by)
+    more = np.setdiff1d(np.clip(sizes, 0, counted.sum() - sampled.sum()), 0)
 
     # The audit so far outweighs the model's own expectations as it grows.
     predicted = outcomes.predicted[counted]
@@ -41,13 +36,19 @@ def audit_forecast(
         moments = np.average([moments, seen], axis=0, weights=[PRIOR_ANSWERS, len(answers)])
     mean, total, unexplained = moments
 
-    def margin(variance: float, draws: np.ndarray) -> np.ndarray:
-        variance = min(variance, total) / draws
-        low, high, _ = interval(mean, variance, draws, outcomes.step, n / counted.sum())
+    def margin(variance: float, by: Groups) -> np.ndarray:
+        """For an average group, whose answers so far keep the variance that its interval has."""
+        groups, _ = group_codes(votes_of(y), by)
+        means, n_groups = group_means(outcomes, groups, prompts), len(np.unique(groups[counted]))
+        so_far, added = sampled.sum() / n_groups, more / n_groups
+        squares = np.nansum(np.bincount(groups, sampled)[:, None] ** 2 * means.variance) / n_groups
+        variance = (squares + added * min(variance, total)) / (so_far + added) ** 2
+        n_draws = added + sampled.any() * means.n_draws.sum() / n_groups
+        fraction = (sampled.sum() + more) / counted.sum()
+        low, high = interval(mean, variance, n_draws, outcomes.step, fraction)
         return outcomes.span * (high - low) / 2
 
-    # The items of one prompt tend to share their errors, so each prompt counts as one draw.
-    table = pd.DataFrame({"answers": more, "margin": margin(unexplained, n / per_prompt)})
-    table["worst_margin"] = margin(total, n / per_prompt)
-    table["group_margin"] = np.nan if by is None else margin(unexplained, n / n_groups)
+    table = pd.DataFrame({"answers": more, "margin": margin(unexplained, None)})
+    table["worst_margin"] = margin(total, None)
+    table["group_margin"] = np.nan if by is None else margin(unexplained, by)
     return table

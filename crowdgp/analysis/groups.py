@@ -19,8 +19,6 @@ def group_codes(y: Annotations, by: Groups) -> tuple[np.ndarray, pd.Index]:
     """Each item's group as a code, and the groups' names. Items without one are kept together."""
     if by is None:
         return np.zeros(len(y), dtype=int), pd.Index(["all"], name="group")
-    if isinstance(by, str) and y.groups is not None:
-        by = y.groups
     codes, names = encode(for_each_item(y, by, "by", "group"))
     if (codes < 0).any():
         codes = np.where(codes < 0, len(names), codes)
@@ -39,6 +37,8 @@ def prompt_codes(y: Annotations, paired_by: Groups) -> np.ndarray:
 
 def for_each_item(y: Annotations, given: Groups, name: str, noun: str) -> pd.Series:
     if isinstance(given, str):
+        if y.groups is not None and given == y.groups.name:
+            return y.groups
         raise ValueError(
             f"`{name}=` needs each item's {noun}, not the name {given!r}. Give that column as a "
             f"Series by task, or read the votes with `{name}={given!r}`."

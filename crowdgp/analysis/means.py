@@ -15,7 +15,7 @@ from crowdgp.compute.sums import adder
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import locate, positions
 from crowdgp.votes.matching import Answers, Votes, known_scores
-from crowdgp.votes.scores import Scores
+from crowdgp.votes.scores import Scores, as_scores
 from crowdgp.votes.sorting import class_values
 from crowdgp.workers.confusions import vote_shares
 
@@ -32,6 +32,7 @@ class Outcomes:
     answers: np.ndarray  # NaN where unknown
     doubt: float  # the model's mean variance about `predicted`
     sampled: np.ndarray  # for each item, whether its answer belongs to the audit
+    numbers: np.ndarray  # the votes' classes x columns: what a vote stands for
     step: float = 1.0  # the size of one mistake
     lowest: float = 0.0  # on the user's scale
     span: float = 1.0
@@ -70,7 +71,8 @@ def class_outcomes(found: Audit, y: Annotations, values: np.ndarray) -> Outcomes
     opinion = found.panel_probas @ values
     opinion[~voted] = np.nan
     answers = np.vstack([values, np.full(values.shape[1], np.nan)]).take(found.known, axis=0)
-    return Outcomes(opinion, predicted, answers, doubt, found.sampled)
+    numbers = values[positions(y.classes, found.classes)]
+    return Outcomes(opinion, predicted, answers, doubt, found.sampled, numbers)
 
 
 def _score_outcomes(model: Model, y: Scores, gold: Answers, audit: Answers) -> Outcomes:
@@ -85,7 +87,8 @@ def _score_outcomes(model: Model, y: Scores, gold: Answers, audit: Answers) -> O
     opinion, predicted, answers = np.hsplit((numbers - lowest) / span, 3)
     doubt = fit.variances.fillna(y.values.var()).mean() / span**2
     step = y.values.std() / span or 1.0
-    return Outcomes(opinion, predicted, answers, doubt, sampled, step, lowest, span)
+    numbers = (as_scores(y.votes.classes)[:, None] - lowest) / span
+    return Outcomes(opinion, predicted, answers, doubt, sampled, numbers, step, lowest, span)
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,7 @@ class Means:
     low: np.ndarray
     high: np.ndarray
     variance: np.ndarray
+    n_draws: np.ndarray  # the independent items or prompts behind it
     influence: np.ndarray  # items x columns: each item's part in the error
 
 
@@ -124,20 +128,22 @@ def group_means(
     if generalise:
         influence += items.influence(predicted)
         fraction = np.zeros_like(fraction)
-    variance = items.variance(influence)
-    low, high, variance = interval(direct, variance, audit.n_prompts, outcomes.step, fraction)
+    together = 1.0 if generalise else audit.drawn_together(items)
+    variance = items.variance(influence, together)
+    n_draws = together * audit.n_prompts + (1 - together) * audit.sizes
+    low, high = interval(direct, variance, n_draws, outcomes.step, fraction)
     # Predictions alone cannot rule out 0 or 1: that takes an answer.
     low[(least == 0) | (audit.sizes == 0)] = 0
     high[(most == 1) | (audit.sizes == 0)] = 1
     if not generalise:
         low, high = np.clip([low, high], least, most)
-    return Means(estimate, direct, low, high, variance, influence)
+    return Means(estimate, direct, low, high, variance, n_draws, influence)
 
 
 def interval(
     mean: np.ndarray, variance: np.ndarray, n: np.ndarray, step: float, fraction: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The ends for a mean of n draws that cover this fraction of the items, and their variance.
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ends for a mean of n draws that cover this fraction of the items.
 
     It is Wilson's interval for as many plain answers as the draws are worth (Korn and Graubard,
     1998), widened to the normal one where the noise of the predictions reaches further.
@@ -148,7 +154,7 @@ def interval(
     cautious = student**2 * variance + (step / np.maximum(n, 1)) ** 2 + 1e-18
     low, high = wilson_interval(mean, np.maximum(n, mean * (1 - mean) / cautious) / unseen)
     reach = Z * np.sqrt(variance * unseen)
-    return np.clip(mean - reach, 0, low), np.clip(mean + reach, high, 1), cautious
+    return np.clip(mean - reach, 0, low), np.clip(mean + reach, high, 1)
 
 
 def _opinion(outcomes: Outcomes, items: "_Sample") -> Means:
@@ -159,7 +165,7 @@ def _opinion(outcomes: Outcomes, items: "_Sample") -> Means:
     influence = items.influence(values)
     variance += items.variance(influence)
     ends = interval(mean, variance, items.n_prompts, outcomes.step, np.zeros(1))
-    return Means(mean, mean, *ends, influence)
+    return Means(mean, mean, *ends, variance, items.n_prompts, influence)
 
 
 def _stretched(outcomes: Outcomes) -> np.ndarray:
@@ -210,6 +216,7 @@ class _Sample:
         self.by_group = adder(keys % n_groups, n_groups)
         self.sizes = np.bincount(groups[rows], minlength=n_groups)[:, None]
         self.n_prompts = self.by_group.sum(axis=1)[:, None]
+        self.n_pairs = np.bincount(cells)[cells].sum() - len(cells)  # of items that share a prompt
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         totals = self.by_group @ (self.by_cell @ values)
@@ -222,6 +229,16 @@ class _Sample:
         influence[~self.rows] = 0
         return influence
 
-    def variance(self, influence: np.ndarray) -> np.ndarray:
-        """That of a cluster sample: the sum over the prompts of their squared influence."""
-        return self.by_group @ (self.by_cell @ influence) ** 2
+    def variance(self, influence: np.ndarray, together: float = 1.0) -> np.ndarray:
+        """The sum of the squared influences of prompts, or of items that were drawn singly."""
+        by_prompt, by_item = (self.by_cell @ influence) ** 2, self.by_cell @ influence**2
+        return self.by_group @ (together * by_prompt + (1 - together) * by_item)
+
+    def drawn_together(self, items: "_Sample") -> float:
+        """1 for a sample of whole prompts, and about 0 for one of single items.
+
+        It is the weight of a prompt's cross terms in Horvitz and Thompson's variance.
+        """
+        fraction = self.sizes.sum() / items.sizes.sum()
+        by_chance = fraction**2 * items.n_pairs / max(self.n_pairs, 1)
+        return max(1 - by_chance, 0) / max(1 - fraction, 1e-12) if by_chance > fraction else 1.0

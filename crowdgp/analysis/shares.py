@@ -1,15 +1,20 @@
 """Shares, means and their differences: the panel's opinion or, with an audit, the truth."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, special
 
 from crowdgp.analysis.audit import Audit
-from crowdgp.analysis.evaluation import Model
+from crowdgp.analysis.evaluation import Model, fitted_model
 from crowdgp.analysis.groups import Groups, group_codes, prompt_codes
 from crowdgp.analysis.means import Outcomes, class_outcomes, group_means, one_outcome
+from crowdgp.analysis.panel import Panel, joint_error
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.matching import Answers, Votes, votes_of
+
+FALSE_ALARMS = 0.05  # the chance of calling any difference real, where none is
 
 
 def class_shares(
@@ -44,7 +49,7 @@ def class_shares(
         raise ValueError("Only votes for classes have shares. For scores, use mean_ratings.")
     found = Audit.of(model, y, gold, audit)
     outcomes = class_outcomes(found, y, np.eye(len(found.classes)))
-    table = _table(outcomes, y, by, paired_by, "share")
+    table = _table(model, outcomes, y, by, paired_by, "share")
     table.insert(table.columns.get_loc("share"), "label", np.resize(found.classes, len(table)))
     return table
 
@@ -69,14 +74,25 @@ def mean_ratings(
     """
     if isinstance(y, Annotations) and not y.ordered:
         raise ValueError("A mean rating needs ordered classes. Read the votes with `order=`.")
-    return _table(one_outcome(model, y, None, gold, audit), votes_of(y), by, paired_by, "rating")
+    outcomes = one_outcome(model, y, None, gold, audit)
+    return _table(model, outcomes, votes_of(y), by, paired_by, "rating")
 
 
 def _table(
-    outcomes: Outcomes, y: Annotations, by: Groups, paired_by: Groups, name: str
+    model: Model, outcomes: Outcomes, y: Annotations, by: Groups, paired_by: Groups, name: str
 ) -> pd.DataFrame:
     groups, names = group_codes(y, by)
-    means = group_means(outcomes, groups, prompt_codes(y, paired_by))
+    prompts = prompt_codes(y, paired_by)
+    means = group_means(outcomes, groups, prompts)
+    if not outcomes.sampled.any():
+        panel = _panel(model, y, outcomes, groups, prompts)
+        columns = map(panel.influence, outcomes.numbers.T, outcomes.opinion.T)
+        workers, noise = np.stack([[(part**2).sum(axis=0) for part in c] for c in columns], axis=2)
+        m = panel.n_workers[:, None]
+        error, freedom = joint_error(means.variance, means.n_draws, workers, noise, m)
+        reach = special.stdtrit(freedom, 0.975) * error
+        low, high = means.direct - reach, means.direct + reach
+        means = replace(means, low=low.clip(0, means.low), high=high.clip(means.high, 1))
     estimate = means.estimate
     if name == "share":  # some may have been raised to 0
         estimate = estimate / estimate.sum(axis=1, keepdims=True)
@@ -86,6 +102,16 @@ def _table(
     if by is not None:
         table.insert(0, "group", names.repeat(estimate.shape[1]))
     return table.assign(basis="random sample" if outcomes.sampled.any() else "panel's opinion")
+
+
+def _panel(
+    model: Model, y: Annotations, outcomes: Outcomes, groups: np.ndarray, prompts: np.ndarray
+) -> Panel:
+    """The workers on whom the figures rest. An audit, or a known answer, takes their place."""
+    flags = fitted_model(model).annotators_["flag"]
+    is_heeded = ~y.workers.isin(flags.index[~flags.isin(["", "copier"])]) | y.ordered
+    is_open = np.isnan(outcomes.answers[:, 0]) & (not y.anonymous and not outcomes.sampled.any())
+    return Panel(y.select_votes(is_heeded[y.worker_codes] & is_open[y.task_codes]), groups, prompts)
 
 
 def compare_groups(
@@ -123,20 +149,30 @@ def compare_groups(
     ranked = np.argsort(-estimate, kind="stable")[: np.isfinite(estimate).sum()]
     first, second = ranked[np.array(np.triu_indices(len(ranked), 1))]
 
-    # Newcombe's (1998) interval for a paired difference joins the reaches of the two groups' own.
-    influence = sparse.csr_array((means.influence[:, 0], (prompts, groups)))
-    covariance = (influence.T @ influence).toarray()
-    deviation = np.sqrt(means.variance[:, 0] + 1e-18)
-    correlation = covariance[first, second] / (deviation[first] * deviation[second])
-    below = (means.direct - means.low)[:, 0]
-    above = (means.high - means.direct)[:, 0]
+    def of_pairs(influence: sparse.csr_array) -> np.ndarray:
+        covariance = (influence.T @ influence).toarray()
+        return covariance[first, first] + covariance[second, second] - 2 * covariance[first, second]
 
-    def joined(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-        return np.sqrt(one**2 + other**2 - 2 * correlation * one * other)
+    # One more typical answer for each group, and one more mistake among them all, keep a small
+    # sample that happens to be uniform from claiming certainty.
+    n = means.n_draws[:, 0]
+    typical = np.nansum(n**2 * means.variance[:, 0])
+    influence = sparse.csr_array((means.influence[:, 0], (prompts, groups)))
+    unpaired = means.variance[:, 0] - (influence**2).sum(axis=0)
+    unpaired += (typical + n * outcomes.step**2) / n.sum() / n.clip(1e-3) ** 2
+    variance = of_pairs(influence) + unpaired[first] + unpaired[second]
+    panel = _panel(model, votes, outcomes, groups, prompts)
+    workers, noise = map(of_pairs, panel.influence(outcomes.numbers[:, 0], outcomes.opinion[:, 0]))
+    n, m = (np.minimum(sizes[first], sizes[second]) for sizes in (n, panel.n_workers))
+    error, freedom = joint_error(variance, n, workers, noise, m)
 
     difference = estimate[first] - estimate[second]
     direct = means.direct[first, 0] - means.direct[second, 0]
-    low = np.minimum(difference, direct - joined(below[first], above[second]))
-    high = np.maximum(difference, direct + joined(above[first], below[second]))
+    reach = special.stdtrit(freedom, 0.975) * error
+    low, high = (direct - reach).clip(-1, difference), (direct + reach).clip(difference, 1)
     figures = outcomes.span * pd.DataFrame({"difference": difference, "low": low, "high": high})
-    return pd.DataFrame({"group": names[first], "other": names[second]}).join(figures)
+    # Bonferroni's bound. Any of several classes might have been the one that caught the eye.
+    n_classes = 1 if label is None or len(votes.classes) <= 2 else len(votes.classes)
+    p_value = (2 * special.stdtr(freedom, -direct / error) * len(first) * n_classes).clip(max=1)
+    table = pd.DataFrame({"group": names[first], "other": names[second]}).join(figures)
+    return table.assign(p_value=p_value, real=p_value < FALSE_ALARMS)
