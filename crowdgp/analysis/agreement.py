@@ -4,17 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, special
 
+from crowdgp.analysis.evaluation import Z, wilson_interval
 from crowdgp.analysis.groups import Groups, group_codes
 from crowdgp.compute.sums import adder
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.matching import votes_of
 from crowdgp.votes.scores import Scores, as_scores
 from crowdgp.votes.sorting import as_numbers
-
-RESAMPLES = 1000
-BUCKETS = 500  # more items than this are resampled in random buckets, so the cost stays fixed
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,7 +24,7 @@ class Agreement:
     high: float
     level: str  # "nominal", "ordinal" or "interval"
     levels: pd.DataFrame  # alpha, low and high at each level that suits the votes
-    by_group: pd.DataFrame | None
+    by_group: pd.DataFrame | None  # alpha, low, high and level
     observed: float  # how often two workers give an item the same class
     by_class: pd.Series  # the nominal α of each class against all the others
     confused: pd.DataFrame  # pairs of classes, by their share of all disagreements
@@ -41,7 +39,7 @@ def agreement(y: Annotations | Scores, by: Groups = None) -> Agreement:
     """Krippendorff's α, overall and for each class and group, and the classes most confused.
 
     `by` gives each item's group, by default `y.groups`. A worker's repeated answers share one vote.
-    The intervals come from a seeded Bayesian bootstrap of the items.
+    The intervals are for these workers, on other items of the same kind.
 
     >>> y = Annotations.from_matrix([["a", "a"], ["a", "a"], ["b", "b"], ["a", "b"]])
     >>> found = agreement(y)
@@ -76,11 +74,10 @@ def agreement(y: Annotations | Scores, by: Groups = None) -> Agreement:
         codes, groups = group_codes(votes, by)
         members = adder(codes[items], len(groups)).tolil().rows
         within = [_alpha(ballots[rows], items[rows], names[0], numbers) for rows in members]
-        by_group = pd.DataFrame(within, groups, columns)
+        by_group = pd.DataFrame(within, groups, columns).assign(level=names[0])
     classes = votes.classes[:0] if isinstance(y, Scores) else votes.classes
     details = _by_class(ballots[:, : len(classes)], items, classes)
-    alpha, low, high = levels.iloc[0].tolist()
-    return Agreement(alpha, low, high, names[0], levels, by_group, *details)
+    return Agreement(*levels.iloc[0].tolist(), names[0], levels, by_group, *details)
 
 
 def _alpha(
@@ -89,7 +86,11 @@ def _alpha(
     """α = 1 - (n - 1) Σ_items (distances within) / (m - 1) / (distances among all n votes).
 
     At each level the distance is the squared one between points: corners, midranks or scores.
-    Among m points x, these add up to m Σ|x|² - |Σx|². The resamples keep the points fixed.
+    Among m points x, these add up to m Σ|x|² - |Σx|².
+
+    Times the `chance` that two votes differ, 1 - α is a share of disagreements. It gets Wilson's
+    interval for as many pairs of votes as the k items are worth by the delta method. A quarter of
+    a further disagreement keeps that worth near k where the workers hardly ever differ.
     """
     totals = ballots.sum(axis=0)
     if np.count_nonzero(totals) < 2:
@@ -109,15 +110,18 @@ def _alpha(
     with_oneself = squares - by_item @ (placed**2).sum(axis=1)
     within = (sizes * squares - (sums**2).sum(axis=1) - with_oneself) / (sizes - 1)
 
-    rng = np.random.default_rng(0)
-    n_buckets = min(len(distinct), BUCKETS)
-    by_bucket = adder(rng.permutation(len(distinct)) % n_buckets, n_buckets)
-    times = n_buckets * rng.dirichlet(np.ones(n_buckets), RESAMPLES + 1)
-    times[0] = 1  # the votes as they are
-    n, square, unlike = (times @ (by_bucket @ part) for part in (sizes, squares, within))
-    among_all = n * square - ((times @ (by_bucket @ sums)) ** 2).sum(axis=1)
-    alphas = 1 - (n - 1) * unlike / among_all
-    return alphas[0], *np.quantile(alphas, [0.025, 0.975])
+    n, square, total = sizes.sum(), squares.sum(), sums.sum(axis=0)
+    among_all = n * square - total @ total
+    ratio = (n - 1) * within.sum() / among_all
+    in_all = sizes * square + n * squares - 2 * sums @ total
+    influence = ((n - 1) * within - ratio * in_all) / among_all + ratio * sizes / n
+
+    k, chance = len(distinct), min(1 - totals @ totals / n**2, 0.5)
+    student = special.stdtrit(max(k - 1, 1), 0.975) / Z
+    variance = (chance * student) ** 2 * (influence @ influence) * k / max(k - 1, 1)
+    share = min(chance * ratio, 1)
+    ends = wilson_interval(share, (share * (1 - share) + 0.25 / k) / (variance + 0.25 / k**2))
+    return 1 - ratio, max(1 - ends[1] / chance, -1), 1 - ends[0] / chance
 
 
 def _by_class(

@@ -21,34 +21,34 @@ def audit_forecast(
     audit: Answers = None,
     sizes: tuple[int, ...] = (20, 100, 300),
 ) -> pd.DataFrame:
-    """The margins of error after so many further answers, on items drawn one by one."""
+    """The margins of error after so many further answers, on items that are drawn one by one.
+
+    The answers so far keep the variance and the number of draws of the interval that is shown.
+    For the further ones, they outweigh the model's own expectations as they grow in number.
+    """
     outcomes = one_outcome(model, y, label, None, audit)
     counted, sampled = outcomes.counted, outcomes.sampled
-    prompts = prompt_codes(votes_of(y), paired_by)
+    n_groups = np.count_nonzero(np.bincount(group_codes(votes_of(y), by)[0][counted]))
     more = np.setdiff1d(np.clip(sizes, 0, counted.sum() - sampled.sum()), 0)
+    n = sampled.sum() + more
 
-    # The audit so far outweighs the model's own expectations as it grows.
     predicted = outcomes.predicted[counted]
     moments = np.array([predicted.mean(), predicted.var() + outcomes.doubt, outcomes.doubt])
+    so_far, draws = 0.0, more
     if sampled.any():
+        shown = group_means(outcomes, np.zeros(len(y), int), prompt_codes(votes_of(y), paired_by))
+        so_far, draws = sampled.sum() ** 2 * shown.variance.item(), shown.n_draws.item() + more
         answers = outcomes.answers[sampled]
         seen = [answers.mean(), answers.var(), (answers - outcomes.predicted[sampled]).var()]
         moments = np.average([moments, seen], axis=0, weights=[PRIOR_ANSWERS, len(answers)])
     mean, total, unexplained = moments
 
-    def margin(variance: float, by: Groups) -> np.ndarray:
-        """For an average group, whose answers so far keep the variance that its interval has."""
-        groups, _ = group_codes(votes_of(y), by)
-        means, n_groups = group_means(outcomes, groups, prompts), len(np.unique(groups[counted]))
-        so_far, added = sampled.sum() / n_groups, more / n_groups
-        squares = np.nansum(np.bincount(groups, sampled)[:, None] ** 2 * means.variance) / n_groups
-        variance = (squares + added * min(variance, total)) / (so_far + added) ** 2
-        n_draws = added + sampled.any() * means.n_draws.sum() / n_groups
-        fraction = (sampled.sum() + more) / counted.sum()
-        low, high = interval(mean, variance, n_draws, outcomes.step, fraction)
+    def margin(variance: np.ndarray, draws: np.ndarray) -> np.ndarray:
+        low, high = interval(mean, variance, draws, outcomes.step, n / counted.sum())
         return outcomes.span * (high - low) / 2
 
-    table = pd.DataFrame({"answers": more, "margin": margin(unexplained, None)})
-    table["worst_margin"] = margin(total, None)
-    table["group_margin"] = np.nan if by is None else margin(unexplained, by)
-    return table
+    likely, worst = (so_far + np.outer([min(unexplained, total), total], more)) / n**2
+    table = pd.DataFrame({"answers": more, "margin": margin(likely, draws)})
+    table["worst_margin"] = margin(worst, draws)
+    in_group = margin(min(unexplained, total) * n_groups / n, n / n_groups)
+    return table.assign(group_margin=np.nan if by is None else in_group)

@@ -3,11 +3,13 @@
 An audit keeps the interval of a mean valid however biased the workers are.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import special
+from scipy.sparse import csr_array
 
 from crowdgp.analysis.audit import Audit
 from crowdgp.analysis.evaluation import Model, Z, by_item, fitted_model, wilson_interval
@@ -32,7 +34,8 @@ class Outcomes:
     answers: np.ndarray  # NaN where unknown
     doubt: float  # the model's mean variance about `predicted`
     sampled: np.ndarray  # for each item, whether its answer belongs to the audit
-    numbers: np.ndarray  # the votes' classes x columns: what a vote stands for
+    votes: Annotations  # those on which the opinion rests
+    numbers: np.ndarray  # classes x columns: what a vote stands for
     step: float = 1.0  # the size of one mistake
     lowest: float = 0.0  # on the user's scale
     span: float = 1.0
@@ -42,6 +45,33 @@ class Outcomes:
         """The items that the figures are about: the voted ones, unless the audit drew from all."""
         voted = ~np.isnan(self.opinion[:, 0])
         return voted | self.sampled[~voted].any()
+
+    def worker_influence(self, groups: np.ndarray, prompts: np.ndarray) -> Iterator[tuple]:
+        """For each column, a jackknife of the groups' means that leaves out one worker at a time.
+
+        It gives each group's effective number of workers m (Kish), workers x groups of their parts
+        in the error, and the same with a row for each worker and prompt, which measures the noise.
+
+        A vote is compared with its item's mean or, if it is the only one, with its group's. The
+        parts are stretched where the model moves further than the votes, as one of classes does.
+        Unnamed workers have no part, nor has a vote that an audit or a known answer overrules.
+        """
+        y, items = self.votes, self.votes.task_codes
+        group, shape = groups[items], (y.n_votes + len(y.workers), groups.max() + 1)
+        n_votes = np.bincount(items, y.weights)[items].round()
+        load = y.weights / n_votes / np.bincount(group, y.weights / n_votes)[group]
+        m = 1 / (csr_array((load, (y.worker_codes, group)), shape) ** 2).sum(axis=0).clip(1e-9, 1)
+        peers = np.where(n_votes > 1, items, len(y) + group)
+        n_peers = np.where(n_votes > 1, n_votes, m[group].clip(2))
+        counts = np.isnan(self.answers[items, 0]) & (not y.anonymous and not self.sampled.any())
+        scale = counts * load * np.sqrt(1 - 1 / m[group]) / (1 - 1 / n_peers)
+        cells = pd.factorize(prompts[items] * len(y.workers) + y.worker_codes)[0]
+        for numbers, opinion in zip(self.numbers.T, self.opinion.T, strict=True):
+            values = numbers[y.label_codes]
+            means = np.bincount(peers, load * values)[peers] / np.bincount(peers, load)[peers]
+            moved = np.where(n_votes > 1, means, values).std() + 1e-9
+            parts = scale * (values - means) * max(opinion[items].std() / moved, 1)
+            yield m, *(csr_array((parts, (rows, group)), shape) for rows in (y.worker_codes, cells))
 
 
 def one_outcome(model: Model, y: Votes, label: object, gold: Answers, audit: Answers) -> Outcomes:
@@ -72,7 +102,7 @@ def class_outcomes(found: Audit, y: Annotations, values: np.ndarray) -> Outcomes
     opinion[~voted] = np.nan
     answers = np.vstack([values, np.full(values.shape[1], np.nan)]).take(found.known, axis=0)
     numbers = values[positions(y.classes, found.classes)]
-    return Outcomes(opinion, predicted, answers, doubt, found.sampled, numbers)
+    return Outcomes(opinion, predicted, answers, doubt, found.sampled, y, numbers)
 
 
 def _score_outcomes(model: Model, y: Scores, gold: Answers, audit: Answers) -> Outcomes:
@@ -87,8 +117,10 @@ def _score_outcomes(model: Model, y: Scores, gold: Answers, audit: Answers) -> O
     opinion, predicted, answers = np.hsplit((numbers - lowest) / span, 3)
     doubt = fit.variances.fillna(y.values.var()).mean() / span**2
     step = y.values.std() / span or 1.0
-    numbers = (as_scores(y.votes.classes)[:, None] - lowest) / span
-    return Outcomes(opinion, predicted, answers, doubt, sampled, numbers, step, lowest, span)
+    values = (as_scores(y.votes.classes)[:, None] - lowest) / span
+    set_aside = fitted_model(model).annotators_.query("flag not in ['', 'copier']").index
+    votes = y.votes.select_votes(~y.workers.isin(set_aside)[y.votes.worker_codes])
+    return Outcomes(opinion, predicted, answers, doubt, sampled, votes, values, step, lowest, span)
 
 
 @dataclass(frozen=True)
@@ -101,17 +133,19 @@ class Means:
     high: np.ndarray
     variance: np.ndarray
     n_draws: np.ndarray  # the independent items or prompts behind it
-    influence: np.ndarray  # items x columns: each item's part in the error
+    influence: np.ndarray  # items x columns: each one's part in the error, for items of their kind
 
 
-def group_means(
-    outcomes: Outcomes, groups: np.ndarray, prompts: np.ndarray, generalise: bool = False
-) -> Means:
-    """An audit's interval is for these very items or, to `generalise`, for any of their kind."""
+def group_means(outcomes: Outcomes, groups: np.ndarray, prompts: np.ndarray) -> Means:
+    """An audit's interval is for these very items, and an opinion's for any of their kind."""
     items = _Sample(outcomes.counted, groups, prompts)
     if not outcomes.sampled.any():
-        return _opinion(outcomes, items)
-    audit = _Sample(outcomes.sampled, groups, prompts)
+        return _opinion(outcomes, items, prompts)
+    # A prompt was drawn whole if far more of it is in the audit than chance would give.
+    drawn = np.bincount(prompts, outcomes.sampled) / np.bincount(prompts, items.rows).clip(1)
+    is_whole = drawn[prompts] >= (1 + outcomes.sampled[items.rows].mean()) / 2
+    draws = np.where(is_whole, prompts, -1 - np.arange(len(prompts)))
+    audit = _Sample(outcomes.sampled, groups, draws)
     predicted = _stretched(outcomes)
     errors = outcomes.answers - predicted
     least = items.mean(np.nan_to_num(outcomes.answers, nan=0.0))
@@ -120,24 +154,19 @@ def group_means(
     fraction = audit.sizes / items.sizes.clip(1)
     own = np.nan_to_num(audit.mean(errors))
     weight = fraction + (1 - fraction) * _own_weight(errors[audit.rows], own, audit.sizes)
-    shared = _shared_error(outcomes, errors[audit.rows], len(np.unique(prompts[audit.rows])))
+    shared = _shared_error(outcomes, errors[audit.rows], len(np.unique(draws[audit.rows])))
     estimate = (items.mean(predicted) + weight * own + (1 - weight) * shared).clip(least, most)
     direct = (items.mean(predicted) + own).clip(least, most)
 
     influence = audit.influence(errors)
-    if generalise:
-        influence += items.influence(predicted)
-        fraction = np.zeros_like(fraction)
-    together = 1.0 if generalise else audit.drawn_together(items)
-    variance = items.variance(influence, together)
-    n_draws = together * audit.n_prompts + (1 - together) * audit.sizes
-    low, high = interval(direct, variance, n_draws, outcomes.step, fraction)
+    variance = audit.variance(influence)
+    low, high = interval(direct, variance, audit.n_prompts, outcomes.step, fraction)
     # Predictions alone cannot rule out 0 or 1: that takes an answer.
     low[(least == 0) | (audit.sizes == 0)] = 0
     high[(most == 1) | (audit.sizes == 0)] = 1
-    if not generalise:
-        low, high = np.clip([low, high], least, most)
-    return Means(estimate, direct, low, high, variance, n_draws, influence)
+    low, high = np.clip([low, high], least, most)
+    influence += items.influence(predicted)
+    return Means(estimate, direct, low, high, variance, audit.n_prompts, influence)
 
 
 def interval(
@@ -157,15 +186,30 @@ def interval(
     return np.clip(mean - reach, 0, low), np.clip(mean + reach, high, 1)
 
 
-def _opinion(outcomes: Outcomes, items: "_Sample") -> Means:
+def joint_error(
+    items: np.ndarray, n: np.ndarray, m: np.ndarray, workers: np.ndarray, noise: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The standard error from n prompts and m workers, and Satterthwaite's degrees of freedom.
+
+    The variances from the items and from the workers both hold the noise, which must count once.
+    """
+    variance = items + (workers - noise).clip(0) + 1e-18
+    freedom = variance**2 / (items**2 / (n - 1).clip(1) + workers**2 / (m - 1).clip(1) + 1e-36)
+    return np.sqrt(variance), freedom.clip(np.minimum(n, m).clip(2) - 1)
+
+
+def _opinion(outcomes: Outcomes, items: "_Sample", prompts: np.ndarray) -> Means:
     values = np.where(np.isnan(outcomes.answers), outcomes.opinion, outcomes.answers)
-    mean = items.mean(values)
+    mean, influence, n = items.mean(values), items.influence(values), items.n_prompts
     # With a step of 1, each probability stands for a class that is 0 or 1.
     variance = items.mean(values * (1 - values)) / items.sizes if outcomes.step == 1 else 0
-    influence = items.influence(values)
     variance += items.variance(influence)
-    ends = interval(mean, variance, items.n_prompts, outcomes.step, np.zeros(1))
-    return Means(mean, mean, *ends, variance, items.n_prompts, influence)
+    low, high = interval(mean, variance, n, outcomes.step, np.zeros(1))
+    for k, (m, *parts) in enumerate(outcomes.worker_influence(items.groups, prompts)):
+        error, freedom = joint_error(variance[:, k], n[:, 0], m, *((p**2).sum(0) for p in parts))
+        ends = mean[:, k] + special.stdtrit(freedom, [[0.025], [0.975]]) * error
+        low[:, k], high[:, k] = ends[0].clip(0, low[:, k]), ends[1].clip(high[:, k], 1)
+    return Means(mean, mean, low, high, variance, n, influence)
 
 
 def _stretched(outcomes: Outcomes) -> np.ndarray:
@@ -216,7 +260,6 @@ class _Sample:
         self.by_group = adder(keys % n_groups, n_groups)
         self.sizes = np.bincount(groups[rows], minlength=n_groups)[:, None]
         self.n_prompts = self.by_group.sum(axis=1)[:, None]
-        self.n_pairs = np.bincount(cells)[cells].sum() - len(cells)  # of items that share a prompt
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         totals = self.by_group @ (self.by_cell @ values)
@@ -229,16 +272,6 @@ class _Sample:
         influence[~self.rows] = 0
         return influence
 
-    def variance(self, influence: np.ndarray, together: float = 1.0) -> np.ndarray:
-        """The sum of the squared influences of prompts, or of items that were drawn singly."""
-        by_prompt, by_item = (self.by_cell @ influence) ** 2, self.by_cell @ influence**2
-        return self.by_group @ (together * by_prompt + (1 - together) * by_item)
-
-    def drawn_together(self, items: "_Sample") -> float:
-        """1 for a sample of whole prompts, and about 0 for one of single items.
-
-        It is the weight of a prompt's cross terms in Horvitz and Thompson's variance.
-        """
-        fraction = self.sizes.sum() / items.sizes.sum()
-        by_chance = fraction**2 * items.n_pairs / max(self.n_pairs, 1)
-        return max(1 - by_chance, 0) / max(1 - fraction, 1e-12) if by_chance > fraction else 1.0
+    def variance(self, influence: np.ndarray) -> np.ndarray:
+        """That of a cluster sample: the sum over the prompts of their squared influence."""
+        return self.by_group @ (self.by_cell @ influence) ** 2

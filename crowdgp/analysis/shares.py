@@ -1,20 +1,15 @@
 """Shares, means and their differences: the panel's opinion or, with an audit, the truth."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
 from crowdgp.analysis.audit import Audit
-from crowdgp.analysis.evaluation import Model, fitted_model
+from crowdgp.analysis.evaluation import Model
 from crowdgp.analysis.groups import Groups, group_codes, prompt_codes
-from crowdgp.analysis.means import Outcomes, class_outcomes, group_means, one_outcome
-from crowdgp.analysis.panel import Panel, joint_error
+from crowdgp.analysis.means import Outcomes, class_outcomes, group_means, joint_error, one_outcome
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.matching import Answers, Votes, votes_of
-
-FALSE_ALARMS = 0.05  # the chance of calling any difference real, where none is
 
 
 def class_shares(
@@ -28,7 +23,8 @@ def class_shares(
     """The share of the voted items that belongs to each class, with a 95% interval.
 
     With an audit the interval is for the true share, however biased the workers are. Without one
-    the share is only the panel's opinion. docs/analysis.md gives the method.
+    the share is only the panel's opinion, and the interval is not for the truth: it is for what
+    such workers would say of such items. docs/analysis.md gives the method.
 
     `gold` and `audit` are known answers by task, by default the model's own. An audit is a random
     sample, and gold counts for its own items only. `by` gives each item's group and `paired_by` its
@@ -49,7 +45,7 @@ def class_shares(
         raise ValueError("Only votes for classes have shares. For scores, use mean_ratings.")
     found = Audit.of(model, y, gold, audit)
     outcomes = class_outcomes(found, y, np.eye(len(found.classes)))
-    table = _table(model, outcomes, y, by, paired_by, "share")
+    table = _table(outcomes, y, by, paired_by, "share")
     table.insert(table.columns.get_loc("share"), "label", np.resize(found.classes, len(table)))
     return table
 
@@ -74,25 +70,14 @@ def mean_ratings(
     """
     if isinstance(y, Annotations) and not y.ordered:
         raise ValueError("A mean rating needs ordered classes. Read the votes with `order=`.")
-    outcomes = one_outcome(model, y, None, gold, audit)
-    return _table(model, outcomes, votes_of(y), by, paired_by, "rating")
+    return _table(one_outcome(model, y, None, gold, audit), votes_of(y), by, paired_by, "rating")
 
 
 def _table(
-    model: Model, outcomes: Outcomes, y: Annotations, by: Groups, paired_by: Groups, name: str
+    outcomes: Outcomes, y: Annotations, by: Groups, paired_by: Groups, name: str
 ) -> pd.DataFrame:
     groups, names = group_codes(y, by)
-    prompts = prompt_codes(y, paired_by)
-    means = group_means(outcomes, groups, prompts)
-    if not outcomes.sampled.any():
-        panel = _panel(model, y, outcomes, groups, prompts)
-        columns = map(panel.influence, outcomes.numbers.T, outcomes.opinion.T)
-        workers, noise = np.stack([[(part**2).sum(axis=0) for part in c] for c in columns], axis=2)
-        m = panel.n_workers[:, None]
-        error, freedom = joint_error(means.variance, means.n_draws, workers, noise, m)
-        reach = special.stdtrit(freedom, 0.975) * error
-        low, high = means.direct - reach, means.direct + reach
-        means = replace(means, low=low.clip(0, means.low), high=high.clip(means.high, 1))
+    means = group_means(outcomes, groups, prompt_codes(y, paired_by))
     estimate = means.estimate
     if name == "share":  # some may have been raised to 0
         estimate = estimate / estimate.sum(axis=1, keepdims=True)
@@ -102,16 +87,6 @@ def _table(
     if by is not None:
         table.insert(0, "group", names.repeat(estimate.shape[1]))
     return table.assign(basis="random sample" if outcomes.sampled.any() else "panel's opinion")
-
-
-def _panel(
-    model: Model, y: Annotations, outcomes: Outcomes, groups: np.ndarray, prompts: np.ndarray
-) -> Panel:
-    """The workers on whom the figures rest. An audit, or a known answer, takes their place."""
-    flags = fitted_model(model).annotators_["flag"]
-    is_heeded = ~y.workers.isin(flags.index[~flags.isin(["", "copier"])]) | y.ordered
-    is_open = np.isnan(outcomes.answers[:, 0]) & (not y.anonymous and not outcomes.sampled.any())
-    return Panel(y.select_votes(is_heeded[y.worker_codes] & is_open[y.task_codes]), groups, prompts)
 
 
 def compare_groups(
@@ -127,7 +102,9 @@ def compare_groups(
 
     It compares the shares of the class `label`: by default the second of two, or else the mean
     rating or score. The rest is as for `class_shares`, and `by` defaults to `y.groups`.
-    Each pair stands once, with the higher group first, so it is told apart where `low` is above 0.
+    Each pair stands once, with the higher group first. Each interval holds on its own, whereas
+    `p_value` allows for all the pairs and classes, and a difference is `real` where it is below 5%.
+    Without an audit, the workers count as a sample too.
 
     >>> from crowdgp import Annotations
     >>> from crowdgp.baselines import MajorityVote
@@ -135,8 +112,8 @@ def compare_groups(
     >>> passed = prompt < np.where(system == "new", 60, 50)
     >>> y = Annotations.from_matrix(np.where(passed, "pass", "fail")[:, None])
     >>> compare_groups(MajorityVote().fit(None, y), y, "pass", system, paired_by=prompt).round(2)
-      group other  difference   low  high
-    0   new   old         0.1  0.03  0.17
+      group other  difference   low  high  p_value  real
+    0   new   old         0.1  0.04  0.16      0.0  True
     """
     votes = votes_of(y)
     if by is None and votes.groups is None:
@@ -144,7 +121,7 @@ def compare_groups(
     groups, names = group_codes(votes, votes.groups if by is None else by)
     prompts = prompt_codes(votes, paired_by)
     outcomes = one_outcome(model, y, label, gold, audit)
-    means = group_means(outcomes, groups, prompts, generalise=True)
+    means = group_means(outcomes, groups, prompts)
     estimate = means.estimate[:, 0]
     ranked = np.argsort(-estimate, kind="stable")[: np.isfinite(estimate).sum()]
     first, second = ranked[np.array(np.triu_indices(len(ranked), 1))]
@@ -153,18 +130,14 @@ def compare_groups(
         covariance = (influence.T @ influence).toarray()
         return covariance[first, first] + covariance[second, second] - 2 * covariance[first, second]
 
-    # One more typical answer for each group, and one more mistake among them all, keep a small
-    # sample that happens to be uniform from claiming certainty.
-    n = means.n_draws[:, 0]
-    typical = np.nansum(n**2 * means.variance[:, 0])
-    influence = sparse.csr_array((means.influence[:, 0], (prompts, groups)))
-    unpaired = means.variance[:, 0] - (influence**2).sum(axis=0)
-    unpaired += (typical + n * outcomes.step**2) / n.sum() / n.clip(1e-3) ** 2
-    variance = of_pairs(influence) + unpaired[first] + unpaired[second]
-    panel = _panel(model, votes, outcomes, groups, prompts)
-    workers, noise = map(of_pairs, panel.influence(outcomes.numbers[:, 0], outcomes.opinion[:, 0]))
-    n, m = (np.minimum(sizes[first], sizes[second]) for sizes in (n, panel.n_workers))
-    error, freedom = joint_error(variance, n, workers, noise, m)
+    # Room for one more typical answer keeps a small, uniform sample from claiming certainty.
+    n = means.n_draws[:, 0].clip(1e-3)
+    room = (np.nansum(n**2 * means.variance[:, 0]) + n * outcomes.step**2) / n.sum() / n**2
+    variance = of_pairs(sparse.csr_array((means.influence[:, 0], (prompts, groups))))
+    variance = variance.clip(room[first] + room[second])
+    m, *parts = next(outcomes.worker_influence(groups, prompts))
+    n, m = np.minimum([n[first], m[first]], [n[second], m[second]])
+    error, freedom = joint_error(variance, n, m, *map(of_pairs, parts))
 
     difference = estimate[first] - estimate[second]
     direct = means.direct[first, 0] - means.direct[second, 0]
@@ -175,4 +148,4 @@ def compare_groups(
     n_classes = 1 if label is None or len(votes.classes) <= 2 else len(votes.classes)
     p_value = (2 * special.stdtr(freedom, -direct / error) * len(first) * n_classes).clip(max=1)
     table = pd.DataFrame({"group": names[first], "other": names[second]}).join(figures)
-    return table.assign(p_value=p_value, real=p_value < FALSE_ALARMS)
+    return table.assign(p_value=p_value, real=p_value < 0.05)

@@ -56,7 +56,9 @@ DESIGNS: dict[str, Callable[[np.random.Generator], Rates]] = {
     "α 0.5, 1,000 items, 3 of 50 workers": partial(
         classes, n_items=1000, alpha=0.5, n_votes=3, n_workers=50
     ),
-    "α 0.8, 20 items, 3 workers who rate": partial(classes, n_items=20, alpha=0.8, n_votes=3, **RATINGS),
+    "α 0.8, 20 items, 3 workers who rate": partial(
+        classes, n_items=20, alpha=0.8, n_votes=3, **RATINGS
+    ),
     "α 0.6, 300 items, 2 workers who rate": partial(classes, n_items=300, alpha=0.6, **RATINGS),
     "α 0.9, 15 items, 3 workers who score": partial(scores, n_items=15, alpha=0.9),
     "α 0.5, 15 items, 10 workers who score": partial(scores, n_items=15, alpha=0.5, n_votes=10),

@@ -90,7 +90,9 @@ def listening_test(
     model = (CrowdScores() if answer == "score" else CrowdGP()).fit(None, y)
     groups = {"by": system, "paired_by": prompt if paired else None}
     if answer == "pass":
-        rates = {("interval", "class share"): covered(class_shares(model, y, **groups)[1::2], truth)}
+        rates = {
+            ("interval", "class share"): covered(class_shares(model, y, **groups)[1::2], truth)
+        }
     else:
         rates = {("interval", f"mean {answer}"): covered(mean_ratings(model, y, **groups), truth)}
     return rates | claims_on_pairs(compare_groups(model, y, **groups), truth)
@@ -191,7 +193,9 @@ DESIGNS: dict[str, Callable[[np.random.Generator], Rates]] = {
     "2 equal systems, 100 clips, a team of 7 for each who pass or fail": partial(
         listening_test, n_clips=100, n_listeners=7, answer="pass", teams=True
     ),
-    "4 unequal systems, 10 clips, 5 listeners": partial(listening_test, levels=UNEQUAL, n_clips=10, n_listeners=5),
+    "4 unequal systems, 10 clips, 5 listeners": partial(
+        listening_test, levels=UNEQUAL, n_clips=10, n_listeners=5
+    ),
     "4 unequal systems, 200 clips, 3 of 40 listeners who score": partial(
         listening_test, levels=UNEQUAL, n_clips=200, n_listeners=40, per_clip=3, answer="score"
     ),
@@ -211,11 +215,15 @@ DESIGNS: dict[str, Callable[[np.random.Generator], Rates]] = {
     "2 unequal groups, 3 classes, 1,000 items, 3 of 10 workers, audit of 200": partial(
         labelling, n_items=1000, n_workers=10, n_classes=3, per_item=3, gap=0.2, n_answers=200
     ),
-    "2 equal systems, biased judges, audit of 30": partial(audited_systems, n_systems=2, n_answers=30),
+    "2 equal systems, biased judges, audit of 30": partial(
+        audited_systems, n_systems=2, n_answers=30
+    ),
     "2 equal systems, biased judges, audit of 200, not paired": partial(
         audited_systems, n_systems=2, n_answers=200, paired=False
     ),
-    "12 equal systems, biased judges, audit of 200": partial(audited_systems, n_systems=12, n_answers=200),
+    "12 equal systems, biased judges, audit of 200": partial(
+        audited_systems, n_systems=12, n_answers=200
+    ),
     "6 unequal systems, biased judges, audit of 30 whole prompts": partial(
         audited_systems, n_systems=6, n_answers=180, spread=0.5, whole_prompts=True
     ),
