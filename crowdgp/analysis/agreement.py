@@ -77,7 +77,8 @@ def agreement(y: Annotations | Scores, by: Groups = None) -> Agreement:
         by_group = pd.DataFrame(within, groups, columns).assign(level=names[0])
     classes = votes.classes[:0] if isinstance(y, Scores) else votes.classes
     details = _by_class(ballots[:, : len(classes)], items, classes)
-    return Agreement(*levels.iloc[0].tolist(), names[0], levels, by_group, *details)
+    alpha, low, high = levels.iloc[0].tolist()
+    return Agreement(alpha, low, high, names[0], levels, by_group, *details)
 
 
 def _alpha(

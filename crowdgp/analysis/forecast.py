@@ -41,14 +41,13 @@ def audit_forecast(
         answers = outcomes.answers[sampled]
         seen = [answers.mean(), answers.var(), (answers - outcomes.predicted[sampled]).var()]
         moments = np.average([moments, seen], axis=0, weights=[PRIOR_ANSWERS, len(answers)])
-    mean, total, unexplained = moments
+    mean, total, unexplained = moments[0], moments[1], moments[1:].min()
 
     def margin(variance: np.ndarray, draws: np.ndarray) -> np.ndarray:
         low, high = interval(mean, variance, draws, outcomes.step, n / counted.sum())
         return outcomes.span * (high - low) / 2
 
-    likely, worst = (so_far + np.outer([min(unexplained, total), total], more)) / n**2
-    table = pd.DataFrame({"answers": more, "margin": margin(likely, draws)})
-    table["worst_margin"] = margin(worst, draws)
-    in_group = margin(min(unexplained, total) * n_groups / n, n / n_groups)
+    likely, worst = margin((so_far + np.outer([unexplained, total], more)) / n**2, draws)
+    table = pd.DataFrame({"answers": more, "margin": likely, "worst_margin": worst})
+    in_group = margin(unexplained * n_groups / n, n / n_groups)
     return table.assign(group_margin=np.nan if by is None else in_group)

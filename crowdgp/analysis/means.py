@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
-from scipy.sparse import csr_array
+from scipy import sparse, special
 
 from crowdgp.analysis.audit import Audit
 from crowdgp.analysis.evaluation import Model, Z, by_item, fitted_model, wilson_interval
@@ -52,26 +51,32 @@ class Outcomes:
         It gives each group's effective number of workers m (Kish), workers x groups of their parts
         in the error, and the same with a row for each worker and prompt, which measures the noise.
 
-        A vote is compared with its item's mean or, if it is the only one, with its group's. The
-        parts are stretched where the model moves further than the votes, as one of classes does.
-        Unnamed workers have no part, nor has a vote that an audit or a known answer overrules.
+        A vote is compared with its item's mean, and a lone vote with the others of its group. A
+        model of classes corrects for skill, so each worker's slope on the opinion is taken out. It
+        is measured within groups, or it would hide a taste for one. Such a model also moves further
+        than the votes do, so the rest is stretched. Unnamed workers have no part, nor has a vote
+        that an audit or a known answer overrules.
         """
-        y, items = self.votes, self.votes.task_codes
-        group, shape = groups[items], (y.n_votes + len(y.workers), groups.max() + 1)
+        y, shape = self.votes, (self.votes.n_votes + len(self.votes.workers), groups.max() + 1)
+        items, workers, group = y.task_codes, y.worker_codes, groups[y.task_codes]
         n_votes = np.bincount(items, y.weights)[items].round()
         load = y.weights / n_votes / np.bincount(group, y.weights / n_votes)[group]
-        m = 1 / (csr_array((load, (y.worker_codes, group)), shape) ** 2).sum(axis=0).clip(1e-9, 1)
+        m = 1 / (sparse.csr_array((load, (workers, group)), shape) ** 2).sum(axis=0).clip(1e-9, 1)
         peers = np.where(n_votes > 1, items, len(y) + group)
         n_peers = np.where(n_votes > 1, n_votes, m[group].clip(2))
-        counts = np.isnan(self.answers[items, 0]) & (not y.anonymous and not self.sampled.any())
-        scale = counts * load * np.sqrt(1 - 1 / m[group]) / (1 - 1 / n_peers)
-        cells = pd.factorize(prompts[items] * len(y.workers) + y.worker_codes)[0]
-        for numbers, opinion in zip(self.numbers.T, self.opinion.T, strict=True):
-            values = numbers[y.label_codes]
+        is_open = np.isnan(self.answers[items, 0]) & (not y.anonymous and not self.sampled.any())
+        scale = is_open * load * np.sqrt(1 - 1 / m[group]) / (1 - 1 / n_peers)
+        cells = pd.factorize(prompts[items] * len(y.workers) + workers)[0]
+        for numbers, opinions in zip(self.numbers.T, self.opinion.T, strict=True):
+            values, opinion = numbers[y.label_codes], opinions[items]
             means = np.bincount(peers, load * values)[peers] / np.bincount(peers, load)[peers]
-            moved = np.where(n_votes > 1, means, values).std() + 1e-9
-            parts = scale * (values - means) * max(opinion[items].std() / moved, 1)
-            yield m, *(csr_array((parts, (rows, group)), shape) for rows in (y.worker_codes, cells))
+            level = (opinion - opinion.mean()) * (n_votes > 1) * (self.step == 1)
+            within = level - np.bincount(group, load * level)[group]
+            skill = y.sum_by_worker((values - means) * within)
+            skill /= y.sum_by_worker(within**2) + level.var() + 1e-9
+            stretch = max(opinion.std() / (np.where(n_votes > 1, means, values).std() + 1e-9), 1)
+            parts = stretch * scale * (values - means - skill[workers] * level)
+            yield m, *(sparse.csr_array((parts, (rows, group)), shape) for rows in (workers, cells))
 
 
 def one_outcome(model: Model, y: Votes, label: object, gold: Answers, audit: Answers) -> Outcomes:
@@ -137,11 +142,13 @@ class Means:
 
 
 def group_means(outcomes: Outcomes, groups: np.ndarray, prompts: np.ndarray) -> Means:
-    """An audit's interval is for these very items, and an opinion's for any of their kind."""
+    """An audit's interval is for these very items, and an opinion's for any of their kind.
+
+    A prompt is one draw of the audit if far more of its items were audited than chance would give.
+    """
     items = _Sample(outcomes.counted, groups, prompts)
     if not outcomes.sampled.any():
         return _opinion(outcomes, items, prompts)
-    # A prompt was drawn whole if far more of it is in the audit than chance would give.
     drawn = np.bincount(prompts, outcomes.sampled) / np.bincount(prompts, items.rows).clip(1)
     is_whole = drawn[prompts] >= (1 + outcomes.sampled[items.rows].mean()) / 2
     draws = np.where(is_whole, prompts, -1 - np.arange(len(prompts)))
@@ -253,8 +260,7 @@ class _Sample:
 
     def __init__(self, rows: np.ndarray, groups: np.ndarray, prompts: np.ndarray) -> None:
         n_groups = groups.max() + 1
-        self.rows = rows
-        self.groups = groups
+        self.rows, self.groups = rows, groups
         keys, cells = np.unique((prompts * np.int64(n_groups) + groups)[rows], return_inverse=True)
         self.by_cell = adder(cells, len(keys), rows)
         self.by_group = adder(keys % n_groups, n_groups)

@@ -103,8 +103,9 @@ def compare_groups(
     It compares the shares of the class `label`: by default the second of two, or else the mean
     rating or score. The rest is as for `class_shares`, and `by` defaults to `y.groups`.
     Each pair stands once, with the higher group first. Each interval holds on its own, whereas
-    `p_value` allows for all the pairs and classes, and a difference is `real` where it is below 5%.
-    Without an audit, the workers count as a sample too.
+    `p_value` allows for all the pairs, and for every class that might have caught the eye
+    (Bonferroni). A difference is `real` where that is below 5%. Without an audit, the workers
+    count as a sample too.
 
     >>> from crowdgp import Annotations
     >>> from crowdgp.baselines import MajorityVote
@@ -144,7 +145,6 @@ def compare_groups(
     reach = special.stdtrit(freedom, 0.975) * error
     low, high = (direct - reach).clip(-1, difference), (direct + reach).clip(difference, 1)
     figures = outcomes.span * pd.DataFrame({"difference": difference, "low": low, "high": high})
-    # Bonferroni's bound. Any of several classes might have been the one that caught the eye.
     n_classes = 1 if label is None or len(votes.classes) <= 2 else len(votes.classes)
     p_value = (2 * special.stdtr(freedom, -direct / error) * len(first) * n_classes).clip(max=1)
     table = pd.DataFrame({"group": names[first], "other": names[second]}).join(figures)

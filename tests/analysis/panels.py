@@ -37,3 +37,16 @@ def raters(lean=0.0, seed=0):
 
 def covers(table, truth):
     return ((table["low"] <= truth) & (truth <= table["high"])).to_numpy()
+
+
+def listeners(seed, levels=(3, 3), n_listeners=15, teams=False):
+    """Ratings of 30 clips for each system, by listeners who each have a taste for every system."""
+    rng = np.random.default_rng(seed)
+    system, clip = np.indices((len(levels), 30)).reshape(2, -1)
+    n_workers = n_listeners * (len(levels) if teams else 1)
+    tastes = rng.normal(0, 0.4, n_workers) + rng.normal(0, 0.35, (len(levels), n_workers))
+    quality = np.array(levels)[system] + rng.normal(0, 0.4, 30)[clip]
+    heard = quality[:, None] + tastes[system] + rng.normal(0, 0.6, (len(system), n_workers))
+    if teams:
+        heard[system[:, None] != np.arange(n_workers) // n_listeners] = np.nan
+    return Annotations.from_matrix(heard.round().clip(1, 5), order=range(1, 6)), system, clip

@@ -42,6 +42,7 @@ def test_classes_and_groups_have_the_alpha_of_their_own_votes():
     assert found.by_class[2] == pytest.approx(agreement(PUBLISHED.one_against_all(2)).alpha)
     second_half = agreement(replace(PUBLISHED[6:], ordered=True))
     assert found.by_group.loc["b", "alpha"] == pytest.approx(second_half.alpha)
+    assert set(found.by_group["level"]) == {"ordinal"}
 
 
 def test_the_confused_pair_is_found():
@@ -73,6 +74,22 @@ def test_the_interval_covers_the_crowds_alpha(n_items):
         covered.append(found.low <= alpha <= found.high)
     assert np.mean(covered) >= 0.87
     assert found.high - found.low < 3.5 / np.sqrt(n_items)
+
+
+def test_perfect_agreement_on_few_items_is_not_certain():
+    found = agreement(Annotations.from_matrix([["keep", "keep"], ["drop", "drop"]] * 6))
+    assert (found.alpha, found.high) == (1, 1)
+    assert found.low == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize(("n_items", "n_workers"), [(30, 2), (30, 3), (12, 2), (15, 5)])
+def test_the_interval_holds_on_few_items(n_items, n_workers):
+    confusions, covered = one_coin_confusions([(1 + 0.88**0.5) / 2] * n_workers, 2), []
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        found = agreement(simulate_votes(rng.integers(2, size=n_items), confusions, None, rng))
+        covered.append(found.low <= 0.88 <= found.high)
+    assert np.mean(covered) >= 0.9
 
 
 @pytest.mark.parametrize("level", ["nominal", "ordinal", "interval"])

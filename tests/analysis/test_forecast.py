@@ -35,13 +35,28 @@ def test_an_audit_so_far_forecasts_the_margins_of_a_larger_one():
     assert row.group_margin == pytest.approx(margin([by_group]), rel=0.2)
 
 
-def test_it_asks_for_whole_prompts_and_no_more_than_is_left():
+def test_it_asks_for_no_more_than_is_left():
     y, truth, _, prompt = judged_systems(12, 20)
     model = MajorityVote().fit(None, y)
     forecast = audit_forecast(model, y, paired_by=prompt)
-    assert forecast["answers"].tolist() == [24, 108, 240]
+    assert forecast["answers"].tolist() == [20, 100, 240]
     assert forecast["margin"].iloc[-1] == pytest.approx(0, abs=1e-5)
     assert audit_forecast(model, y, audit=truth).empty
+
+
+@pytest.mark.parametrize("whole_prompts", [False, True])
+def test_a_forecast_starts_from_the_interval_shown(whole_prompts):
+    y, truth, _, prompt = judged_systems()
+    model = MajorityVote().fit(None, y)
+    audit = truth[prompt < 17] if whole_prompts else truth.sample(200, random_state=0)
+    shown = margin([class_shares(model, y, audit=audit, paired_by=prompt)])
+    forecast = audit_forecast(model, y, paired_by=prompt, audit=audit, sizes=(1, 24, 300))
+    assert forecast["margin"][0] == pytest.approx(shown, rel=0.05)
+    assert shown > forecast["margin"][1] > forecast["margin"][2]
+    further = [truth.drop(audit.index).sample(300, random_state=seed) for seed in range(10)]
+    longer = [pd.concat([audit, answers]) for answers in further]
+    real = margin([class_shares(model, y, audit=one, paired_by=prompt) for one in longer])
+    assert forecast["margin"][2] == pytest.approx(real, rel=0.15)
 
 
 def test_the_typical_error_is_the_one_measured_on_the_public_sets():

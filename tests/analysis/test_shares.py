@@ -179,6 +179,21 @@ def test_an_audit_of_whole_prompts_is_a_cluster_sample():
     assert coverage(prompt) >= 0.88 and coverage(None) < 0.7
 
 
+def test_an_audit_of_single_items_is_no_cluster_sample():
+    y, truth, _, prompt = judged_systems()
+    model, audit = MajorityVote().fit(None, y), truth.sample(1000, random_state=0)
+    paired, plain = (class_shares(model, y, audit=audit, paired_by=by) for by in (prompt, None))
+    np.testing.assert_allclose(paired[FIGURES], plain[FIGURES], atol=0.001)
+
+
+def test_whole_prompts_stay_whole_where_a_few_answers_are_missing():
+    y, truth, _, prompt = judged_systems()
+    model, audit = MajorityVote().fit(None, y), truth[prompt < 25]
+    audits = audit, audit.sample(frac=0.9, random_state=0)
+    tables = [class_shares(model, y, audit=one, paired_by=prompt) for one in audits]
+    np.testing.assert_allclose(*(table["high"] - table["low"] for table in tables), rtol=0.1)
+
+
 def test_the_audits_order_keeps_prompts_whole_and_ignores_the_order_of_rows():
     tasks, prompts = pd.Index(range(60)), np.arange(60) % 20
     order = audit_order(tasks, prompts)
