@@ -123,8 +123,8 @@ def _score_outcomes(model: Model, y: Scores, gold: Answers, audit: Answers) -> O
     doubt = fit.variances.fillna(y.values.var()).mean() / span**2
     step = y.values.std() / span or 1.0
     values = (as_scores(y.votes.classes)[:, None] - lowest) / span
-    set_aside = fitted_model(model).annotators_.query("flag not in ['', 'copier']").index
-    votes = y.votes.select_votes(~y.workers.isin(set_aside)[y.votes.worker_codes])
+    heeded = fitted_model(model).annotators_.query("flag in ['', 'copier']").index
+    votes = y.votes.select_votes(y.workers.isin(heeded)[y.votes.worker_codes] | heeded.empty)
     return Outcomes(opinion, predicted, answers, doubt, sampled, votes, values, step, lowest, span)
 
 
