@@ -3,11 +3,12 @@
 An audit keeps the interval of a mean valid however biased the workers are.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import sparse, special
 
 from crowdgp.analysis.audit import Audit
 from crowdgp.analysis.evaluation import Model, Z, by_item, fitted_model, wilson_interval
@@ -15,7 +16,7 @@ from crowdgp.compute.sums import adder
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import locate, positions
 from crowdgp.votes.matching import Answers, Votes, known_scores
-from crowdgp.votes.scores import Scores
+from crowdgp.votes.scores import Scores, as_scores
 from crowdgp.votes.sorting import class_values
 from crowdgp.workers.confusions import vote_shares
 
@@ -32,6 +33,8 @@ class Outcomes:
     answers: np.ndarray  # NaN where unknown
     doubt: float  # the model's mean variance about `predicted`
     sampled: np.ndarray  # for each item, whether its answer belongs to the audit
+    votes: Annotations  # those on which the opinion rests
+    numbers: np.ndarray  # classes x columns: what a vote stands for
     step: float = 1.0  # the size of one mistake
     lowest: float = 0.0  # on the user's scale
     span: float = 1.0
@@ -41,6 +44,39 @@ class Outcomes:
         """The items that the figures are about: the voted ones, unless the audit drew from all."""
         voted = ~np.isnan(self.opinion[:, 0])
         return voted | self.sampled[~voted].any()
+
+    def worker_influence(self, groups: np.ndarray, prompts: np.ndarray) -> Iterator[tuple]:
+        """For each column, a jackknife of the groups' means that leaves out one worker at a time.
+
+        It gives each group's effective number of workers m (Kish), workers x groups of their parts
+        in the error, and the same with a row for each worker and prompt, which measures the noise.
+
+        A vote is compared with its item's mean, and a lone vote with the others of its group. A
+        model of classes corrects for skill, so each worker's slope on the opinion is taken out. It
+        is measured within groups, or it would hide a taste for one. Such a model also moves further
+        than the votes do, so the rest is stretched. Unnamed workers have no part, nor has a vote
+        that an audit or a known answer overrules.
+        """
+        y, shape = self.votes, (self.votes.n_votes + len(self.votes.workers), groups.max() + 1)
+        items, workers, group = y.task_codes, y.worker_codes, groups[y.task_codes]
+        n_votes = np.bincount(items, y.weights)[items].round()
+        load = y.weights / n_votes / np.bincount(group, y.weights / n_votes)[group]
+        m = 1 / (sparse.csr_array((load, (workers, group)), shape) ** 2).sum(axis=0).clip(1e-9, 1)
+        peers = np.where(n_votes > 1, items, len(y) + group)
+        n_peers = np.where(n_votes > 1, n_votes, m[group].clip(2))
+        is_open = np.isnan(self.answers[items, 0]) & (not y.anonymous and not self.sampled.any())
+        scale = is_open * load * np.sqrt(1 - 1 / m[group]) / (1 - 1 / n_peers)
+        cells = pd.factorize(prompts[items] * len(y.workers) + workers)[0]
+        for numbers, opinions in zip(self.numbers.T, self.opinion.T, strict=True):
+            values, opinion = numbers[y.label_codes], opinions[items]
+            means = np.bincount(peers, load * values)[peers] / np.bincount(peers, load)[peers]
+            level = (opinion - opinion.mean()) * (n_votes > 1) * (self.step == 1)
+            within = level - np.bincount(group, load * level)[group]
+            skill = y.sum_by_worker((values - means) * within)
+            skill /= y.sum_by_worker(within**2) + level.var() + 1e-9
+            stretch = max(opinion.std() / (np.where(n_votes > 1, means, values).std() + 1e-9), 1)
+            parts = stretch * scale * (values - means - skill[workers] * level)
+            yield m, *(sparse.csr_array((parts, (rows, group)), shape) for rows in (workers, cells))
 
 
 def one_outcome(model: Model, y: Votes, label: object, gold: Answers, audit: Answers) -> Outcomes:
@@ -70,7 +106,8 @@ def class_outcomes(found: Audit, y: Annotations, values: np.ndarray) -> Outcomes
     opinion = found.panel_probas @ values
     opinion[~voted] = np.nan
     answers = np.vstack([values, np.full(values.shape[1], np.nan)]).take(found.known, axis=0)
-    return Outcomes(opinion, predicted, answers, doubt, found.sampled)
+    numbers = values[positions(y.classes, found.classes)]
+    return Outcomes(opinion, predicted, answers, doubt, found.sampled, y, numbers)
 
 
 def _score_outcomes(model: Model, y: Scores, gold: Answers, audit: Answers) -> Outcomes:
@@ -85,7 +122,10 @@ def _score_outcomes(model: Model, y: Scores, gold: Answers, audit: Answers) -> O
     opinion, predicted, answers = np.hsplit((numbers - lowest) / span, 3)
     doubt = fit.variances.fillna(y.values.var()).mean() / span**2
     step = y.values.std() / span or 1.0
-    return Outcomes(opinion, predicted, answers, doubt, sampled, step, lowest, span)
+    values = (as_scores(y.votes.classes)[:, None] - lowest) / span
+    heeded = fitted_model(model).annotators_.query("flag in ['', 'copier']").index
+    votes = y.votes.select_votes(y.workers.isin(heeded)[y.votes.worker_codes] | heeded.empty)
+    return Outcomes(opinion, predicted, answers, doubt, sampled, votes, values, step, lowest, span)
 
 
 @dataclass(frozen=True)
@@ -97,17 +137,22 @@ class Means:
     low: np.ndarray
     high: np.ndarray
     variance: np.ndarray
-    influence: np.ndarray  # items x columns: each item's part in the error
+    n_draws: np.ndarray  # the independent items or prompts behind it
+    influence: np.ndarray  # items x columns: each one's part in the error, for items of their kind
 
 
-def group_means(
-    outcomes: Outcomes, groups: np.ndarray, prompts: np.ndarray, generalise: bool = False
-) -> Means:
-    """An audit's interval is for these very items or, to `generalise`, for any of their kind."""
+def group_means(outcomes: Outcomes, groups: np.ndarray, prompts: np.ndarray) -> Means:
+    """An audit's interval is for these very items, and an opinion's for any of their kind.
+
+    A prompt is one draw of the audit if far more of its items were audited than chance would give.
+    """
     items = _Sample(outcomes.counted, groups, prompts)
     if not outcomes.sampled.any():
-        return _opinion(outcomes, items)
-    audit = _Sample(outcomes.sampled, groups, prompts)
+        return _opinion(outcomes, items, prompts)
+    drawn = np.bincount(prompts, outcomes.sampled) / np.bincount(prompts, items.rows).clip(1)
+    is_whole = drawn[prompts] >= (1 + outcomes.sampled[items.rows].mean()) / 2
+    draws = np.where(is_whole, prompts, -1 - np.arange(len(prompts)))
+    audit = _Sample(outcomes.sampled, groups, draws)
     predicted = _stretched(outcomes)
     errors = outcomes.answers - predicted
     least = items.mean(np.nan_to_num(outcomes.answers, nan=0.0))
@@ -116,28 +161,25 @@ def group_means(
     fraction = audit.sizes / items.sizes.clip(1)
     own = np.nan_to_num(audit.mean(errors))
     weight = fraction + (1 - fraction) * _own_weight(errors[audit.rows], own, audit.sizes)
-    shared = _shared_error(outcomes, errors[audit.rows], len(np.unique(prompts[audit.rows])))
+    shared = _shared_error(outcomes, errors[audit.rows], len(np.unique(draws[audit.rows])))
     estimate = (items.mean(predicted) + weight * own + (1 - weight) * shared).clip(least, most)
     direct = (items.mean(predicted) + own).clip(least, most)
 
     influence = audit.influence(errors)
-    if generalise:
-        influence += items.influence(predicted)
-        fraction = np.zeros_like(fraction)
-    variance = items.variance(influence)
-    low, high, variance = interval(direct, variance, audit.n_prompts, outcomes.step, fraction)
+    variance = audit.variance(influence)
+    low, high = interval(direct, variance, audit.n_prompts, outcomes.step, fraction)
     # Predictions alone cannot rule out 0 or 1: that takes an answer.
     low[(least == 0) | (audit.sizes == 0)] = 0
     high[(most == 1) | (audit.sizes == 0)] = 1
-    if not generalise:
-        low, high = np.clip([low, high], least, most)
-    return Means(estimate, direct, low, high, variance, influence)
+    low, high = np.clip([low, high], least, most)
+    influence += items.influence(predicted)
+    return Means(estimate, direct, low, high, variance, audit.n_prompts, influence)
 
 
 def interval(
     mean: np.ndarray, variance: np.ndarray, n: np.ndarray, step: float, fraction: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The ends for a mean of n draws that cover this fraction of the items, and their variance.
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ends for a mean of n draws that cover this fraction of the items.
 
     It is Wilson's interval for as many plain answers as the draws are worth (Korn and Graubard,
     1998), widened to the normal one where the noise of the predictions reaches further.
@@ -148,18 +190,33 @@ def interval(
     cautious = student**2 * variance + (step / np.maximum(n, 1)) ** 2 + 1e-18
     low, high = wilson_interval(mean, np.maximum(n, mean * (1 - mean) / cautious) / unseen)
     reach = Z * np.sqrt(variance * unseen)
-    return np.clip(mean - reach, 0, low), np.clip(mean + reach, high, 1), cautious
+    return np.clip(mean - reach, 0, low), np.clip(mean + reach, high, 1)
 
 
-def _opinion(outcomes: Outcomes, items: "_Sample") -> Means:
+def joint_error(
+    items: np.ndarray, n: np.ndarray, m: np.ndarray, workers: np.ndarray, noise: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The standard error from n prompts and m workers, and Satterthwaite's degrees of freedom.
+
+    The variances from the items and from the workers both hold the noise, which must count once.
+    """
+    variance = items + (workers - noise).clip(0) + 1e-18
+    freedom = variance**2 / (items**2 / (n - 1).clip(1) + workers**2 / (m - 1).clip(1) + 1e-36)
+    return np.sqrt(variance), freedom.clip(np.minimum(n, m).clip(2) - 1)
+
+
+def _opinion(outcomes: Outcomes, items: "_Sample", prompts: np.ndarray) -> Means:
     values = np.where(np.isnan(outcomes.answers), outcomes.opinion, outcomes.answers)
-    mean = items.mean(values)
+    mean, influence, n = items.mean(values), items.influence(values), items.n_prompts
     # With a step of 1, each probability stands for a class that is 0 or 1.
     variance = items.mean(values * (1 - values)) / items.sizes if outcomes.step == 1 else 0
-    influence = items.influence(values)
     variance += items.variance(influence)
-    ends = interval(mean, variance, items.n_prompts, outcomes.step, np.zeros(1))
-    return Means(mean, mean, *ends, influence)
+    low, high = interval(mean, variance, n, outcomes.step, np.zeros(1))
+    for k, (m, *parts) in enumerate(outcomes.worker_influence(items.groups, prompts)):
+        error, freedom = joint_error(variance[:, k], n[:, 0], m, *((p**2).sum(0) for p in parts))
+        ends = mean[:, k] + special.stdtrit(freedom, [[0.025], [0.975]]) * error
+        low[:, k], high[:, k] = ends[0].clip(0, low[:, k]), ends[1].clip(high[:, k], 1)
+    return Means(mean, mean, low, high, variance, n, influence)
 
 
 def _stretched(outcomes: Outcomes) -> np.ndarray:
@@ -203,8 +260,7 @@ class _Sample:
 
     def __init__(self, rows: np.ndarray, groups: np.ndarray, prompts: np.ndarray) -> None:
         n_groups = groups.max() + 1
-        self.rows = rows
-        self.groups = groups
+        self.rows, self.groups = rows, groups
         keys, cells = np.unique((prompts * np.int64(n_groups) + groups)[rows], return_inverse=True)
         self.by_cell = adder(cells, len(keys), rows)
         self.by_group = adder(keys % n_groups, n_groups)
