@@ -13,7 +13,6 @@ import pandas as pd
 from scipy import special
 
 from crowdgp.analysis.audit import Audit
-from crowdgp.analysis.evaluation import design_effect
 from crowdgp.analysis.groups import Groups, prompt_codes
 from crowdgp.base import FitResults
 from crowdgp.votes.annotations import Annotations
@@ -61,8 +60,8 @@ class DeliveredLabels:
         # Most models take no known answers, and so deliver the labels that those contradict.
         self.n_answered = len(fit.held_out_probas)
         self.n_contradicted = 0 if self.n_answered else np.sum(is_known & is_wrong)
-        prompts = prompt_codes(y, paired_by)[found.sampled]
-        self.design_effect = design_effect(is_wrong[found.sampled], prompts)
+        errors, prompts = is_wrong[found.sampled], prompt_codes(y, paired_by)
+        self.design_effect = found.design_effect(errors, prompts) if len(errors) else 1
 
         def above(values: np.ndarray) -> np.ndarray:
             sums = np.append(values[order[::-1]].cumsum()[::-1], 0)

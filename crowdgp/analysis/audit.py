@@ -26,6 +26,13 @@ def task_hashes(tasks: pd.Index) -> np.ndarray:
     return pd.util.hash_array(tasks.astype(str).to_numpy(object), categorize=False)
 
 
+def audit_draws(prompts: np.ndarray, sampled: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """Each item's draw: its prompt, if far more of that was audited than chance would give."""
+    drawn = np.bincount(prompts, sampled) / np.bincount(prompts, counted).clip(1)
+    is_whole = drawn[prompts] >= (1 + sampled[counted].mean()) / 2
+    return np.where(is_whole, prompts, -1 - np.arange(len(prompts)))
+
+
 @dataclass(frozen=True)
 class Audit:
     """A fit of classes beside the known answers, by default its own. Arrays follow `y.tasks`."""
@@ -65,3 +72,10 @@ class Audit:
         unsure = ((sample == UNSURE_CODE) | (reviewed == UNSURE_CODE)) & (known < 0)
         masks = counted, drawn & (known >= 0), drawn & (known < 0), unsure
         return cls(items.classes, widened(held_out), widened(fit.panel_probas), known, *masks)
+
+    def design_effect(self, values: np.ndarray, prompts: np.ndarray) -> float:
+        """How many of the answers' values are worth one draw, where a prompt's share errors."""
+        draws = audit_draws(prompts, self.sampled, self.counted)[self.sampled]
+        sums = pd.Series(values - values.mean()).groupby(draws).sum()
+        effect = (sums @ sums + 1e-9) / (len(values) * values.var() + 1e-12)
+        return float(np.clip(effect, 1, len(values) / len(sums)))

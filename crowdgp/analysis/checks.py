@@ -5,7 +5,7 @@ import pandas as pd
 
 from crowdgp.analysis.active import information_in_answer
 from crowdgp.analysis.audit import Audit
-from crowdgp.analysis.evaluation import Model, credit, design_effect, wilson_interval
+from crowdgp.analysis.evaluation import Model, credit, wilson_interval
 from crowdgp.analysis.groups import Groups, prompt_codes
 from crowdgp.compute.softmax import leaders
 from crowdgp.votes.annotations import Annotations
@@ -32,8 +32,8 @@ def audit_accuracy(
     right = pd.DataFrame({method: credit(guess, truth) for method, guess in guesses.items()})
     table = right.mean().rename_axis("method").reset_index(name="accuracy")
 
-    prompts = prompt_codes(y, paired_by)[found.sampled]
-    worth = [len(truth) / design_effect(right[method].to_numpy(), prompts) for method in guesses]
+    prompts = prompt_codes(y, paired_by)
+    worth = [len(truth) / found.design_effect(one, prompts) for one in right.to_numpy().T]
     table["low"], table["high"] = wilson_interval(table["accuracy"].to_numpy(), worth)
 
     values = class_values(found.classes)

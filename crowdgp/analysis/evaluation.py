@@ -42,16 +42,6 @@ def wilson_interval(share: ArrayLike, n: ArrayLike) -> tuple[np.ndarray, np.ndar
     return (centre - reach).clip(0, p), (centre + reach).clip(p, 1)
 
 
-def design_effect(values: np.ndarray, prompts: np.ndarray) -> float:
-    """How many of a sample's values are worth one draw, where a prompt's items share errors."""
-    by_prompt = pd.Series(values, dtype=float).groupby(prompts)
-    if by_prompt.ngroups == len(values):
-        return 1.0
-    sums = by_prompt.sum() - by_prompt.size() * values.mean()
-    effect = (sums @ sums + 1e-9) / (len(values) * values.var() + 1e-12)
-    return float(np.clip(effect, 1, len(values) / len(sums)))
-
-
 def fitted_model(model: Model) -> Model:
     """The model itself, or the one that a Pipeline ends in."""
     return fitted_model(model[-1]) if isinstance(model, Pipeline) else model

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from crowdgp.analysis.audit import Audit
+from crowdgp.analysis.audit import Audit, audit_draws
 from crowdgp.analysis.evaluation import Model, Z, by_item, fitted_model, wilson_interval
 from crowdgp.compute.sums import adder
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import locate, positions
-from crowdgp.votes.matching import Answers, Votes, known_scores
+from crowdgp.votes.matching import Answers, Votes, has_entry, known_scores
 from crowdgp.votes.scores import Scores, as_scores
 from crowdgp.votes.sorting import class_values
 from crowdgp.workers.confusions import vote_shares
@@ -32,18 +32,14 @@ class Outcomes:
     predicted: np.ndarray  # the model's expectation, made without the item's own answer
     answers: np.ndarray  # NaN where unknown
     doubt: float  # the model's mean variance about `predicted`
-    sampled: np.ndarray  # for each item, whether its answer belongs to the audit
+    counted: np.ndarray  # this and the next two are as in `Audit`
+    sampled: np.ndarray
+    unanswered: np.ndarray
     votes: Annotations  # those on which the opinion rests
     numbers: np.ndarray  # classes x columns: what a vote stands for
     step: float = 1.0  # the size of one mistake
     lowest: float = 0.0  # on the user's scale
     span: float = 1.0
-
-    @property
-    def counted(self) -> np.ndarray:
-        """The items that the figures are about: the voted ones, unless the audit drew from all."""
-        voted = ~np.isnan(self.opinion[:, 0])
-        return voted | self.sampled[~voted].any()
 
     def worker_influence(self, groups: np.ndarray, prompts: np.ndarray) -> Iterator[tuple]:
         """For each column, a jackknife of the groups' means that leaves out one worker at a time.
@@ -107,14 +103,17 @@ def class_outcomes(found: Audit, y: Annotations, values: np.ndarray) -> Outcomes
     opinion[~voted] = np.nan
     answers = np.vstack([values, np.full(values.shape[1], np.nan)]).take(found.known, axis=0)
     numbers = values[positions(y.classes, found.classes)]
-    return Outcomes(opinion, predicted, answers, doubt, found.sampled, y, numbers)
+    masks = found.counted, found.sampled, found.unanswered
+    return Outcomes(opinion, predicted, answers, doubt, *masks, y, numbers)
 
 
 def _score_outcomes(model: Model, y: Scores, gold: Answers, audit: Answers) -> Outcomes:
     fit = fitted_model(model).results()
     chosen = known_scores(y, fit.gold if gold is None else gold)
-    sample = known_scores(y, fit.audit if audit is None else audit)
-    sampled = ~np.isnan(sample)
+    audit = fit.audit if audit is None else audit
+    sample, drawn = known_scores(y, audit), has_entry(y.votes, audit)
+    sampled, voted = ~np.isnan(sample), y.votes.is_voted()
+    masks = voted | drawn[~voted].any(), sampled, drawn & ~sampled
     fitted = by_item(pd.concat([fit.unshrunk_scores, fit.held_out_scores], axis=1), y.votes)
     numbers = np.column_stack([fitted, np.where(sampled, sample, chosen)])
     lowest, highest = np.nanquantile(np.append(numbers, y.values), [0, 1])
@@ -125,7 +124,7 @@ def _score_outcomes(model: Model, y: Scores, gold: Answers, audit: Answers) -> O
     values = (as_scores(y.votes.classes)[:, None] - lowest) / span
     heeded = fitted_model(model).annotators_.query("flag in ['', 'copier']").index
     votes = y.votes.select_votes(y.workers.isin(heeded)[y.votes.worker_codes] | heeded.empty)
-    return Outcomes(opinion, predicted, answers, doubt, sampled, votes, values, step, lowest, span)
+    return Outcomes(opinion, predicted, answers, doubt, *masks, votes, values, step, lowest, span)
 
 
 @dataclass(frozen=True)
@@ -139,19 +138,15 @@ class Means:
     variance: np.ndarray
     n_draws: np.ndarray  # the independent items or prompts behind it
     influence: np.ndarray  # items x columns: each one's part in the error, for items of their kind
+    slack: np.ndarray  # how far below and above `direct` the audit's unanswered rows could put it
 
 
 def group_means(outcomes: Outcomes, groups: np.ndarray, prompts: np.ndarray) -> Means:
-    """An audit's interval is for these very items, and an opinion's for any of their kind.
-
-    A prompt is one draw of the audit if far more of its items were audited than chance would give.
-    """
+    """An audit's interval is for these very items, and an opinion's for any of their kind."""
     items = _Sample(outcomes.counted, groups, prompts)
     if not outcomes.sampled.any():
         return _opinion(outcomes, items, prompts)
-    drawn = np.bincount(prompts, outcomes.sampled) / np.bincount(prompts, items.rows).clip(1)
-    is_whole = drawn[prompts] >= (1 + outcomes.sampled[items.rows].mean()) / 2
-    draws = np.where(is_whole, prompts, -1 - np.arange(len(prompts)))
+    draws = audit_draws(prompts, outcomes.sampled, outcomes.counted)
     audit = _Sample(outcomes.sampled, groups, draws)
     predicted = _stretched(outcomes)
     errors = outcomes.answers - predicted
@@ -168,12 +163,16 @@ def group_means(outcomes: Outcomes, groups: np.ndarray, prompts: np.ndarray) -> 
     influence = audit.influence(errors)
     variance = audit.variance(influence)
     low, high = interval(direct, variance, audit.n_prompts, outcomes.step, fraction)
+    guesses = (predicted + own[groups]).clip(0, 1)
+    drawn = _Sample(outcomes.sampled | outcomes.unanswered, groups, draws)
+    reaches = outcomes.unanswered[:, None] * [guesses, 1 - guesses]
+    slack = np.nan_to_num([drawn.mean(reach) for reach in reaches])
     # Predictions alone cannot rule out 0 or 1: that takes an answer.
     low[(least == 0) | (audit.sizes == 0)] = 0
     high[(most == 1) | (audit.sizes == 0)] = 1
-    low, high = np.clip([low, high], least, most)
+    low, high = np.clip([low - slack[0], high + slack[1]], least, most)
     influence += items.influence(predicted)
-    return Means(estimate, direct, low, high, variance, audit.n_prompts, influence)
+    return Means(estimate, direct, low, high, variance, audit.n_prompts, influence, slack)
 
 
 def interval(
@@ -216,7 +215,7 @@ def _opinion(outcomes: Outcomes, items: "_Sample", prompts: np.ndarray) -> Means
         error, freedom = joint_error(variance[:, k], n[:, 0], m, *((p**2).sum(0) for p in parts))
         ends = mean[:, k] + special.stdtrit(freedom, [[0.025], [0.975]]) * error
         low[:, k], high[:, k] = ends[0].clip(0, low[:, k]), ends[1].clip(high[:, k], 1)
-    return Means(mean, mean, low, high, variance, n, influence)
+    return Means(mean, mean, low, high, variance, n, influence, np.zeros((2, *mean.shape)))
 
 
 def _stretched(outcomes: Outcomes) -> np.ndarray:

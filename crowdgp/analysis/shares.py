@@ -143,9 +143,11 @@ def compare_groups(
     difference = estimate[first] - estimate[second]
     direct = means.direct[first, 0] - means.direct[second, 0]
     reach = special.stdtrit(freedom, 0.975) * error
-    low, high = (direct - reach).clip(-1, difference), (direct + reach).clip(difference, 1)
+    below, above = means.slack[:, :, 0]
+    least, most = direct - below[first] - above[second], direct + above[first] + below[second]
+    low, high = (least - reach).clip(-1, difference), (most + reach).clip(difference, 1)
     figures = outcomes.span * pd.DataFrame({"difference": difference, "low": low, "high": high})
     n_classes = 1 if label is None or len(votes.classes) <= 2 else len(votes.classes)
-    p_value = (2 * special.stdtr(freedom, -direct / error) * len(first) * n_classes).clip(max=1)
+    p_value = (2 * special.stdtr(freedom, -least / error) * len(first) * n_classes).clip(max=1)
     table = pd.DataFrame({"group": names[first], "other": names[second]}).join(figures)
     return table.assign(p_value=p_value, real=p_value < 0.05)

@@ -67,7 +67,7 @@ def _by_task(rows: Rows, role: str, column: str, options: Options) -> Column | N
     for task in values["task"][values["task"].duplicated()]:
         cause = f"Task {task!r} has different values of {column!r} in different rows."
         raise Undecided(cause, [{"task_column": [*options.task_column, column]}])
-    return values.set_index("task")[role].map(tidy)
+    return values.set_index("task")[role].map(tidy).rename(column or role)
 
 
 def _question(

@@ -137,9 +137,9 @@ def labels(question: Question) -> pd.DataFrame:
 
 def summary(question: Question) -> pd.DataFrame:
     found, figure = question.agreement, question.figures(question.overall)
-    row: dict[str, Any] = {"n_votes": question.votes.n_votes}
+    row: dict[str, Any] = {"n_votes": question.votes.n_votes, "level": found.level}
     row |= {"alpha": found.alpha, "alpha_low": found.low, "alpha_high": found.high}
-    row |= {"unclear": found.alpha < FAIR, "figure": question.figure_name}
+    row |= {"unclear": found.levels["alpha"].max() < FAIR, "figure": question.figure_name}
     return pd.DataFrame(row, figure.index).join(figure[["value", "low", "high", "basis"]])
 
 
@@ -165,7 +165,8 @@ def differences(question: Question) -> pd.DataFrame | None:
     if not 1 < question.figures(question.by_group)["value"].count() <= MOST_COMPARED:
         return None
     table = question.analysed(compare_groups, label=question.label, by=question.job.groups)
-    return table.assign(real=table["low"] > 0, figure=question.figure_name)
+    p_value = (table["p_value"] * len(question.job.questions)).clip(upper=1)  # any might stand out
+    return table.assign(p_value=p_value, real=p_value < 0.05, figure=question.figure_name)
 
 
 def groups(question: Question) -> pd.DataFrame:

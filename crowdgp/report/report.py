@@ -173,7 +173,7 @@ def _as_fitted(job: Job, models: dict, by: Groups, paired_by: Groups) -> Job:
     votes, model = next(iter(job.questions.values())), next(iter(models.values()))
     if job.report is None:
         job = replace(job, report=votes.report, texts=votes.texts, groups=votes.groups)
-    if by is not None and not (isinstance(by, str) and job.groups is not None):
+    if by is not None:
         job = replace(job, groups=for_each_item(votes, by, "by", "group"))
     if paired_by is not None:
         job = replace(job, prompts=for_each_item(votes, paired_by, "paired_by", "prompt"))

@@ -96,7 +96,8 @@ class Annotations:
         missing : label or list
             Labels, such as "unsure", that are no vote.
         order : list, optional
-            In place of `classes`: the classes of a rating scale, from lowest to highest.
+            In place of `classes`: the classes of a rating scale, from lowest to highest. By
+            default, labels that are an ordered Categorical keep its order.
 
         Returns
         -------
@@ -119,6 +120,8 @@ class Annotations:
         task_codes, task_ids = _recode(task_codes[voted], task_ids, tasks, "tasks")
         if classes is not None and order is not None:
             raise ValueError("`order=` lists the classes, lowest first, in place of classes=.")
+        if classes is None and order is None and getattr(frame["label"].dtype, "ordered", False):
+            order = frame["label"].cat.categories.difference(as_list(missing), sort=False)
         label_codes, labels = _recode(label_codes[voted], labels, classes, "classes")
         label_codes, labels = _recode(label_codes, labels, order, "order")
         ids = task_ids.rename("task"), worker_ids.rename("worker"), labels.to_numpy()
@@ -159,8 +162,10 @@ class Annotations:
             if ids.has_duplicates:
                 raise ValueError(f"The {name} {preview(ids[ids.duplicated()])} appears twice in Y.")
         rows, columns = np.nonzero((table.notna() & ~table.isin(as_list(missing))).to_numpy())
-        votes = {"task": rows, "worker": columns, "label": table.to_numpy()[rows, columns]}
-        y = cls.from_frame(pd.DataFrame(votes, rows), range(len(table)), classes, order=order)
+        dtype = table.dtypes.iloc[0] if table.dtypes.nunique() == 1 else None  # with any order
+        labels = pd.Series(table.to_numpy()[rows, columns], rows, dtype)
+        votes = pd.DataFrame({"task": rows, "worker": columns, "label": labels})
+        y = cls.from_frame(votes, range(len(table)), classes, missing, order=order)
         tasks, workers = table.index.rename("task"), table.columns.rename("worker")
         worker_codes = y.workers.to_numpy(np.int32)[y.worker_codes]
         return replace(y, tasks=tasks, workers=workers, worker_codes=worker_codes)

@@ -119,6 +119,11 @@ def known_scores(y: Votes, answers: Answers) -> np.ndarray:
     return scores[codes]
 
 
+def has_entry(y: Annotations, answers: Answers) -> np.ndarray:
+    """For each item, whether it has an answer or a word in place of one."""
+    return _coded(y, answers)[0] >= 0
+
+
 def votes_of(y: Votes) -> Annotations:
     return y.votes if isinstance(y, Scores) else y
 

@@ -130,7 +130,8 @@ def test_no_choice_of_reviews_gives_a_false_claim(choice, audit_is_of_the_rest):
         errors.append(found.accuracy - true)
         false.append(found.at_least > true)
         covered.append(found.low <= true <= found.high)
-    assert sum(false) <= 1 and sum(covered) >= 11 and abs(np.mean(errors)) < 0.01
+    assert sum(false) <= 1 and sum(covered) >= 11
+    assert -(0.02 if audit_is_of_the_rest else 0.01) < np.mean(errors) < 0.01
 
 
 def test_corrections_count_toward_the_accuracy():

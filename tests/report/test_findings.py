@@ -20,7 +20,8 @@ def truth(tmp_path, monkeypatch):
 def test_ratings_by_group_and_no_stale_file():
     page = fit("--by system --order bad fair good")
     ratings = read("mean-ratings").set_index("group")
-    assert 1 < ratings.loc["A", "high"] < ratings.loc["B", "low"] < 3
+    assert 1 < ratings.loc["A", "high"] < ratings.loc["B", "high"] <= 3
+    assert read("differences").loc[0, ["group", "real"]].tolist() == ["B", True]
     assert read("annotators")["lean"].is_monotonic_increasing
     assert read("labels")["expected_rating"].between(1, 3).all()
     assert "(ordinal)" in page

@@ -141,7 +141,7 @@ def test_scores_from_the_file_to_new_items():
 def test_an_audit_of_scores_removes_the_bias_that_all_share():
     truth = write_scores()
     fit("--scores")
-    assert read("mean-ratings")["low"][0] > truth.mean() + 3
+    assert read("mean-ratings")["rating"][0] > truth.mean() + 5
     sheet = fill_audit(truth, 30)
     scores = read_text("scores").set_index("task")
     scores.loc[sheet["task"].iloc[-1], "score"] = "12.5"

@@ -92,8 +92,9 @@ def test_pairing_shows_which_differences_are_real():
     paired = read("differences")
     assert ((paired["high"] - paired["low"]) < unpaired["high"] - unpaired["low"]).all()
     assert not unpaired["real"].any()
-    assert paired.loc[paired["real"], "group"].tolist() == ["new", "new"]
-    assert "Of the 3 differences between groups, 2 are real" in found
+    assert paired.loc[paired["low"] > 0, "group"].tolist() == ["new", "new"]
+    assert paired.loc[paired["real"], "group"].tolist() == ["new"]
+    assert "Of the 3 differences between groups, 1 is real" in found
 
 
 def fill_by_text(name, truth, n):
