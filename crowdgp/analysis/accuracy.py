@@ -18,6 +18,7 @@ from crowdgp.base import FitResults
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.sorting import best_classes
 
+LEVEL = 0.96  # of one look, which leaves room for choosing the cut and for looking again
 N_CUTS = 1000
 BATCH = 0.01, 0.05  # the least and the most of the items to review between two fits
 FIRST_AUDITS = 25, 150  # the least and the most rows of a first audit
@@ -83,7 +84,7 @@ class DeliveredLabels:
 
     @cached_property
     def accuracy(self) -> LabelAccuracy:
-        most = self.n_below + self._most_errors(0.95)
+        most = self.n_below + self._most_errors(LEVEL)
         cut = most.argmin()
         low = self._bounds(self.audit_errors, self.n_drawn, 0.025).min(axis=0)[cut]
         high = self.n_below[cut] + self._most_errors(0.975)[cut]
@@ -95,14 +96,14 @@ class DeliveredLabels:
         if not 0 < target < 1:
             raise ValueError(f"The target is a share between 0 and 1, such as 0.95, not {target}.")
         allowed = (1 - target) * self.n_items + 1e-9
-        if (self.n_below + self._most_errors(0.95)).min() <= allowed or self.n_unsure > allowed:
+        if (self.n_below + self._most_errors(LEVEL)).min() <= allowed or self.n_unsure > allowed:
             return Plan(0, 0, is_possible=self.n_unsure <= allowed)
         least, largest = np.maximum(FIRST_AUDITS, np.multiply(AUDIT_GROWTH, self.audit_size))
         sizes = np.append(self.audit_size, np.geomspace(least, max(least, self.n_items), 30))
         drawn = (sizes[:, None] / self.n_items).clip(max=1)
         left = (1 - drawn) / (1 - drawn[0])  # the share of the accepted labels that stay so
         n_above = self.n_accepted + self.n_chosen + self.n_drawn
-        bounds = left * self._bounds(drawn * self.expected_errors, drawn * n_above, 0.95).max(
+        bounds = left * self._bounds(drawn * self.expected_errors, drawn * n_above, LEVEL).max(
             axis=0
         )
         cuts = (bounds + self.n_unsure <= allowed).argmax(axis=1)
@@ -116,7 +117,7 @@ class DeliveredLabels:
 
     def n_reviews(self, target: float) -> int:
         """That would prove the target with this audit, if they taught the model nothing."""
-        return int(self.n_below[np.argmax(self._most_errors(0.95) <= (1 - target) * self.n_items)])
+        return int(self.n_below[np.argmax(self._most_errors(LEVEL) <= (1 - target) * self.n_items)])
 
     def _most_errors(self, level: float) -> np.ndarray:
         return self._bounds(self.possible_errors, self.n_drawn, level).max(axis=0) + self.n_unsure
