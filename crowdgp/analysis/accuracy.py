@@ -103,10 +103,8 @@ class DeliveredLabels:
         drawn = (sizes[:, None] / self.n_items).clip(max=1)
         left = (1 - drawn) / (1 - drawn[0])  # the share of the accepted labels that stay so
         n_above = self.n_accepted + self.n_chosen + self.n_drawn
-        bounds = left * self._bounds(drawn * self.expected_errors, drawn * n_above, LEVEL).max(
-            axis=0
-        )
-        cuts = (bounds + self.n_unsure <= allowed).argmax(axis=1)
+        bounds = self._bounds(drawn * self.expected_errors, drawn * n_above, LEVEL).max(axis=0)
+        cuts = (left * bounds + self.n_unsure <= allowed).argmax(axis=1)
         costs = np.hstack([(1 - left) * len(self.queue), left * self.n_below[cuts, None]]).round()
         n_audit, n_review = costs[costs.sum(axis=1).argmin()]
         if n_audit:

@@ -6,11 +6,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import special
 
 from crowdgp.analysis.evaluation import Model, by_item, fitted_model
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import as_text
 from crowdgp.votes.matching import UNSURE_CODE, Answers, known_answers
+
+BEYOND_CHANCE = 1e-6
 
 
 def audit_order(tasks: pd.Index, paired_by: ArrayLike | None = None) -> np.ndarray:
@@ -24,6 +27,18 @@ def audit_order(tasks: pd.Index, paired_by: ArrayLike | None = None) -> np.ndarr
 
 def task_hashes(tasks: pd.Index) -> np.ndarray:
     return pd.util.hash_array(tasks.astype(str).to_numpy(object), categorize=False)
+
+
+def _passed_over(y: Annotations, counted: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """The items that belong in the audit, if it is plainly a sample of only part of the job."""
+    ranks = np.where(counted, task_hashes(y.tasks) / 2**64, 1)  # evenly spread from 0 to 1
+    if ranks[drawn].max() ** drawn.sum() < BEYOND_CHANCE:  # it is the start of `audit_order`
+        return ranks <= ranks[drawn].max()
+    # Items whose workers it never met should be as common as its own such items (Good-Turing).
+    n_met = y.sum_by_worker(drawn[y.task_codes])[y.worker_codes] - drawn[y.task_codes]
+    is_apart = y.is_voted() & (np.bincount(y.task_codes, n_met > 0.5, len(y)) == 0)
+    chance = special.bdtr(is_apart[drawn].sum(), drawn.sum(), is_apart[counted].mean())
+    return is_apart & (chance < BEYOND_CHANCE) & (ranks < drawn[counted & ~is_apart].mean())
 
 
 def audit_draws(prompts: np.ndarray, sampled: np.ndarray, counted: np.ndarray) -> np.ndarray:
@@ -69,6 +84,8 @@ class Audit:
         known = np.where(sample >= 0, sample, np.maximum(chosen, reviewed).clip(-1))
         voted, drawn = y.is_voted(), (sample != -1) & y.is_asked()
         counted = voted | (y.is_asked() & drawn[~voted].any())
+        if drawn.any():
+            drawn |= _passed_over(y, counted, drawn)
         unsure = ((sample == UNSURE_CODE) | (reviewed == UNSURE_CODE)) & (known < 0)
         masks = counted, drawn & (known >= 0), drawn & (known < 0), unsure
         return cls(items.classes, widened(held_out), widened(fit.panel_probas), known, *masks)

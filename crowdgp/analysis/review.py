@@ -138,8 +138,9 @@ def review_until(
 def _replies(given: Any, tasks: pd.Index, names: pd.Index, is_several: bool) -> pd.DataFrame:
     """Tasks x questions."""
     table = pd.DataFrame(given if is_several else {"label": given}, dtype=object)
-    if table.index.equals(pd.RangeIndex(len(tasks))) and not tasks.isin(table.index).all():
-        table.index = tasks
+    is_numbered = table.index.equals(pd.RangeIndex(len(tasks)))
+    if is_numbered and not (hasattr(given, "keys") and tasks.isin(table.index).all()):
+        table.index = tasks  # the answers follow the order of the tasks
     table = table.reindex(tasks, columns=names)
     if table.isna().all(axis=None):
         raise ValueError("`ask` must return the answers for the tasks that it is given.")

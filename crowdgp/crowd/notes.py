@@ -18,25 +18,14 @@ def warnings_about(y: Annotations, has_features: bool, n_checked: int) -> list[s
 
 
 def assumptions(y: Annotations, n_gold: int, n_audit: int, n_review: int) -> list[str]:
-    notes = []
-    if n_gold:
-        notes.append(
-            f"The gold answers ({n_gold:,}) are held fixed. They may have been chosen in any way, "
-            "so they measure nothing. If they are a random sample, pass them as `audit=`."
-        )
-    if n_review:
-        notes.append(
-            f"The reviews ({n_review:,}) are taken as all the items that were checked, right or "
-            "wrong, so they recalibrate every label. Corrections alone belong in `gold=`."
-        )
-    if n_audit:
-        notes.append(
-            f"The audit's answers ({n_audit:,}) are taken as a random sample, so they recalibrate "
-            "every label and every worker's accuracy."
-        )
-    elif not y.anonymous:
-        notes.append(
-            "An error that all the workers share leaves no trace in the votes, and the workers' "
-            "intervals may miss it. Only an audit of a random sample can show it."
-        )
-    return notes
+    notes = {
+        f"The gold answers ({n_gold:,}) are held fixed. They may have been chosen in any way, so "
+        "they measure nothing. If they are a random sample, pass them as `audit=`.": n_gold,
+        f"The reviews ({n_review:,}) are taken as all the items that were checked, right or wrong, "
+        "so they recalibrate every label. Corrections alone belong in `gold=`.": n_review,
+        f"The audit's answers ({n_audit:,}) are taken as a random sample, so they recalibrate "
+        "every label and every worker's accuracy.": n_audit,
+        "An error that all the workers share leaves no trace in the votes, and the workers' "
+        "intervals may miss it. Only an audit can show it.": not (n_audit or y.anonymous),
+    }
+    return [note for note, applies in notes.items() if applies]

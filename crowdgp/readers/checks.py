@@ -3,17 +3,9 @@
 from collections import Counter
 
 from crowdgp.analysis.screening import SAMPLE, classes_used, fits, rough_alpha, splits
+from crowdgp.readers import headings
 from crowdgp.readers.cells import Cells
-from crowdgp.readers.headings import (
-    CORNER,
-    families,
-    having,
-    is_worker,
-    matching,
-    own,
-    role,
-    without,
-)
+from crowdgp.readers.headings import CORNER, having, matching, without
 from crowdgp.readers.melt import melt
 from crowdgp.readers.options import LAYOUTS, Options
 from crowdgp.votes.spelling import NUMBER
@@ -38,7 +30,7 @@ def _against_rows(cells: Cells, options: Options, given: Options) -> str:
     roles = options.task_column, [options.question_column], [options.worker_column]
     task, question, worker = (list(matching(cells, filter(None, names))) for names in roles)
     item, label = task + question, options.columns[0]
-    is_standard = task[0] in ("task", "item") and role(label) == "label"
+    is_standard = task[0] in ("task", "item") and headings.role(label) == "label"
     is_listed = options.worker_column[-1:] in ("", "s")
     if not (given.task_column or is_standard or is_listed or cells.duplicated(item).any()):
         return f"No {task[0]!r} would have two votes."
@@ -46,16 +38,16 @@ def _against_rows(cells: Cells, options: Options, given: Options) -> str:
         return "No item would be asked more than one question."
     is_open = not (is_standard or given.columns)
     used = item + worker + having(cells, "aside|summary") + [*options.columns, CORNER]
-    for name in without(own(cells), used):
+    for name in without(headings.own(cells), used):
         if is_open and not (
             is_listed or splits(cells, label, item) and splits(cells, label, worker)
         ):
             return f"{label!r} would follow from the item or from the worker."
         is_unique = cells[name].nunique() > len(cells) / 2
-        if (is_unique and role(name) == "id") or not splits(cells, name, item):
+        if (is_unique and headings.role(name) == "id") or not splits(cells, name, item):
             continue
         is_trait = not splits(cells, name, worker)
-        is_part = role(name) == "text" or (having([name], "id|item") and not is_trait)
+        is_part = headings.role(name) == "text" or (having([name], "id|item") and not is_trait)
         if not given.task_column and (is_part or splits(cells, name, item + worker)):
             return f"One item would have more than one {name!r}."
         if is_open and not (is_trait or is_unique):
@@ -73,12 +65,12 @@ def _against_columns(cells: Cells, options: Options, given: Options) -> str:
     for name in used if len(cells) > 1 else []:
         if fits(used[name], pooled if name in others else pooled - used[name]) == (name in others):
             return f"It is not clear whether the column {name!r} holds votes."
-    if given.layout or options.layout == "raters" or families(options.columns):
+    if given.layout or options.layout == "raters" or headings.families(options.columns):
         return ""
     if (
         len(pooled) < 2
         or len(options.columns) > len(cells)
-        or is_worker(cells[options.task_column[0]].iloc[0])
+        or headings.is_worker(cells[options.task_column[0]].iloc[0])
     ):
         return "The columns could be workers, items or classes."
     rows = melt(cells.head(SAMPLE), options)["answer"]

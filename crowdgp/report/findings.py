@@ -70,12 +70,13 @@ class Question:
             self.label, self.style = self._main_class(), percent
             self.figure_name = f"share of {quoted(self.label)}"
         self.delivered = self.plan = None
+        self.n_lacking = len(job.audit[name]) - len(self.audit)  # rows without an answer
         if not self.is_scores:
             found = Audit.of(model, self.votes, self.gold, job.audit[name])
+            self.n_lacking = found.unanswered.sum()
             self.delivered = DeliveredLabels(self.results, self.votes, found, job.prompts)
             self.plan = self.delivered.plan(job.target) if job.target else None
         self.labels = labels(self)
-        self.n_lacking = len(job.audit[name]) - len(self.audit)  # rows without an answer
         n_doubtful = np.sum(self.labels.get("confidence", 1) < SURE)
         self.n_to_ask = int(np.clip(n_doubtful, FEWEST_QUESTIONS, MOST_QUESTIONS))
         self.differences = differences(self)

@@ -24,7 +24,15 @@ from crowdgp import (
     save_model,
 )
 from crowdgp.analysis.accuracy import errors_among
-from crowdgp.datasets import load_polarity, make_questions, make_scores
+from crowdgp.analysis.audit import Audit, audit_order
+from crowdgp.analysis.review import _replies
+from crowdgp.datasets import (
+    load_polarity,
+    make_questions,
+    make_scores,
+    one_coin_confusions,
+    simulate_votes,
+)
 
 
 def crowd(seed=0, n=1500, lean=0.0):
@@ -262,3 +270,37 @@ def test_bad_requests_are_named():
     scores = make_scores(50, random_state=0)[1]
     with pytest.raises(ValueError, match="votes for classes"):
         label_accuracy(CrowdScores().fit(None, scores), scores)
+
+
+@pytest.mark.parametrize("drawn_by", ["crowdgp", "the user"])
+def test_nothing_is_claimed_for_a_batch_that_the_audit_could_not_have_drawn(drawn_by):
+    (first, truth), (second, later) = crowd(), crowd(1, lean=1.3)
+    audit = (
+        truth[audit_order(first.tasks)[:300]]
+        if drawn_by == "crowdgp"
+        else truth.sample(300, random_state=0)
+    )
+    votes = second.to_frame() + [len(first), 5 * (drawn_by == "the user"), 0]
+    y = Annotations.from_frame(pd.concat([first.to_frame(), votes]))
+    truth = pd.concat([truth, later], ignore_index=True)
+    model = CrowdGP().fit(None, y, audit=audit)
+    found, share = label_accuracy(model, y), class_shares(model, y).iloc[1]
+    assert found.at_least < 0.55 and found.low < right(model, truth) < found.high
+    assert share["low"] < truth.mean() < share["high"]
+
+
+def test_a_random_audit_is_complete_though_it_misses_most_workers():
+    rng = np.random.default_rng(0)
+    truth = pd.Series(rng.integers(2, size=3000))
+    y = simulate_votes(truth.to_numpy(), one_coin_confusions([0.9] * 2000, 2), 2, rng)
+    model = CrowdGP().fit(None, y)
+    for seed in range(20):
+        assert not Audit.of(model, y, audit=truth.sample(100, random_state=seed)).unanswered.any()
+
+
+def test_a_list_follows_the_tasks_even_if_they_are_all_the_row_numbers():
+    _, truth = crowd(n=30)
+    tasks = pd.Index(np.arange(30)[::-1])
+    assert _replies(list(truth[tasks]), tasks, pd.Index(["label"]), False)[
+        "label"
+    ].tolist() == list(truth[tasks])
