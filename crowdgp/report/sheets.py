@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from crowdgp.analysis.audit import task_hashes
-from crowdgp.readers.headings import spelt
+from crowdgp.readers.headings import plain, spelt
 from crowdgp.readers.items import ANSWERS, read_item_table
 from crowdgp.readers.sources import Source
 from crowdgp.votes.ids import blamed_on, positions, preview
@@ -92,6 +92,9 @@ def read_sheet(source: Source, job: Job, **options: Any) -> pd.DataFrame:
     table = pd.DataFrame()
     with suppress(ValueError):  # our own sheets lack the separator, encoding and key of the votes
         table = read_item_table(source, sheet=options.get("sheet"))
+    copies = [prefix + str(name) for name in job.questions for prefix in ("", MODELS_OWN)]
+    ours = {plain(name): name for name in [AUDIT_ROW, REVIEW_ROW, CHECKED, ANSWER, *copies]}
+    table.columns = [one if one in copies else ours.get(plain(one), one) for one in table]
     is_ours = any(name in (AUDIT_ROW, REVIEW_ROW) or MODELS_OWN + name in table for name in table)
     if not is_ours:
         table = read_item_table(source, **options)

@@ -187,3 +187,12 @@ def test_size_is_asked_only_of_dogs(truth):
 def test_bad_requests_are_named(options, message, capsys):
     assert run(f"fit votes.csv {options} --out out") == 1
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("retyped", [str.upper, lambda name: name.replace("_", " ").title()])
+def test_retyped_headings_do_not_make_every_label_an_answer(retyped, truth):
+    fit()
+    check(truth.index[:10], truth)
+    read_text("labels").rename(columns=retyped).to_csv("checked.csv", index=False)
+    fit("--review checked.csv")
+    assert len(model().review_) == 10
