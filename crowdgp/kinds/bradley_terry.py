@@ -1,181 +1,171 @@
 """Bradley and Terry's model of comparisons, with each judge's reliability and side bias.
 
-    logit P(left wins) = a_w (s_left - s_right) + b_w
+    logit P(left wins) = a_w (s_left - s_right) + b + b_w
 
-with s ~ N(0, T), a_w ~ N(1, 0.5²), b_w ~ N(b, 0.5²) and b ~ N(0, 1). A tie is half a win.
+with s ~ N(0, T), a_w ~ N(1, A) and b_w ~ N(0, B). A tie is half a win. The fit is a Gaussian
+variational approximation, so each verdict's chance is averaged over the doubt about its judge and
+its items. At the joint mode, a judge of few verdicts would explain them too well.
 """
 
+from functools import partial
+from typing import TypeAlias
+
 import numpy as np
-from scipy import optimize, sparse, special, stats
+from scipy import sparse, stats
 from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import cg
 
 from crowdgp.votes.comparisons import Comparisons
 from crowdgp.workers.correlations import flag_by_correlation
+from crowdgp.workers.lines import Lines
 
-JUDGE_PRECISION = 4.0  # of the priors of a_w and b_w
-PANEL_PRECISION = 1.0  # of the prior of b
+JUDGE_SPREAD = 0.25  # a guess at A and B
 TOLERANCE = 0.05  # in standard errors
-ROUGH_STEPS = 4
-MAX_STEPS = 1000
-MAX_ROUNDS = 6
+MAX_STEPS = 100
 MAX_DENSE_ITEMS = 1500  # beyond, the scores' errors are taken to be independent
+Square: TypeAlias = np.ndarray | sparse.csr_array  # items x items
 
 
 class BradleyTerry:
-    """The posterior mode, which `fit` finds, and Laplace's approximation around it."""
+    """After `fit`: the `scores`, the shared `side_bias` b, and the `judges`' lines."""
 
     def __init__(self, y: Comparisons) -> None:
         self.y = y
         self.n_items = len(y.items)
-        self.judges = y.worker_codes.astype(np.intp)
-        self.n_votes = np.bincount(self.judges, minlength=len(y.workers))
-        self.shares = self.n_votes / len(y)
-        # Comparisons x items: +1 for the left item and -1 for the right.
-        items = np.column_stack([y.left_codes, y.right_codes]).ravel()
-        starts = np.arange(0, 2 * len(y) + 1, 2, dtype=np.int32)
-        parts = (np.tile([1.0, -1.0], len(y)), items, starts)
-        self.pairs = sparse.csr_array(parts, (len(y), self.n_items))
-        self.meetings = sparse.csr_array((np.ones(2 * len(y)), items, starts), self.pairs.shape)
-        self.component = connected_components(self._links(np.ones(len(y))), directed=False)[1]
-        # A table of winners and losers does not say which was shown first.
+        # A table of winners and losers does not say which was shown first, so we deal the sides.
         self.has_sides = bool((y.outcomes == 0).any() and (y.outcomes == 1).any())
+        swap = (y.left_codes > y.right_codes) & (not self.has_sides)
+        self.left = np.where(swap, y.right_codes, y.left_codes).astype(np.intp)
+        self.right = y.left_codes + y.right_codes - self.left
+        self.outcomes = abs(swap - y.outcomes).astype(np.float32)  # as are all terms by verdict
+        self.judge = y.worker_codes.astype(np.intp)
+        self.n_ties = np.count_nonzero(y.outcomes == 0.5)
+        self.n_votes = np.bincount(self.judge, minlength=len(y.workers))
+        counts = self._laplacian(np.ones(len(y)), ridge=1e-9)
+        self.n_comparisons = counts.diagonal().astype(int)
+        self.component = connected_components(sparse.csr_array(counts), directed=False)[1]
 
-        self.spread = 1.0  # T over the dispersion, which weighs the prior against the verdicts
-        self._set(np.zeros(self.n_items + 2 * len(y.workers)))
+        # The prior variance of b is the share of a side bias that no scores could mimic.
+        on_left = self._by_item(np.ones(len(y)))
+        mimicked = on_left @ _solve(counts, on_left) / len(y)
+        self.side_spread = max(self.has_sides * (1 - mimicked), 1e-30)
+
+        self.scores, self.variances = np.zeros((2, self.n_items))
+        self.spread, self.side_bias = 1.0, 0.0
+        self.judges = Lines(*np.zeros((5, len(y.workers))))
+        self.judge_spreads = np.full(2, JUDGE_SPREAD / 25)  # to grow where the verdicts show it
 
     def fit(self) -> "BradleyTerry":
-        """Alternate between the mode and MacKay's update of T, which has one made-up item."""
-        self._find_mode(ROUGH_STEPS)  # which gives the next search its units
-        for _ in range(MAX_ROUNDS):
-            self._find_mode(MAX_STEPS)
-            variances = 1 / self.precisions()[0]
-            n_measured = (1 - variances / self.spread).sum()
-            squares = self.scores @ (self.scores + 2 * self._skew(variances * self.dispersion()))
-            last = self.spread
-            self.spread = (squares + 1) / (n_measured + 1) / self.dispersion()
-            if abs(np.log(self.spread / last)) < 0.1:
+        """Newton's steps for the items and for the judges in turn, until the scores settle."""
+        self._predict()
+        for step in range(MAX_STEPS):
+            last = self.scores
+            self.scores, self.side_bias = self._newton_step(self.spread)
+            self.variances = 1 / self.hessian.diagonal()
+            # MacKay's update of T, with one made-up item.
+            n_measured = (1 - self.variances / self.spread).sum()
+            self.spread = (self.scores @ self.scores + 1) / (n_measured + 1)
+            self._predict()
+            if step > 2 and np.mean((self.scores - last) ** 2 / self.variances) < TOLERANCE**2:
                 break
+            if len(self.n_votes) > 1:
+                self._update_judges()
         return self
 
-    def precisions(self) -> list[np.ndarray]:
-        """The Hessian's diagonal: for the scores, the reliabilities and the side biases."""
-        information = self.chances * (1 - self.chances)
-        return [
-            (information * self.slopes**2) @ self.meetings + 1 / self.spread,
-            self._by_judge(information * self.gaps**2) + JUDGE_PRECISION,
-            self._by_judge(information) + JUDGE_PRECISION,
-        ]
-
-    def dispersion(self) -> float:
-        """An outcome's variance as a share of p (1 - p): ties take a quarter of their chance."""
-        n_ties = (self.y.outcomes == 0.5).sum()
-        return max(1 - n_ties / 4 / (self.chances @ (1 - self.chances)), 0.1)
-
-    def covariance(self) -> np.ndarray | sparse.csr_array:
-        """Of the scores about their mean. Each item's error is the larger of the model's and the
-        one from resampling whole prompts, by the infinitesimal jackknife (Efron 1982)."""
-        dispersion = self.dispersion()
-        prior_variance = self.spread * dispersion
-        information = self.chances * (1 - self.chances) / dispersion
-        weights = information * self.slopes**2
-        diagonal = weights @ self.meetings + 1 / prior_variance
-        if self.n_items <= MAX_DENSE_ITEMS:
-            links = self._links(weights).toarray()
-            hessian = np.diag(diagonal) - links - links.T
-            # b is integrated out: an item that is always shown first cannot be told from it.
-            with_side = (information * self.slopes) @ self.pairs
-            if self.has_sides:
-                hessian -= np.outer(with_side, with_side) / (information.sum() + PANEL_PRECISION)
-            covariance = np.linalg.inv(hessian)
-            covariance -= covariance.mean()
+    def posterior(self, spread: float) -> tuple[np.ndarray, Square]:
+        """The scores and their covariance if T were `spread`. Each item's error is the larger of
+        the model's and that from resampling prompts, by the infinitesimal jackknife (Efron 1982).
+        """
+        scores, _ = self._newton_step(spread)
+        if sparse.issparse(self.hessian):
+            variances = 1 / self.hessian.diagonal() + self.side_variance * self.trade**2
+            covariance = sparse.diags_array(variances).tocsr()
         else:
-            covariance = sparse.diags_array(1 / diagonal).tocsr()
+            covariance = np.linalg.inv(self.hessian)
+            covariance += self.side_variance * np.outer(self.trade, self.trade) - covariance.mean()
 
         n_prompts = 0 if self.y.prompts is None else len(self.y.prompts)
         if n_prompts < 2:
-            return covariance
-        residuals = (self.y.outcomes - self.chances) * self.slopes / dispersion
-        cells = (self.y.prompt_codes, np.arange(len(self.y)))
-        gradients = sparse.csr_array((residuals, cells)) @ self.pairs
+            return scores, covariance
+        pulls, shape = self.errors * self.slopes, (n_prompts, self.n_items)
+        gradients = sparse.csr_array((pulls, (self.y.prompt_codes, self.left)), shape, float)
+        gradients -= sparse.csr_array((pulls, (self.y.prompt_codes, self.right)), shape, float)
         resampled = (covariance @ (gradients.T @ gradients) * covariance).sum(axis=1)
         few_prompts = stats.t.ppf(0.975, n_prompts - 1) / stats.norm.ppf(0.975)
         resampled *= few_prompts**2 * n_prompts / (n_prompts - 1)
-        resampled += (covariance * covariance).sum(axis=1) / prior_variance
+        resampled += (covariance * covariance).sum(axis=1) / spread
         widening = sparse.diags_array(np.sqrt(resampled / covariance.diagonal()).clip(1))
-        return widening @ covariance @ widening
+        return scores, widening @ covariance @ widening
 
     def flags(self) -> np.ndarray:
         """Each verdict is held against the scores after one Newton step away from it."""
-        own_pull = (self.y.outcomes - self.chances) * self.slopes
-        others = special.expit(self.gaps - own_pull * (self.meetings @ (1 / self.precisions()[0])))
-        noise = others * (1 - others) * self.dispersion()
-        return flag_by_correlation(self.judges, len(self.n_votes), self.y.outcomes, others, noise)
+        others = np.tanh((self.gaps - self.errors * self.slopes * self.gap_variances) / 2)
+        noise = (1 - others**2) * self.dispersion
+        given = 2 * self.outcomes - 1
+        return flag_by_correlation(self.judge, len(self.n_votes), given, others, noise)
 
-    def _skew(self, variances: np.ndarray) -> np.ndarray:
-        """Each score's posterior mean less its mode, to first order (Tierney and Kadane 1986).
+    def _newton_step(self, spread: float) -> tuple[np.ndarray, float]:
+        """The scores and b, one step on from the present ones, if T were `spread`."""
+        pulls = self.errors * self.slopes - self.information * self.doubt_by_gap
+        self.hessian = self._laplacian(self.information * self.slopes**2, ridge=1 / spread)
+        step = _solve(self.hessian, self._by_item(pulls) - self.scores / spread)
 
-        Without it, T comes out far too low when items have few comparisons.
-        """
-        third = self.chances * (1 - self.chances) * (2 * self.chances - 1) * self.slopes
-        return variances / 2 * ((third * self.slopes**2 * (self.meetings @ variances)) @ self.pairs)
+        # b is eliminated by its Schur complement. Each unit of it takes `trade` from the scores.
+        with_side = self._by_item(self.information * self.slopes)
+        self.trade = _solve(self.hessian, with_side)
+        precision = self.information.sum(dtype=float) - with_side @ self.trade
+        self.side_variance = 1 / (max(precision, 0) + 1 / self.side_spread)
+        side_gradient = self.errors.sum(dtype=float) - self.side_bias / self.side_spread
+        side_step = self.side_variance * (side_gradient - with_side @ step)
+        scores = self.scores + step - side_step * self.trade
+        # Only the prior holds a connected group's mean, and too weakly for the solver to feel.
+        means = np.bincount(self.component, scores) / np.bincount(self.component)
+        return scores - means[self.component], float(self.side_bias + side_step)
 
-    def _set(self, parameters: np.ndarray) -> None:
-        self.parameters = parameters
-        ends = [self.n_items, -len(self.shares)]
-        self.scores, excess, self.side_bias = np.split(parameters, ends)
-        # The average verdict has reliability 1, or the scores would have no scale.
-        self.reliability = 1 + excess - self.shares @ excess
-        self.gaps = self.pairs @ self.scores
-        self.slopes = self.reliability[self.judges]
-        self.logits = self.slopes * self.gaps + self.side_bias[self.judges]
-        self.chances = special.expit(self.logits)
+    def _predict(self) -> None:
+        """The terms of Newton's steps for each verdict, by two-point Gauss-Hermite quadrature."""
+        scores, variances = np.array([self.scores, self.variances], np.float32)
+        self.gaps = scores[self.left] - scores[self.right]
+        self.gap_variances = variances[self.left] + variances[self.right]
+        own = self.judges.take(self.judge)
+        self.slopes = 1 + own.slope
+        logits = self.slopes * self.gaps + own.bias + self.side_bias
+        doubt = np.sqrt(own.variance_at(self.gaps) + self.slopes**2 * self.gap_variances)
+        self.doubt_by_gap = own.slope_variance * self.gaps + own.covariance
+        low, high = np.tanh((logits - doubt) / 2), np.tanh((logits + doubt) / 2)  # each is 2p - 1
+        scatter = (2 - low**2 - high**2) / 8
+        # An outcome's variance as a share of p (1 - p): ties take a quarter of their chance.
+        self.dispersion = max(1 - self.n_ties / 4 / float(scatter.sum()), 0.1)
+        self.information = scatter / self.dispersion
+        self.errors = (self.outcomes - 0.5 - (low + high) / 4) / self.dispersion
 
-    def _loss(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        """The negative log posterior, and its gradient."""
-        self._set(parameters)
-        excess = self.reliability - 1
-        panel_bias = self.side_bias.mean()
-        own_bias = self.side_bias - panel_bias
-        loss = (1 - self.y.outcomes) @ self.logits - np.log(self.chances + 1e-300).sum()
-        loss += self.scores @ self.scores / self.spread / 2 + PANEL_PRECISION * panel_bias**2 / 2
-        loss += JUDGE_PRECISION * (excess @ excess + own_bias @ own_bias) / 2
-        loss += self.penalty @ self.reliability**2 / 2
+    def _update_judges(self) -> None:
+        total = partial(np.bincount, self.judge, minlength=len(self.n_votes))
+        old, priors = self.judges, 1 / self.judge_spreads
+        ones, cross, squares = (total(self.information * x) for x in (1, self.gaps, self.gaps**2))
+        unsure = total(self.information * self.gap_variances)
+        on_bias = total(self.errors) + ones * old.bias + cross * old.slope
+        on_slope = total(self.errors * self.gaps) + cross * old.bias + squares * old.slope - unsure
+        new = Lines.solve(ones + priors[0], cross, squares + unsure + priors[1], on_bias, on_slope)
+        # The average verdict has the bias b and the reliability 1, or the scores would be adrift.
+        bias, slope = (x - np.average(x, weights=self.n_votes) for x in (new.bias, new.slope))
+        self.judges = new._replace(bias=bias, slope=slope)
+        self.judge_spreads = self.judges.next_spreads(self.judge_spreads, JUDGE_SPREAD)
+        self._predict()
 
-        errors = self.chances - self.y.outcomes
-        by_score = (errors * self.slopes) @ self.pairs + self.scores / self.spread
-        by_reliability = self._by_judge(errors * self.gaps) + JUDGE_PRECISION * excess
-        by_reliability += self.penalty * self.reliability
-        by_reliability -= self.shares * by_reliability.sum()
-        by_side = self._by_judge(errors) + JUDGE_PRECISION * own_bias
-        by_side += PANEL_PRECISION * panel_bias / len(own_bias)
-        return loss, np.concatenate([by_score, by_reliability, by_side * self.has_sides])
+    def _by_item(self, terms: np.ndarray) -> np.ndarray:
+        """The sum where the item was on the left, less that where it was on the right."""
+        n = self.n_items
+        return np.bincount(self.left, terms, n) - np.bincount(self.right, terms, n)
 
-    def _find_mode(self, max_steps: int) -> None:
-        """L-BFGS, with each parameter in units of its standard error."""
-        of_scores, of_reliabilities, of_sides = self.precisions()
-        # As in EM, a_w pays for the variance of the scores. At the plain joint mode, one judge of
-        # many thinly compared items would be fitted perfectly, and the others ignored.
-        gap_variances = self.meetings @ (1 / of_scores)
-        self.penalty = self._by_judge(self.chances * (1 - self.chances) * gap_variances)
-        units = np.concatenate([of_scores, of_reliabilities + self.penalty, of_sides]) ** -0.5
+    def _laplacian(self, weights: np.ndarray, ridge: float) -> Square:
+        """Of the graph in which each comparison links its two items with its weight."""
+        cells = (self.y.left_codes, self.y.right_codes)  # either way round
+        links = sparse.coo_array((weights.astype(float), cells), (self.n_items, self.n_items))
+        links = links.toarray() if self.n_items <= MAX_DENSE_ITEMS else links.tocsr()
+        links = links + links.T
+        return sparse.diags_array(links.sum(axis=0) + ridge) - links
 
-        def scaled(steps: np.ndarray) -> tuple[float, np.ndarray]:
-            loss, gradient = self._loss(steps * units)
-            return loss, gradient * units
 
-        start = self.parameters / units
-        options = {"gtol": TOLERANCE, "ftol": 0, "maxiter": max_steps}
-        mode = optimize.minimize(scaled, start, jac=True, method="L-BFGS-B", options=options).x
-        mode *= units
-        # Only the prior holds a connected group's mean, and too weakly for the search to feel.
-        means = np.bincount(self.component, mode[: self.n_items]) / np.bincount(self.component)
-        mode[: self.n_items] -= means[self.component]
-        self._set(mode)
-
-    def _by_judge(self, terms: np.ndarray) -> np.ndarray:
-        return np.bincount(self.judges, terms, len(self.n_votes))
-
-    def _links(self, weights: np.ndarray) -> sparse.coo_array:
-        """Left items x right items: the sum of their comparisons' weights."""
-        cells = (self.y.left_codes, self.y.right_codes)
-        return sparse.coo_array((weights, cells), (self.n_items, self.n_items))
+def _solve(matrix: Square, vector: np.ndarray) -> np.ndarray:
+    return cg(matrix, vector, rtol=1e-5, M=sparse.diags_array(1 / matrix.diagonal()))[0]

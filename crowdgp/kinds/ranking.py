@@ -1,6 +1,7 @@
 """A ranking from comparisons of pairs. docs/comparisons.md has the model."""
 
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,15 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from crowdgp.compute.settings import COUNT, check_settings
-from crowdgp.kinds.bradley_terry import JUDGE_PRECISION, BradleyTerry
+from crowdgp.kinds.bradley_terry import BradleyTerry, Square
 from crowdgp.votes.comparisons import Comparisons
 from crowdgp.votes.ids import Ids, as_list, locate, preview
 
 Z = stats.norm.ppf(0.975)
 N_DRAWS = 1000
+VAGUE_SPREAD = 100.0  # a prior variance that says nothing about the scores, but keeps them finite
+SPREAD_DOUBT = 0.05  # by how much the variance of the judges' side biases may be too low
+FIXED_SIDES = 0.05  # of the variation in sides that shuffling would give
 N_NEIGHBOURS = 20  # in the ranking: a pair further apart is seldom worth asking
 
 
@@ -58,31 +62,48 @@ class CrowdRanking(BaseEstimator):
         if len(y) == 0:
             raise ValueError("There are no comparisons: every label is missing.")
         fitted = BradleyTerry(y).fit()
-        covariance = fitted.covariance()
-        margin = Z * np.sqrt(covariance.diagonal())
-        scores = fitted.scores
+        # The prior suits the items on average. Without it, an interval holds for any one of them.
+        unshrunk, covariance = fitted.posterior(VAGUE_SPREAD)
+        # The unit of the scores rests on the judges' prior, as far as their reliability is unknown.
+        unit_error = np.average(fitted.judges.slope_variance, weights=fitted.n_votes) / 3
+        margin = Z * np.sqrt(covariance.diagonal() + (unit_error * fitted.scores) ** 2)
+        scores, covariance = fitted.posterior(fitted.spread)
         # Rounded, so that items with the same record share a rank.
         ranks = stats.rankdata(-scores.round(6), "min").astype(int)
         best, worst = _rank_limits(scores, covariance)
         columns = {
             "score": scores,
-            "low": scores - margin,
-            "high": scores + margin,
+            "low": np.minimum(unshrunk - margin, scores),
+            "high": np.maximum(unshrunk + margin, scores),
             "rank": ranks,
             "rank_low": np.minimum(best, ranks),
             "rank_high": np.maximum(worst, ranks),
-            "n_comparisons": fitted.meetings.sum(axis=0).astype(int),
+            "n_comparisons": fitted.n_comparisons,
             "component": fitted.component,
         }
         order = np.argsort(ranks, kind="stable")
         self.ranking_ = pd.DataFrame(columns, y.items).iloc[order]
         self.covariance_ = covariance[order][:, order]
+        if len(contenders := self.contenders()) > 1:
+            self.ranking_.loc[contenders, "rank_low"] = 1
+            self.ranking_["rank_high"] = self.ranking_["rank_high"].clip(lower=2)
         self.n_components_ = int(fitted.component.max() + 1)
-        self.side_bias_ = float(fitted.shares @ fitted.side_bias)
+        self.side_bias_ = float(fitted.side_bias)
         self.first_share_ = float(special.expit(self.side_bias_))
         self.annotators_ = _judge_table(fitted)
         self.notes_ = self._notes(fitted)
         return self
+
+    def contenders(self, level: float = 0.05) -> pd.Index:
+        """The first item, and those that it does not surely beat.
+
+        Two-sided tests of the leader against each other item hold their `level` together, however
+        many items there are (Hung and Fithian 2019).
+        """
+        others = np.arange(1, len(self.ranking_))
+        gaps, variances = self._differences(0 * others, others)
+        is_close = gaps < stats.norm.isf(level / 2) * np.sqrt(variances)
+        return self.ranking_.index[np.append(True, is_close)]
 
     def win_probability(self, left: Ids, right: Ids) -> np.ndarray:
         """The chance that an average judge with no side bias prefers `left`. A tie counts half.
@@ -112,9 +133,10 @@ class CrowdRanking(BaseEstimator):
         information = variances * special.expit(gaps) * special.expit(-gaps)
         gains = special.ndtr(-gaps / np.sqrt(variances)) * information / (1 + information)
         chosen = []
+        sides = np.random.default_rng(self.ranking_["n_comparisons"].sum())  # new for each batch
         for _ in range(min(n, len(gains))):
             best = gains.argmax()
-            pair = [upper[best], lower[best]]
+            pair = sides.permutation([upper[best], lower[best]])
             chosen.append((*items[pair], gains[best]))
             gains[np.isin(upper, pair) | np.isin(lower, pair)] /= 2
             gains[best] = -np.inf
@@ -145,8 +167,12 @@ class CrowdRanking(BaseEstimator):
                 "One side never wins, so we take the sides not to be the order in which the items "
                 "were shown, and measure no side bias."
             )
-        information = fitted.chances @ (1 - fitted.chances) / fitted.dispersion()
-        if abs(self.side_bias_) > Z / np.sqrt(information):
+        elif fitted.side_spread < FIXED_SIDES:
+            notes.append(
+                "The items seldom or never change sides, so a preference for a side cannot be told "
+                "from a better item. We credit the items. Show each pair in both orders."
+            )
+        elif abs(self.side_bias_) > Z * np.sqrt(fitted.side_variance):
             notes.append(
                 f"Of two equal items, the judges pick the first {self.first_share_:.0%} of the "
                 "time. The scores are corrected for this."
@@ -154,7 +180,29 @@ class CrowdRanking(BaseEstimator):
         return notes
 
 
-def _rank_limits(scores: np.ndarray, covariance: np.ndarray | sparse.csr_array) -> np.ndarray:
+def rank_groups(y: Comparisons, by: Any = None) -> pd.DataFrame:
+    """The `ranking_` within each group, with the columns `group` and `leads`.
+
+    `by` has a group for each comparison, or maps each prompt to one. By default it is `y.groups`.
+    An item `leads` if its first place is real, allowing for the number of groups.
+    """
+    frame = y.to_frame()
+    is_keyed = isinstance(by, pd.Series) and (by.index.name or by.index.dtype.kind != "i")
+    if "prompt" in frame and (is_keyed or isinstance(by, Mapping)):
+        by = frame["prompt"].map(by)
+    groups = y.groups if by is None or isinstance(by, str) else np.asarray(by)
+    if np.shape(groups) != (len(y),):
+        raise ValueError("`by=` needs a group for each comparison, or a mapping from the prompts.")
+    tables = {}
+    parts = frame.groupby(pd.Series(groups).fillna("").replace("", "(no group)").astype(str))
+    for name, part in parts:
+        model = CrowdRanking().fit(None, Comparisons.from_frame(part))
+        is_real = len(model.contenders(0.05 / len(parts))) == model.n_components_ == 1
+        tables[name] = model.ranking_.assign(leads=is_real & (model.ranking_["rank"] == 1))
+    return pd.concat(tables, names=["group"]).reset_index()
+
+
+def _rank_limits(scores: np.ndarray, covariance: Square) -> np.ndarray:
     """The best and the worst rank of each item's 95% interval."""
     rng = np.random.default_rng(0)
     if sparse.issparse(covariance):  # among so many, one draw of the others stands for all
@@ -170,16 +218,18 @@ def _rank_limits(scores: np.ndarray, covariance: np.ndarray | sparse.csr_array) 
 
 
 def _judge_table(fitted: BradleyTerry) -> pd.DataFrame:
-    information = (fitted.precisions()[2] - JUDGE_PRECISION) / fitted.dispersion()
-    margin = Z / np.sqrt(information + JUDGE_PRECISION)
+    side_bias = fitted.side_bias + fitted.judges.bias * fitted.has_sides
+    own = fitted.judges.bias_variance
+    from_prior = SPREAD_DOUBT * (own / fitted.judge_spreads[0]) ** 2
+    margin = Z * np.sqrt(own + from_prior + fitted.side_variance)
     columns = {
         "n_labels": fitted.n_votes,
-        "reliability": fitted.reliability,
-        "side_bias": fitted.side_bias,
-        "first_share": special.expit(fitted.side_bias),
-        "first_share_low": special.expit(fitted.side_bias - margin),
-        "first_share_high": special.expit(fitted.side_bias + margin),
-        "flag": fitted.flags(),
+        "reliability": 1 + fitted.judges.slope,
+        "side_bias": side_bias,
+        "first_share": special.expit(side_bias),
+        "first_share_low": special.expit(side_bias - margin),
+        "first_share_high": special.expit(side_bias + margin),
+        "flag": fitted.flags() if len(side_bias) > 1 else "",
     }
     table = pd.DataFrame(columns, fitted.y.workers)
     return table.iloc[:0] if fitted.y.anonymous else table

@@ -13,9 +13,11 @@ from crowdgp.base import Features
 from crowdgp.classifier.regression import LeaveOneOutGP, Regression
 from crowdgp.compute.rows import Matrix, open_rows
 from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.ids import preview
 from crowdgp.votes.matching import Answers, known_scores, match_items, votes_of
 from crowdgp.votes.scores import Scores
-from crowdgp.workers.raters import Raters
+from crowdgp.workers.copies import Group, find_score_copies, vote_worth
+from crowdgp.workers.raters import FAR, Raters
 
 PRIOR_ANSWERS = 4  # what the fit without the audit is worth, in audited answers
 N_INDUCING = 500
@@ -102,13 +104,16 @@ class CrowdScores(BaseEstimator):
 
         limits = (np.nanmin(np.append(values, known)), np.nanmax(np.append(values, known)))
 
-        raters = Raters(votes, values, fixed).fit()
+        copies = [] if votes.anonymous else find_score_copies(votes, values)
+        raters = Raters(votes, values, fixed, vote_worth(votes, copies)).fit()
         if X is not None:
-            unit = values.std() or 1.0
-            targets = (raters.unshrunk() - values.mean()) / unit
+            unit = np.sqrt(raters.scale)
+            targets = (raters.unshrunk() - raters.centre) / unit
             regression, left_out = _regress(self._check_features(X, reset=True), targets)
             raters.converge(from_features=unit * left_out)
-        intercept, slope, own_pull, margin = _recalibrate(raters.value, raters.variance(), audited)
+        line = _recalibrate(raters.value, raters.variance(), audited - raters.middle)
+        intercept, slope, own_pull, margin, is_far = line
+        intercept += raters.middle
         if X is not None:
             at_zero = intercept + slope * raters.centre
             self.predictor_ = ScorePredictor(regression, at_zero, slope * unit, limits)
@@ -121,13 +126,13 @@ class CrowdScores(BaseEstimator):
         margin[~np.isnan(known)] = 0
         columns = {"score": score, "low": score - margin, "high": score + margin}
         self.scores_ = pd.DataFrame(columns, votes.tasks)
-        self.scores_["n_labels"] = raters.item_votes.round().astype(int)
+        self.scores_["n_labels"] = raters.by_item(votes.weights).round().astype(int)
         self.held_out_scores_ = pd.Series(held_out, votes.tasks, name="score")
         self.unshrunk_scores_ = pd.Series(calibrated(raters.unshrunk()), votes.tasks, name="score")
         self.gold_ = pd.Series(fixed, votes.tasks, name="score").dropna()
         self.audit_ = pd.Series(audited, votes.tasks, name="score").dropna()
-        self.annotators_ = _worker_table(votes, raters)
-        self.notes_ = _notes(raters, sampled.any())
+        self.annotators_ = _worker_table(votes, raters, copies)
+        self.notes_ = _notes(raters, sampled.any(), votes.tasks[is_far])
         return self
 
     def predict(self, X: Features) -> np.ndarray:
@@ -165,56 +170,68 @@ def _regress(X: Matrix, targets: np.ndarray) -> tuple[Regression, np.ndarray]:
 
 def _recalibrate(
     estimates: np.ndarray, variance: np.ndarray, audited: np.ndarray
-) -> tuple[float, float, np.ndarray, np.ndarray]:
+) -> tuple[float, float, np.ndarray, np.ndarray, np.ndarray]:
     """A Bayesian straight line from the estimates to the audit, whose prior is to change nothing.
 
     Returns its intercept and slope, how far each item's own answer moves the line at that item,
-    and the half-width of each 95% interval.
+    the half-width of each 95% interval, and which answers were too far off to count.
     """
     sampled = ~np.isnan(audited)
-    own_pull = np.zeros(len(estimates))
     if not sampled.any():
-        return 0.0, 1.0, own_pull, stats.norm.ppf(0.975) * np.sqrt(variance)
+        return 0.0, 1.0, 0 * estimates, stats.norm.ppf(0.975) * np.sqrt(variance), sampled
     middle = estimates.mean()
     unit = estimates.std() or 1.0
     design = np.column_stack([np.ones(len(estimates)), (estimates - middle) / unit])
-    rows = design[sampled]
-    gaps = (audited - estimates)[sampled]
     if np.isnan(variance).any():  # the audit is then the only measure of the noise
         variance = np.full(len(estimates), unit**2)
-    worth = PRIOR_ANSWERS + len(gaps)
     expected = variance[sampled].mean()
 
     # EM for a Cauchy prior, which gives way when the workers are far from the audit's scale.
-    strength = np.ones(2)
+    rows, gaps = design[sampled], (audited - estimates)[sampled]
+    strength, kept = np.ones(2), np.ones(len(gaps), bool)
     for _ in range(20):
-        inverse = np.linalg.inv(rows.T @ rows + np.diag(strength))
-        change = inverse @ rows.T @ gaps
+        inverse = np.linalg.inv(rows[kept].T @ rows[kept] + np.diag(strength))
+        change = inverse @ rows[kept].T @ gaps[kept]
+        slope = 1 + change[1] / unit
         residuals = gaps - rows @ change
-        scatter = (residuals @ residuals + PRIOR_ANSWERS * expected) / worth
+        foreseen = slope**2 * expected  # on the audit's scale
+        kept = residuals**2 <= FAR**2 * max(foreseen, np.median(residuals**2) / 0.455)
+        worth = PRIOR_ANSWERS + kept.sum()
+        scatter = (kept @ residuals**2 + PRIOR_ANSWERS * foreseen) / worth
         strength = 2 / (1 / PRIOR_ANSWERS + change**2 / scatter + np.diag(inverse))
 
     leverage = ((design @ inverse) * design).sum(axis=1)
-    own_pull[sampled] = residuals * leverage[sampled] / (1 - leverage[sampled])
-    widened = scatter * (variance / expected + leverage)
-    slope = 1 + change[1] / unit
-    intercept = change[0] - change[1] * middle / unit
-    return intercept, slope, own_pull, stats.t.ppf(0.975, worth) * np.sqrt(widened)
+    own_pull, is_far = np.zeros(len(estimates)), sampled.copy()
+    own_pull[sampled] = kept * residuals * leverage[sampled] / (1 - leverage[sampled])
+    is_far[sampled] = ~kept
+    margin = stats.t.ppf(0.975, worth) * np.sqrt(scatter * (variance / expected + leverage))
+    return change[0] - change[1] * middle / unit, slope, own_pull, margin, is_far
 
 
-def _worker_table(y: Annotations, raters: Raters) -> pd.DataFrame:
-    table = pd.DataFrame({"bias": raters.bias, "noise": np.sqrt(raters.noise)}, y.workers)
-    table.loc[(raters.n_votes == 0) | (raters.n_spare_votes == 0)] = np.nan
-    table.insert(0, "n_labels", raters.n_votes.round().astype(int))
-    table["flag"] = raters.flags
+def _worker_table(y: Annotations, raters: Raters, copies: list[Group]) -> pd.DataFrame:
+    bias, tilt = raters.lines.bias, raters.lines.slope
+    # The noise includes the slope's part, or a worker who hardly moves would seem the most exact.
+    noise = np.sqrt(raters.noise + tilt**2 * raters.value_spread)
+    columns = {"bias": bias + tilt * raters.centre, "slope": 1 + tilt, "noise": noise}
+    table = pd.DataFrame(columns, y.workers)
+    table.loc[(raters.n_votes == 0) | (not raters.is_repeated)] = np.nan
+    table.insert(0, "n_labels", y.sum_by_worker(1).round().astype(int))
+    copiers = [worker for group in copies if not group.may_be_experts for worker in group.members]
+    table["flag"] = np.where(np.isin(np.arange(len(table)), copiers), "copier", raters.flags)
     return table.iloc[:0] if y.anonymous else table
 
 
-def _notes(raters: Raters, is_audited: bool) -> list[str]:
-    n_teams = len(np.unique(raters.worker_team[raters.n_votes > 0]))
-    notes = []
-    if raters.n_spare_votes == 0:
-        notes.append("No item has two scores, so the workers' bias and noise cannot be measured.")
+def _notes(raters: Raters, is_audited: bool, far_answers: pd.Index) -> list[str]:
+    y, n_teams = raters.y, len(np.unique(raters.worker_team[raters.n_votes > 0]))
+    far_scores = pd.MultiIndex.from_frame(y.select_votes(raters.is_far).to_frame())
+    named = {
+        "Converted from a much narrower or wider scale: the scores of": y.workers[raters.unit != 1],
+        "Set aside as far off, by task, worker and score:": far_scores,
+        "Check the audit's answer, which is too far off to correct the others, for": far_answers,
+    }
+    notes = [f"{text} {preview(ids)}." for text, ids in named.items() if len(ids)]
+    if not raters.is_repeated:
+        notes.append("No item has two usable scores, so bias and noise cannot be measured.")
     elif n_teams > 1:
         notes.append(
             f"The workers form {n_teams:,} teams that share no item. We assume that no team is "

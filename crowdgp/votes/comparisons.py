@@ -29,6 +29,8 @@ class Comparisons:
         The prompt or question on which each pair was compared.
     anonymous : bool
         Whether the judges are unknown. They then count as one worker.
+    groups : ndarray of shape (n_comparisons,) or None
+        The category of each comparison. The report ranks the items within each.
 
     Examples
     --------
@@ -47,6 +49,7 @@ class Comparisons:
     prompts: pd.Index | None = None
     prompt_codes: np.ndarray | None = None
     anonymous: bool = False
+    groups: np.ndarray | None = None
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, missing: object = ()) -> "Comparisons":
@@ -57,7 +60,8 @@ class Comparisons:
         frame : DataFrame
             With columns left, right and label, and usually worker. A label is the winner's name,
             "left", "right" or "tie"; a row with an empty label is passed over. A column named
-            prompt, or else task, says what each pair was compared on.
+            prompt, or else task, says what each pair was compared on. One named group gives
+            its category.
         missing : label or list
             Labels, such as "skip", that are no verdict.
         """
@@ -85,7 +89,8 @@ class Comparisons:
             prompt_codes, prompts = encode(frame[prompt])
             refuse_rows(frame, prompt_codes < 0, f"has a label but no {prompt}")
         ids = items.rename("item"), workers.rename("worker")
-        return cls(*ids, left, right, worker_codes, outcomes, prompts, prompt_codes, anonymous)
+        codes = left, right, worker_codes, outcomes, prompts, prompt_codes
+        return cls(*ids, *codes, anonymous, np.array(frame["group"]) if "group" in frame else None)
 
     def to_frame(self) -> pd.DataFrame:
         """The long table, a row for each comparison."""
@@ -95,6 +100,8 @@ class Comparisons:
         frame["label"] = pd.Series(self.outcomes).map({v: k for k, v in OUTCOMES.items()})
         if self.prompts is not None:
             frame["prompt"] = self.prompts[self.prompt_codes]
+        if self.groups is not None:
+            frame["group"] = self.groups
         return frame.drop(columns="worker") if self.anonymous else frame
 
     def __len__(self) -> int:

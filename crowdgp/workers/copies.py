@@ -5,9 +5,10 @@ are independent given the class, cov(a, b) = cov(a, c) cov(b, d) / cov(c, d) for
 and d. Copies agree far more than that. The test needs no fitted labels, which copies corrupt.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
@@ -15,6 +16,7 @@ from scipy.spatial.distance import squareform
 from crowdgp.votes.annotations import Annotations
 
 MIN_OVERLAP = 30  # items that two workers share
+MIN_VALUES = 10  # different scores
 MIN_KAPPA = 0.5
 MIN_DEPENDENCE = 0.5
 IDENTICAL_KAPPA = 0.97  # closer than independent experts come
@@ -80,17 +82,34 @@ def find_followers(y: Annotations, items: np.ndarray, guesses: np.ndarray) -> np
     ]
 
 
+def find_score_copies(y: Annotations, scores: np.ndarray) -> list[Group]:
+    """The same test, on which half of a worker's scores each is in. It is not needed for workers
+    who give the very same scores to the same items, on a scale too fine for that to be chance."""
+    by_worker = pd.Series(scores).groupby(y.worker_codes)
+    is_high = (by_worker.rank(pct=True) > 0.5).to_numpy(np.int32)
+    groups = find_groups(replace(y, classes=np.arange(2), label_codes=is_high))
+    hashes = pd.util.hash_array(y.task_codes * np.int64(len(y.classes)) + y.label_codes)
+    records = pd.Series(hashes).groupby(y.worker_codes).sum()[by_worker.nunique() >= MIN_VALUES]
+    alike = records.groupby(records).groups.values()
+    return [Group(np.array(same), 1, False) for same in alike if len(same) > 1] + groups
+
+
+def vote_worth(y: Annotations, groups: list[Group]) -> np.ndarray:
+    """What each vote counts for, as a share of an independent one."""
+    worth = np.ones(y.n_votes)
+    for group in groups:
+        theirs = np.isin(y.worker_codes, group.members)
+        items = y.task_codes[theirs]
+        worth[theirs] = group.worth(np.bincount(items, y.weights[theirs])[items])
+    return worth
+
+
 def discounted_votes(y: Annotations, groups: list[Group]) -> sparse.csr_array:
     """`y.matrix`, with each copy's vote at its worth. Anonymous votes count as one worker's."""
     if not groups:
         return sparse.csr_array(y.counts()) if y.anonymous else y.matrix
-    votes = y.matrix.copy()
-    item = np.repeat(np.arange(len(y)), np.diff(votes.indptr))
-    for group in groups:
-        theirs = np.isin(votes.indices // len(y.classes), group.members)
-        present = np.bincount(item[theirs], votes.data[theirs])
-        votes.data[theirs] *= group.worth(present[item[theirs]])
-    return votes
+    cells = y.task_codes, y.worker_codes * np.int32(len(y.classes)) + y.label_codes
+    return sparse.csr_array((y.weights * vote_worth(y, groups), cells), y.matrix.shape)
 
 
 def _busiest(y: Annotations) -> np.ndarray:

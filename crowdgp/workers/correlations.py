@@ -37,7 +37,12 @@ def flag_by_correlation(
     correlation = total(given * expected) / (np.sqrt(spread * explained) + tiny)
     typical = np.sqrt(explained / (explained + total(noise) + tiny))
     error = (count - 3).clip(1e-9) ** -0.5  # of Fisher's z
+    # The panel's own correlation is the check on what the model thinks typical.
+    panel = correlation @ error**-2
+    typical *= np.clip(panel / (typical @ error**-2 + 1e-300), 0.5, 1)
     highest = np.tanh(np.arctanh(correlation) + CERTAINTY * error)
     spammer = (highest < typical) & (correlation < USELESS * typical)
     adversary = (highest < 0) & (correlation < -USELESS * typical)
-    return np.select([adversary, spammer], ["adversary", "spammer"], "")
+    # Where the whole panel does not follow the items, they differ too little to judge anybody.
+    too_alike = panel < CERTAINTY * np.linalg.norm(1 / error)
+    return np.select([too_alike, adversary, spammer], ["", "adversary", "spammer"], "")

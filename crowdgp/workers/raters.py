@@ -1,169 +1,204 @@
-"""A score is the item's value, plus the worker's bias, plus the worker's noise.
+"""A score is the worker's own straight line through the item's value, plus the worker's noise.
 
-    x = v_i + b_w + e,    v_i ~ N(m + f_i, T),    b_w ~ N(0, B),    e ~ N(0, S_w)
+    x = b_w + a_w v_i + e,    v_i ~ t(m + f_i, T),    e ~ t(0, S_w)
 
-This is the model of ITU-T P.910, Annex E, with priors, fitted by variational EM.
+with b_w ~ N(0, B) and a_w ~ N(1, A), and with x and v measured from the `middle` of the scores. It
+is the model of ITU-T P.910, Annex E, with slopes, heavy tails and priors, fitted by variational EM.
 """
 
+from functools import partial
+from typing import Any
+
 import numpy as np
+import pandas as pd
 from scipy import sparse, stats
 from scipy.sparse.csgraph import connected_components
 
 from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.correlations import flag_by_correlation
+from crowdgp.workers.lines import Lines
 
-POOLED_VOTES = 10  # pull each worker's noise to everybody's
-FLAGGED_WEIGHT = 1e-3  # not zero, for the items that nobody else scored
-LEAST_VARIANCE = 1e-8  # of the scores' own
-TOLERANCE = 1e-4  # in the scores' standard deviations
+FREEDOM = 20  # of Student's t
+FAR = 6  # standard deviations, beyond which a score is set aside
+SET_ASIDE = 1e-3  # a weight; not zero, for where there is nothing else
+SLOPE_SPREAD = 0.3**2  # A, before the scores are seen
+FEW_VOTES = 10
+POOLED_SHARE = 0.05
+TOLERANCE = 1e-3  # in the scores' standard deviations
 MAX_ITER = 300
 
 
 class Raters:
-    """`scores` has a number for each vote of `y`. `gold` has one for each item, NaN if unknown.
-
-    After `fit`, each item has a `value`, and each worker a `bias`, a variance `noise` and a flag.
+    """`scores` and `weights` have a number for each vote of `y`. `gold` has one for each item, NaN
+    if unknown. After `fit`, each item has a `value`, and each worker a line, a variance `noise`
+    and a flag.
     """
 
-    def __init__(self, y: Annotations, scores: np.ndarray, gold: np.ndarray | None = None) -> None:
-        gold = np.full(len(y), np.nan) if gold is None else gold
+    def __init__(
+        self, y: Annotations, scores: np.ndarray, gold: np.ndarray | None = None, worth: Any = 1
+    ) -> None:
         self.y = y
-        self.scores = scores
-        self.gold = gold
-        self.known = ~np.isnan(gold)
-        self.scale = scores.var() or 1.0
-        self.least_variance = LEAST_VARIANCE * self.scale
+        self.items = y.task_codes.astype(np.intp)
+        # Anonymous votes count as one worker's, whose noise holds their biases.
+        self.workers = y.worker_codes.astype(np.intp) * (not y.anonymous)
+        self.by_item = partial(np.bincount, self.items, minlength=len(y))
+        self.by_worker = partial(np.bincount, self.workers, minlength=len(y.workers))
+        self.weights = y.weights * worth
+        self.n_votes = self.by_worker(self.weights)
+        self.item_team, self.worker_team = _teams(y, self.workers)
+        self.known = np.zeros(len(y), bool) if gold is None else ~np.isnan(gold)
+        self.free = ~self.known & (self.by_item() > 0)
 
-        # Items x workers. Anonymous votes count as one worker's, whose noise holds their biases.
-        workers = np.zeros_like(y.worker_codes) if y.anonymous else y.worker_codes
-        n_workers = len(y.workers)
-        cells = y.task_codes, workers
-        shape = len(y), n_workers
-        self.counts = sparse.csr_array((y.weights, cells), shape)
-        self.sums = sparse.csr_array((y.weights * scores, cells), shape)
-        self.squares = np.bincount(workers, y.weights * scores**2, n_workers)
-        self.totals = self.sums.sum(axis=0)
-        self.n_votes = self.counts.sum(axis=0)
-        self.item_votes = self.counts.sum(axis=1)
-        self.free = ~self.known & (self.item_votes > 0)
-        self.gold_votes = self.known @ self.counts
-        self.gold_gaps = self.known @ self.sums - np.nan_to_num(gold) @ self.counts
-        self.item_team, self.worker_team = _teams(self.counts)
+        # EM starts from medians and clipped scores, or it would take a typo for the signal.
+        medians = pd.Series(scores).groupby(self.items).transform("median").to_numpy()
+        limits = np.quantile(scores, [0.1, 0.9])
+        self.middle = medians.clip(*limits).mean()
+        self.scale = scores.clip(*limits).var() or scores.var() or 1.0
+        self.scores = scores - self.middle
+        self.value = np.zeros(len(y)) if gold is None else np.nan_to_num(gold - self.middle)
+        self.value[self.items] = np.where(
+            self.known[self.items], self.value[self.items], medians - self.middle
+        )
+        squares = (self.scores - self.value[self.items]) ** 2
+        noise = 2 * squares.clip(1e-8 * self.scale, 4 * self.scale).mean()
+        rounding = np.diff(np.unique(scores)).min(initial=np.inf) ** 2 / 12
+        self.least_noise = np.clip(rounding, 1e-8 * self.scale, noise)
+        self.noise = np.full(len(y.workers), noise)
+        self.trust = _trust(squares / noise)
+        self.precision = np.full(len(y), np.inf)
+        self.centre, self.value_spread = 0.0, self.scale
+        self.spreads = np.array([self.scale / 4, SLOPE_SPREAD])
+        self.unit = np.ones(len(y.workers))  # or, on another scale, its variance over the usual one
 
-        self.value = np.where(self.known, gold, self.sums.sum(axis=1) / self.item_votes.clip(1))
-        self.n_spare_votes = round(self.n_votes.sum() - self.free.sum())
-        disagreement = y.weights @ (scores - self.value[y.task_codes]) ** 2
-        noise = max(disagreement / max(self.n_spare_votes, 1), self.least_variance)
-        self.noise = np.full(n_workers, noise)
-        self.bias = np.zeros(n_workers)
-        self.flags = np.full(n_workers, "")
-        self.weight = np.where(self.n_votes > 0, 1.0, 0.0)
-        self.centre = scores.mean()
-        self.value_spread = self.scale
-        self.bias_spread = self.scale / 4
+        any_score = np.zeros(len(y.workers))
+        any_score[self.workers] = scores
+        is_constant = self.by_worker(scores != any_score[self.workers]) == 0
+        n_apart = self.by_worker(y.weights * (scores != medians))
+        self.flags = np.where(is_constant & (n_apart >= FEW_VOTES), "spammer", "")
 
     def fit(self) -> "Raters":
-        """Fit everybody, and then again without the workers whom that flags."""
+        """Fit everybody, and then again with the flagged workers and other scales set aside."""
         self.converge()
         if not self.y.anonymous:
-            self.flags = self._flag_workers()
-        flagged = self.flags != ""
-        if flagged.any():
-            self.weight[flagged] = FLAGGED_WEIGHT
+            width = (1 + self.lines.slope) ** 2 * self.value_spread + self.own_noise
+            width /= np.median(width[self.n_votes > 0])
+            self.flags = np.where(self.flags == "", self._flag_workers(), self.flags)
+            is_measured = (self.n_votes >= FEW_VOTES) & (self.flags == "")
+            self.unit = np.where(is_measured & (abs(np.log(width)) > np.log(4)), width, 1)
             self.converge()
         return self
 
     def converge(self, from_features: np.ndarray | float = 0.0) -> None:
         """Run EM from where it stands. `from_features` is f."""
+        self.heeded = np.where(self.flags == "", 1, SET_ASIDE)
+        self.typical = np.where(self.unit == 1, self.heeded, SET_ASIDE) * (self.n_votes > 0)
+        n_heeded = self.by_item(self.weights * self.heeded[self.workers]).round()
+        self.is_repeated = bool((n_heeded + self.known > 1).any())
         for _ in range(MAX_ITER):
-            last = np.append(self.bias, np.sqrt(self.noise))
-            self._update_values(from_features)
+            last = self.value
             self._update_workers()
             self._update_levels()
-            self._update_priors(from_features)
-            change = np.abs(np.append(self.bias, np.sqrt(self.noise)) - last).max()
-            if change < TOLERANCE * np.sqrt(self.scale):
+            self._update_values(from_features)
+            if np.mean((self.value - last) ** 2) < TOLERANCE**2 * self.scale:
                 break
 
     def variance(self) -> np.ndarray:
-        """Of each value, with the doubt about the biases. NaN if nothing measures the noise."""
-        if self.n_spare_votes == 0:
+        """Of each value, with the doubt about the lines. NaN if nothing measures the noise."""
+        if not self.is_repeated:
             return np.where(self.known, 0, np.nan)
-        doubt = self.bias_variance * (self.weight / self.noise) ** 2
-        from_biases = self.counts.power(2) @ doubt / self.precision**2
-        from_level = 0 if self.y.anonymous else self.free / self.level_precision[self.item_team]
-        # A few workers show the biases' spread only roughly, so the level has Student's tails.
-        freedom = max(self.weight.sum() + self.known.sum(), 2)
-        from_level *= (stats.t.ppf(0.975, freedom) / stats.norm.ppf(0.975)) ** 2
-        return 1 / self.precision + from_biases + from_level
+        doubt = self.lines.take(self.workers).variance_at(self.value[self.items])
+        from_lines = self.by_item(self.pulls**2 * doubt) / self.precision**2
+        from_panel = 1 / self.level_precision[self.item_team]
+        from_panel += self.value**2 * self.spreads[1] / self.typical.sum()
+        # A few workers show the lines' spread only roughly, so their mean has Student's tails.
+        freedom = max(self.typical.sum() + self.known.sum() - 1, 2)
+        from_panel *= (stats.t.ppf(0.975, freedom) / stats.norm.ppf(0.975)) ** 2
+        # EM's precision overstates Fisher's information in Student's t by this ratio.
+        own = (FREEDOM + 3) / (FREEDOM + 1) / self.precision
+        return own + from_lines + from_panel * (self.free & (not self.y.anonymous))
 
     def unshrunk(self) -> np.ndarray:
-        """Each value without its prior: the weighted mean of its scores, less their biases."""
-        total, weight = self._evidence()
-        return np.where(self.known, self.gold, total / np.where(self.free, weight, np.nan))
-
-    def _evidence(self) -> tuple[np.ndarray, np.ndarray]:
-        trust = self.weight / self.noise
-        return self.sums @ trust - self.counts @ (trust * self.bias), self.counts @ trust
-
-    def _update_values(self, from_features: np.ndarray | float) -> None:
-        total, weight = self._evidence()
-        self.precision = np.where(self.known, np.inf, weight + 1 / self.value_spread)
-        total += (self.centre + from_features) / self.value_spread
-        self.value = np.where(self.known, self.gold, total / self.precision)
+        """Each value from its scores alone, but for a vague prior in case their slopes are flat."""
+        value = self.total / (self.evidence + SET_ASIDE / self.scale)
+        return np.where(self.known, self.value, np.where(self.free, value, np.nan))
 
     def _update_workers(self) -> None:
-        gaps = self.totals - self.value @ self.counts
-        self.bias_variance = 1 / (self.n_votes / self.noise + 1 / self.bias_spread)
-        self.bias = gaps / self.noise * self.bias_variance
-        # The expectation of each worker's sum of (x - v - b)², multiplied out.
-        errors = self.squares - 2 * self.value @ self.sums - 2 * self.bias * gaps
-        errors += (self.value**2 + 1 / self.precision) @ self.counts
-        errors += self.n_votes * (self.bias**2 + self.bias_variance)
-        # A geometric mean, so that one mistyped score does not make everybody noisy.
-        own = (errors / self.n_votes.clip(1)).clip(self.least_variance)
-        pooled = np.exp(np.average(np.log(own), weights=self.weight * self.n_votes))
-        noise = (errors + POOLED_VOTES * pooled) / (self.n_votes + POOLED_VOTES)
-        self.noise = noise.clip(self.least_variance)
+        """A Bayesian regression of each worker's scores on the values, and then their noise."""
+        value, doubt = self.value[self.items], (1 / self.precision)[self.items]
+        weights = self.weights * self.trust
+        gaps = self.scores - value
+        terms = 1, value, value**2 + doubt, gaps, gaps * value - doubt
+        sums = np.array([self.by_worker(weights * term) for term in terms]) / self.noise
+        sums[[0, 2]] += self.typical.clip(SET_ASIDE) / self.spreads[:, None]
+        self.lines = Lines.solve(*sums)
+
+        own = self.lines.take(self.workers)
+        self.residuals = gaps - own.bias - own.slope * value
+        squares = self.residuals**2 + (1 + own.slope) ** 2 * doubt + own.variance_at(value)
+        self.trust = _trust(squares / self.noise[self.workers])
+        self.is_far = self.residuals**2 > FAR**2 * self.noise[self.workers]
+        errors = self.by_worker(self.weights * self.trust * squares)
+        self.own_noise = (errors / self.n_votes.clip(1e-9)).clip(self.least_noise)
+        # The pull to everybody's noise grows with the votes, so that no worker can take over.
+        pooled = np.average(self.own_noise / self.unit, weights=self.heeded * self.n_votes)
+        pull = POOLED_SHARE + (1 - POOLED_SHARE) * FEW_VOTES / (self.n_votes + FEW_VOTES)
+        self.noise = pull * pooled * self.unit + (1 - pull) * self.own_noise
+
+    def _update_values(self, from_features: np.ndarray | float) -> None:
+        """T has one made-up observation, so that a tiny job cannot drive it to zero."""
+        squares = (self.value - from_features - self.centre) ** 2 + 1 / self.precision
+        trust = _trust(squares / self.value_spread)
+        self.value_spread = (self.free @ (trust * squares) + self.scale) / (self.free.sum() + 1)
+        if self.free.any():
+            self.centre = np.average(self.value - from_features, weights=self.free * trust)
+        slopes = 1 + self.lines.slope[self.workers]
+        self.pulls = self.weights * self.trust * slopes * (self.heeded / self.noise)[self.workers]
+        self.total = self.by_item(self.pulls * (self.scores - self.lines.bias[self.workers]))
+        self.evidence = self.by_item(self.pulls * slopes)
+        self.precision = np.where(self.known, np.inf, self.evidence + trust / self.value_spread)
+        total = self.total + (self.centre + from_features) * trust / self.value_spread
+        self.value = np.where(self.known, self.value, total / self.precision)
 
     def _update_levels(self) -> None:
         """Raising a team's biases while lowering its items' values changes no score. Gold answers
-        and the biases' prior fix that level, so two teams' batches keep their difference."""
-        precision = self.gold_votes / self.noise + 1 / self.bias_spread
-        pull = self.gold_gaps / self.noise - precision * self.bias
-        n_teams = len(self.value) + len(self.bias)  # at most
-        self.level_precision = np.bincount(self.worker_team, self.weight * precision, n_teams)
-        self.level_precision[self.level_precision == 0] = np.inf
-        shift = np.bincount(self.worker_team, self.weight * pull, n_teams) / self.level_precision
-        self.bias += shift[self.worker_team]
-        self.value -= shift[self.item_team] * self.free
-
-    def _update_priors(self, from_features: np.ndarray | float) -> None:
-        """Each spread has one made-up observation, so that a tiny job cannot drive it to zero."""
-        surprises = (self.value - from_features)[self.free]
-        if len(surprises):
-            self.centre = surprises.mean()
-            squares = (surprises - self.centre) ** 2 + 1 / self.precision[self.free]
-            self.value_spread = (squares.sum() + self.scale) / (len(surprises) + 1)
-        squares = self.weight @ (self.bias**2 + self.bias_variance)
-        self.bias_spread = (squares + np.median(self.noise) / 4) / max(self.weight.sum(), 1)
+        and the biases' prior fix that level, so two teams' batches keep their difference. In the
+        same way, the values get the scale on which the typical workers' mean slope is 1."""
+        on_gold = self.weights * self.trust * self.known[self.items]
+        precision = self.by_worker(on_gold) / self.noise + 1 / self.spreads[0]
+        pull = (
+            self.by_worker(on_gold * self.residuals) / self.noise
+            - self.lines.bias / self.spreads[0]
+        )
+        by_team = partial(np.bincount, self.worker_team, minlength=self.item_team.max() + 1)
+        self.level_precision = by_team(self.typical * precision).clip(1e-300)
+        shift = by_team(self.typical * pull) / self.level_precision
+        slopes = 1 + self.lines.slope
+        stretch = np.average(abs(slopes), weights=self.typical)
+        bias = self.lines.bias + slopes * shift[self.worker_team]
+        self.lines = self.lines._replace(bias=bias, slope=slopes / stretch - 1)
+        guesses = [np.median(self.noise) / 4, SLOPE_SPREAD]
+        self.spreads = self.lines.next_spreads(self.spreads, guesses, self.typical)
 
     def _flag_workers(self) -> np.ndarray:
-        items = self.y.task_codes
-        workers = self.y.worker_codes
-        value = self.value[items]
-        noise = self.noise[workers]
         # Each item's value, and its variance, without the worker's own score.
-        variance = 1 / (self.precision[items] - 1 / noise).clip(1 / self.scale)
-        others = value - (self.scores - self.bias[workers] - value) / noise * variance
-        typical = variance + np.median(noise)
-        n_workers = len(self.bias)
-        return flag_by_correlation(workers, n_workers, self.scores, others, typical, self.y.weights)
+        own = self.pulls * (1 + self.lines.slope[self.workers])
+        variance = 1 / (self.evidence[self.items] - own + 1 / self.value_spread)
+        total = self.total[self.items] - self.pulls * (self.scores - self.lines.bias[self.workers])
+        others = np.where(self.known[self.items], self.value[self.items], total * variance)
+        variance *= self.free[self.items]
+        typical = variance + np.median(self.noise)
+        weights = self.y.weights * ~self.is_far
+        n_workers = len(self.noise)
+        return flag_by_correlation(self.workers, n_workers, self.scores, others, typical, weights)
 
 
-def _teams(counts: sparse.csr_array) -> list[np.ndarray]:
+def _trust(squares: np.ndarray) -> np.ndarray:
+    """EM's weight for an error of Student's t, whose square is so many times the scale's."""
+    return np.where(squares > FAR**2, 0.01, 1) * (FREEDOM + 1) / (FREEDOM + squares)
+
+
+def _teams(y: Annotations, workers: np.ndarray) -> list[np.ndarray]:
     """A number for each item and for each worker, the same wherever shared items link them."""
-    n_items, n_workers = counts.shape
-    graph = sparse.hstack([sparse.csr_array((n_items, n_items)), counts])
-    graph.resize(n_items + n_workers, n_items + n_workers)
-    return np.split(connected_components(graph, directed=False)[1], [n_items])
+    n = len(y) + len(y.workers)
+    graph = sparse.coo_array((y.weights, (y.task_codes, len(y) + workers)), (n, n))
+    return np.split(connected_components(graph, directed=False)[1], [len(y)])
