@@ -8,7 +8,6 @@ its items. At the joint mode, a judge of few verdicts would explain them too wel
 """
 
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse, stats
@@ -23,7 +22,7 @@ JUDGE_SPREAD = 0.25  # a guess at A and B
 TOLERANCE = 0.05  # in standard errors
 MAX_STEPS = 100
 MAX_DENSE_ITEMS = 1500  # beyond, the scores' errors are taken to be independent
-Square: TypeAlias = np.ndarray | sparse.csr_array  # items x items
+Square = np.ndarray | sparse.csr_array  # items x items
 
 
 class BradleyTerry:
@@ -40,7 +39,8 @@ class BradleyTerry:
         self.outcomes = abs(swap - y.outcomes).astype(np.float32)  # as are all terms by verdict
         self.judge = y.worker_codes.astype(np.intp)
         self.n_ties = np.count_nonzero(y.outcomes == 0.5)
-        self.n_votes = np.bincount(self.judge, minlength=len(y.workers))
+        self.by_judge = partial(np.bincount, self.judge, minlength=len(y.workers))
+        self.n_votes = self.by_judge()
         counts = self._laplacian(np.ones(len(y)), ridge=1e-9)
         self.n_comparisons = counts.diagonal().astype(int)
         self.component = connected_components(sparse.csr_array(counts), directed=False)[1]
@@ -101,8 +101,7 @@ class BradleyTerry:
         """Each verdict is held against the scores after one Newton step away from it."""
         others = np.tanh((self.gaps - self.errors * self.slopes * self.gap_variances) / 2)
         noise = (1 - others**2) * self.dispersion
-        given = 2 * self.outcomes - 1
-        return flag_by_correlation(self.judge, len(self.n_votes), given, others, noise)
+        return flag_by_correlation(self.by_judge, self.judge, 2 * self.outcomes, others, noise)
 
     def _newton_step(self, spread: float) -> tuple[np.ndarray, float]:
         """The scores and b, one step on from the present ones, if T were `spread`."""
@@ -140,8 +139,7 @@ class BradleyTerry:
         self.errors = (self.outcomes - 0.5 - (low + high) / 4) / self.dispersion
 
     def _update_judges(self) -> None:
-        total = partial(np.bincount, self.judge, minlength=len(self.n_votes))
-        old, priors = self.judges, 1 / self.judge_spreads
+        total, old, priors = self.by_judge, self.judges, 1 / self.judge_spreads
         ones, cross, squares = (total(self.information * x) for x in (1, self.gaps, self.gaps**2))
         unsure = total(self.information * self.gap_variances)
         on_bias = total(self.errors) + ones * old.bias + cross * old.slope

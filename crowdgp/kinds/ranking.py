@@ -38,6 +38,8 @@ class CrowdRanking(BaseEstimator):
         which is "", "spammer" or "adversary". It has no rows if the judges are unknown.
     side_bias_, first_share_ : float
         The same for all the verdicts together.
+    sides_vary_ : bool
+        Whether the items change sides enough for a side bias to be told from a better item.
     n_components_ : int
         1 if comparisons connect all the items.
     covariance_ : ndarray or sparse array
@@ -88,8 +90,9 @@ class CrowdRanking(BaseEstimator):
             self.ranking_.loc[contenders, "rank_low"] = 1
             self.ranking_["rank_high"] = self.ranking_["rank_high"].clip(lower=2)
         self.n_components_ = int(fitted.component.max() + 1)
-        self.side_bias_ = float(fitted.side_bias)
+        self.side_bias_ = fitted.side_bias
         self.first_share_ = float(special.expit(self.side_bias_))
+        self.sides_vary_ = bool(fitted.side_spread >= FIXED_SIDES)
         self.annotators_ = _judge_table(fitted)
         self.notes_ = self._notes(fitted)
         return self
@@ -97,13 +100,13 @@ class CrowdRanking(BaseEstimator):
     def contenders(self, level: float = 0.05) -> pd.Index:
         """The first item, and those that it does not surely beat.
 
-        Two-sided tests of the leader against each other item hold their `level` together, however
-        many items there are (Hung and Fithian 2019).
+        If it stands alone, its lead is real. Each test is two-sided, which pays for the choice of
+        the leader among any number of items, so such a claim is false with at most this chance.
         """
-        others = np.arange(1, len(self.ranking_))
-        gaps, variances = self._differences(0 * others, others)
-        is_close = gaps < stats.norm.isf(level / 2) * np.sqrt(variances)
-        return self.ranking_.index[np.append(True, is_close)]
+        check_is_fitted(self)
+        rows = np.arange(len(self.ranking_))
+        gaps, variances = self._differences(0 * rows, rows)
+        return self.ranking_.index[gaps**2 <= stats.chi2.isf(level, 1) * variances]
 
     def win_probability(self, left: Ids, right: Ids) -> np.ndarray:
         """The chance that an average judge with no side bias prefers `left`. A tie counts half.
@@ -113,7 +116,9 @@ class CrowdRanking(BaseEstimator):
         left, right : an item, or a list of items
         """
         check_is_fitted(self)
-        gaps, variances = self._differences(self._rows(left), self._rows(right))
+        problem = "The item {unknown} was in no comparison."
+        rows = (locate(as_list(items), self.ranking_.index, problem) for items in (left, right))
+        gaps, variances = self._differences(*rows)
         return special.expit(gaps / np.sqrt(1 + np.pi * variances / 8))  # MacKay's approximation
 
     def next_pairs(self, n: int = 10) -> pd.DataFrame:
@@ -121,7 +126,7 @@ class CrowdRanking(BaseEstimator):
 
         The gain is the chance that the pair is ranked the wrong way round, times the share of the
         variance of its gap that one more verdict would remove. So that a batch is varied, the gain
-        is halved for each earlier pair that has one of the same items.
+        is halved for each earlier pair that has one of the same items. The sides are shuffled.
         """
         check_is_fitted(self)
         check_settings({"n": n}, {"n": COUNT})
@@ -142,10 +147,6 @@ class CrowdRanking(BaseEstimator):
             gains[best] = -np.inf
         return pd.DataFrame(chosen, columns=["left", "right", "gain"])
 
-    def _rows(self, items: Ids) -> np.ndarray:
-        problem = "The item {unknown} was in no comparison."
-        return locate(as_list(items), self.ranking_.index, problem)
-
     def _differences(self, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean and variance of the gaps between these rows of the ranking."""
         scores = self.ranking_["score"].to_numpy()
@@ -162,15 +163,10 @@ class CrowdRanking(BaseEstimator):
                 f"{preview(examples)}. Ranks across groups assume that the groups are equally "
                 "good. Compare some items from different groups."
             )
-        if not fitted.has_sides:
+        if not self.sides_vary_:
             notes.append(
-                "One side never wins, so we take the sides not to be the order in which the items "
-                "were shown, and measure no side bias."
-            )
-        elif fitted.side_spread < FIXED_SIDES:
-            notes.append(
-                "The items seldom or never change sides, so a preference for a side cannot be told "
-                "from a better item. We credit the items. Show each pair in both orders."
+                "The items hardly change sides, or one side never wins, so a preference for a side "
+                "cannot be told from a better item. We credit the items, and not the side."
             )
         elif abs(self.side_bias_) > Z * np.sqrt(fitted.side_variance):
             notes.append(

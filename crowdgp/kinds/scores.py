@@ -1,4 +1,4 @@
-"""Scores for items, from workers who differ in bias and noise. docs/scores.md has the model."""
+"""Scores for items, from workers who differ in bias, slope and noise. See docs/scores.md."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -45,7 +45,7 @@ class ScorePredictor:
 
 
 class CrowdScores(BaseEstimator):
-    """Each item's score with an interval, and each worker's bias, noise and flag.
+    """Each item's score with an interval, and each worker's bias, slope, noise and flag.
 
     `fit(None, y)` uses the scores alone. With features, CrowdGP's Gaussian process gives each item
     its prior mean, and predicts the scores of new items.
@@ -56,17 +56,18 @@ class CrowdScores(BaseEstimator):
         By task: `score`, its 95% interval `low` to `high`, and `n_labels`. An item with few scores
         is pulled towards the mean. Known answers are held fixed.
     unshrunk_scores_ : Series
-        By task, the workers' weighted mean with their biases removed, which is the one to average
-        over a group. It is on the audit's scale, but holds no item's own audited answer.
+        By task, the workers' weighted mean with their biases and slopes removed, which is the one
+        to average over a group. It is on the audit's scale, but holds no item's own audited answer.
     held_out_scores_ : Series
         By task, the score without the item's own audited answer.
     annotators_ : DataFrame
-        By worker: `n_labels`; `bias` and `noise`, a standard deviation, in the scores' units; and
-        `flag`, which is "", "spammer" or "adversary". It has no rows for anonymous scores.
+        By worker: `n_labels`; `bias` and `noise`, a standard deviation, in the scores' units;
+        `slope`, which is 1 on average; and `flag`, which is "", "spammer", "adversary" or "copier".
+        It has no rows for anonymous scores.
     gold_, audit_ : Series
         By task, the known answers that the fit was given.
     notes_ : list of str
-        What was assumed, and what the scores cannot identify.
+        What was assumed, which scores are far off, and who uses another scale.
 
     Examples
     --------
@@ -101,7 +102,6 @@ class CrowdScores(BaseEstimator):
         sampled = ~np.isnan(audited)
         fixed = np.where(sampled, np.nan, known_scores(votes, gold))
         known = np.where(sampled, audited, fixed)
-
         limits = (np.nanmin(np.append(values, known)), np.nanmax(np.append(values, known)))
 
         copies = [] if votes.anonymous else find_score_copies(votes, values)
@@ -173,15 +173,15 @@ def _recalibrate(
 ) -> tuple[float, float, np.ndarray, np.ndarray, np.ndarray]:
     """A Bayesian straight line from the estimates to the audit, whose prior is to change nothing.
 
-    Returns its intercept and slope, how far each item's own answer moves the line at that item,
-    the half-width of each 95% interval, and which answers were too far off to count.
+    The estimates must be centred near zero. Returns the intercept and slope, how far each item's
+    own answer moves the line at that item, the half-width of each 95% interval, and which answers
+    were too far off to count.
     """
     sampled = ~np.isnan(audited)
     if not sampled.any():
         return 0.0, 1.0, 0 * estimates, stats.norm.ppf(0.975) * np.sqrt(variance), sampled
-    middle = estimates.mean()
     unit = estimates.std() or 1.0
-    design = np.column_stack([np.ones(len(estimates)), (estimates - middle) / unit])
+    design = np.column_stack([np.ones(len(estimates)), estimates / unit])
     if np.isnan(variance).any():  # the audit is then the only measure of the noise
         variance = np.full(len(estimates), unit**2)
     expected = variance[sampled].mean()
@@ -195,7 +195,9 @@ def _recalibrate(
         slope = 1 + change[1] / unit
         residuals = gaps - rows @ change
         foreseen = slope**2 * expected  # on the audit's scale
-        kept = residuals**2 <= FAR**2 * max(foreseen, np.median(residuals**2) / 0.455)
+        kept = residuals**2 <= FAR**2 * max(
+            foreseen, np.median(residuals**2) / 0.455
+        )  # χ²'s median
         worth = PRIOR_ANSWERS + kept.sum()
         scatter = (kept @ residuals**2 + PRIOR_ANSWERS * foreseen) / worth
         strength = 2 / (1 / PRIOR_ANSWERS + change**2 / scatter + np.diag(inverse))
@@ -205,15 +207,14 @@ def _recalibrate(
     own_pull[sampled] = kept * residuals * leverage[sampled] / (1 - leverage[sampled])
     is_far[sampled] = ~kept
     margin = stats.t.ppf(0.975, worth) * np.sqrt(scatter * (variance / expected + leverage))
-    return change[0] - change[1] * middle / unit, slope, own_pull, margin, is_far
+    return change[0], slope, own_pull, margin, is_far
 
 
 def _worker_table(y: Annotations, raters: Raters, copies: list[Group]) -> pd.DataFrame:
-    bias, tilt = raters.lines.bias, raters.lines.slope
+    tilt, bias = raters.lines.slope, raters.lines.bias + raters.lines.slope * raters.centre
     # The noise includes the slope's part, or a worker who hardly moves would seem the most exact.
     noise = np.sqrt(raters.noise + tilt**2 * raters.value_spread)
-    columns = {"bias": bias + tilt * raters.centre, "slope": 1 + tilt, "noise": noise}
-    table = pd.DataFrame(columns, y.workers)
+    table = pd.DataFrame({"bias": bias, "slope": 1 + tilt, "noise": noise}, y.workers)
     table.loc[(raters.n_votes == 0) | (not raters.is_repeated)] = np.nan
     table.insert(0, "n_labels", y.sum_by_worker(1).round().astype(int))
     copiers = [worker for group in copies if not group.may_be_experts for worker in group.members]

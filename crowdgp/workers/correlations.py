@@ -4,6 +4,8 @@ A correlation ignores how harsh a worker is, how much of a scale they use, and w
 favour. It is held against the one that a typical worker would have on the same items.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 CERTAINTY = 2.75  # standard errors
@@ -11,23 +13,16 @@ USELESS = 0.4  # of the typical correlation
 
 
 def flag_by_correlation(
-    workers: np.ndarray,
-    n_workers: int,
-    given: np.ndarray,
-    expected: np.ndarray,
-    noise: np.ndarray,
-    weights: np.ndarray | float = 1.0,
+    total: Callable, workers: np.ndarray, given: np.ndarray, expected: np.ndarray, noise: np.ndarray
 ) -> np.ndarray:
-    """For each worker "spammer", "adversary" or "".
+    """For each worker "spammer", "adversary" or "". `total` adds up terms by worker.
 
     For each answer `given`, `expected` is what the other workers lead one to expect, and `noise`
     is the variance about it of a typical worker's answer. A spammer's correlation is surely below
     the typical one, and most likely useless. An adversary's is surely below zero.
+
+    Unless the panel as a whole follows the items, they differ too little to judge anybody.
     """
-
-    def total(terms: np.ndarray) -> np.ndarray:
-        return np.bincount(workers, weights * terms, n_workers)
-
     count = total(np.ones(len(workers)))
     given = given - (total(given) / count.clip(1))[workers]
     expected = expected - (total(expected) / count.clip(1))[workers]
@@ -36,13 +31,11 @@ def flag_by_correlation(
     tiny = 1e-9 * spread.max() + 1e-300
     correlation = total(given * expected) / (np.sqrt(spread * explained) + tiny)
     typical = np.sqrt(explained / (explained + total(noise) + tiny))
-    error = (count - 3).clip(1e-9) ** -0.5  # of Fisher's z
-    # The panel's own correlation is the check on what the model thinks typical.
-    panel = correlation @ error**-2
-    typical *= np.clip(panel / (typical @ error**-2 + 1e-300), 0.5, 1)
-    highest = np.tanh(np.arctanh(correlation) + CERTAINTY * error)
+    freedom = (count - 3).clip(1e-9)  # the precision of Fisher's z
+    panel = correlation @ freedom
+    typical *= np.clip(panel / (typical @ freedom + 1e-300), 0.5, 1)  # the model may hope too much
+    highest = np.tanh(np.arctanh(correlation) + CERTAINTY / np.sqrt(freedom))
     spammer = (highest < typical) & (correlation < USELESS * typical)
     adversary = (highest < 0) & (correlation < -USELESS * typical)
-    # Where the whole panel does not follow the items, they differ too little to judge anybody.
-    too_alike = panel < CERTAINTY * np.linalg.norm(1 / error)
+    too_alike = panel < CERTAINTY / 2 * np.sqrt(freedom.sum())
     return np.select([too_alike, adversary, spammer], ["", "adversary", "spammer"], "")

@@ -31,9 +31,8 @@ class Lines(NamedTuple):
         """The variances of the biases and of the slopes among the workers, after a step of Fisher's
         scoring on the evidence. Each worker `counts` for so much, and a made-up one suggests the
         `guesses`. Neither variance falls below a twenty-fifth of its guess."""
-        means = np.array([self.bias, self.slope]) / spreads[:, None]
-        weights = 1 - np.array([self.bias_variance, self.slope_variance]) / spreads[:, None]
-        weights /= spreads[:, None]
+        means, variances = np.reshape(self[:4], (2, 2, -1)) / spreads[:, None]
+        weights = (1 - variances) / spreads[:, None]
         gradient = (counts * (means**2 - weights)).sum(axis=1)
         made_up = (spreads + guesses) ** -2
         information = (counts * weights**2).sum(axis=1) + made_up

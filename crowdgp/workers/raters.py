@@ -22,21 +22,23 @@ FREEDOM = 20  # of Student's t
 FAR = 6  # standard deviations, beyond which a score is set aside
 SET_ASIDE = 1e-3  # a weight; not zero, for where there is nothing else
 SLOPE_SPREAD = 0.3**2  # A, before the scores are seen
-FEW_VOTES = 10
-POOLED_SHARE = 0.05
+FEW_VOTES = 10  # too few to judge a worker by, and what everybody's noise is worth as a prior
+POOLED_SHARE = 0.05  # of everybody's noise in each worker's, so that none can take over
+OTHER_SCALE = 4  # times the median worker's variance, or as many times less
 TOLERANCE = 1e-3  # in the scores' standard deviations
 MAX_ITER = 300
 
 
 class Raters:
-    """`scores` and `weights` have a number for each vote of `y`. `gold` has one for each item, NaN
-    if unknown. After `fit`, each item has a `value`, and each worker a line, a variance `noise`
-    and a flag.
+    """`scores` has a number for each vote of `y`, and so has `worth`, which discounts copies.
+    `gold` has one for each item, NaN if unknown.
+
+    After `fit`, each item has a `value`, and each worker a line, a variance `noise` and a flag. A
+    worker's `unit` is 1 or, if they are on another scale, their variance over the median worker's.
     """
 
-    def __init__(
-        self, y: Annotations, scores: np.ndarray, gold: np.ndarray | None = None, worth: Any = 1
-    ) -> None:
+    def __init__(self, y: Annotations, scores: Any, gold: Any = None, worth: Any = 1) -> None:
+        gold = np.full(len(y), np.nan) if gold is None else gold
         self.y = y
         self.items = y.task_codes.astype(np.intp)
         # Anonymous votes count as one worker's, whose noise holds their biases.
@@ -45,9 +47,13 @@ class Raters:
         self.by_worker = partial(np.bincount, self.workers, minlength=len(y.workers))
         self.weights = y.weights * worth
         self.n_votes = self.by_worker(self.weights)
-        self.item_team, self.worker_team = _teams(y, self.workers)
-        self.known = np.zeros(len(y), bool) if gold is None else ~np.isnan(gold)
+        self.known = ~np.isnan(gold)
         self.free = ~self.known & (self.by_item() > 0)
+        # A team is the workers, with their items, whom shared items link.
+        n = len(y) + len(y.workers)
+        graph = sparse.coo_array((y.weights, (self.items, len(y) + self.workers)), (n, n))
+        teams = connected_components(graph, directed=False)[1]
+        self.item_team, self.worker_team = np.split(teams, [len(y)])
 
         # EM starts from medians and clipped scores, or it would take a typo for the signal.
         medians = pd.Series(scores).groupby(self.items).transform("median").to_numpy()
@@ -55,10 +61,8 @@ class Raters:
         self.middle = medians.clip(*limits).mean()
         self.scale = scores.clip(*limits).var() or scores.var() or 1.0
         self.scores = scores - self.middle
-        self.value = np.zeros(len(y)) if gold is None else np.nan_to_num(gold - self.middle)
-        self.value[self.items] = np.where(
-            self.known[self.items], self.value[self.items], medians - self.middle
-        )
+        start = self.by_item(medians) / self.by_item().clip(1)
+        self.value = np.select([self.known, self.free], [gold, start], self.middle) - self.middle
         squares = (self.scores - self.value[self.items]) ** 2
         noise = 2 * squares.clip(1e-8 * self.scale, 4 * self.scale).mean()
         rounding = np.diff(np.unique(scores)).min(initial=np.inf) ** 2 / 12
@@ -68,13 +72,11 @@ class Raters:
         self.precision = np.full(len(y), np.inf)
         self.centre, self.value_spread = 0.0, self.scale
         self.spreads = np.array([self.scale / 4, SLOPE_SPREAD])
-        self.unit = np.ones(len(y.workers))  # or, on another scale, its variance over the usual one
+        self.unit = np.ones(len(y.workers))
 
-        any_score = np.zeros(len(y.workers))
-        any_score[self.workers] = scores
-        is_constant = self.by_worker(scores != any_score[self.workers]) == 0
-        n_apart = self.by_worker(y.weights * (scores != medians))
-        self.flags = np.where(is_constant & (n_apart >= FEW_VOTES), "spammer", "")
+        is_constant = pd.Series(scores).groupby(self.workers).transform("nunique") == 1
+        n_apart = self.by_worker(y.weights * is_constant * (scores != medians))
+        self.flags = np.where(n_apart >= FEW_VOTES, "spammer", "")
 
     def fit(self) -> "Raters":
         """Fit everybody, and then again with the flagged workers and other scales set aside."""
@@ -84,7 +86,7 @@ class Raters:
             width /= np.median(width[self.n_votes > 0])
             self.flags = np.where(self.flags == "", self._flag_workers(), self.flags)
             is_measured = (self.n_votes >= FEW_VOTES) & (self.flags == "")
-            self.unit = np.where(is_measured & (abs(np.log(width)) > np.log(4)), width, 1)
+            self.unit = np.where(is_measured & (abs(np.log(width)) > np.log(OTHER_SCALE)), width, 1)
             self.converge()
         return self
 
@@ -138,8 +140,9 @@ class Raters:
         self.trust = _trust(squares / self.noise[self.workers])
         self.is_far = self.residuals**2 > FAR**2 * self.noise[self.workers]
         errors = self.by_worker(self.weights * self.trust * squares)
-        self.own_noise = (errors / self.n_votes.clip(1e-9)).clip(self.least_noise)
-        # The pull to everybody's noise grows with the votes, so that no worker can take over.
+        self.own_noise = (self.is_repeated * errors / self.n_votes.clip(1e-9)).clip(
+            self.least_noise
+        )
         pooled = np.average(self.own_noise / self.unit, weights=self.heeded * self.n_votes)
         pull = POOLED_SHARE + (1 - POOLED_SHARE) * FEW_VOTES / (self.n_votes + FEW_VOTES)
         self.noise = pull * pooled * self.unit + (1 - pull) * self.own_noise
@@ -149,8 +152,7 @@ class Raters:
         squares = (self.value - from_features - self.centre) ** 2 + 1 / self.precision
         trust = _trust(squares / self.value_spread)
         self.value_spread = (self.free @ (trust * squares) + self.scale) / (self.free.sum() + 1)
-        if self.free.any():
-            self.centre = np.average(self.value - from_features, weights=self.free * trust)
+        self.centre = np.average(self.value - from_features, weights=self.free * trust + 1e-300)
         slopes = 1 + self.lines.slope[self.workers]
         self.pulls = self.weights * self.trust * slopes * (self.heeded / self.noise)[self.workers]
         self.total = self.by_item(self.pulls * (self.scores - self.lines.bias[self.workers]))
@@ -165,10 +167,8 @@ class Raters:
         same way, the values get the scale on which the typical workers' mean slope is 1."""
         on_gold = self.weights * self.trust * self.known[self.items]
         precision = self.by_worker(on_gold) / self.noise + 1 / self.spreads[0]
-        pull = (
-            self.by_worker(on_gold * self.residuals) / self.noise
-            - self.lines.bias / self.spreads[0]
-        )
+        pull = self.by_worker(on_gold * self.residuals) / self.noise
+        pull -= self.lines.bias / self.spreads[0]
         by_team = partial(np.bincount, self.worker_team, minlength=self.item_team.max() + 1)
         self.level_precision = by_team(self.typical * precision).clip(1e-300)
         shift = by_team(self.typical * pull) / self.level_precision
@@ -180,25 +180,17 @@ class Raters:
         self.spreads = self.lines.next_spreads(self.spreads, guesses, self.typical)
 
     def _flag_workers(self) -> np.ndarray:
-        # Each item's value, and its variance, without the worker's own score.
+        """Each score is held against the value that its item would have without it."""
         own = self.pulls * (1 + self.lines.slope[self.workers])
         variance = 1 / (self.evidence[self.items] - own + 1 / self.value_spread)
         total = self.total[self.items] - self.pulls * (self.scores - self.lines.bias[self.workers])
         others = np.where(self.known[self.items], self.value[self.items], total * variance)
-        variance *= self.free[self.items]
-        typical = variance + np.median(self.noise)
+        noise = variance * self.free[self.items] + np.median(self.noise)
         weights = self.y.weights * ~self.is_far
-        n_workers = len(self.noise)
-        return flag_by_correlation(self.workers, n_workers, self.scores, others, typical, weights)
+        answers = self.workers, self.scores, others, noise
+        return flag_by_correlation(lambda terms: self.by_worker(weights * terms), *answers)
 
 
 def _trust(squares: np.ndarray) -> np.ndarray:
     """EM's weight for an error of Student's t, whose square is so many times the scale's."""
     return np.where(squares > FAR**2, 0.01, 1) * (FREEDOM + 1) / (FREEDOM + squares)
-
-
-def _teams(y: Annotations, workers: np.ndarray) -> list[np.ndarray]:
-    """A number for each item and for each worker, the same wherever shared items link them."""
-    n = len(y) + len(y.workers)
-    graph = sparse.coo_array((y.weights, (y.task_codes, len(y) + workers)), (n, n))
-    return np.split(connected_components(graph, directed=False)[1], [len(y)])
