@@ -10,19 +10,20 @@ its items. At the joint mode, a judge of few verdicts would explain them too wel
 from functools import partial
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import linalg, sparse, stats
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import cg
 
+from crowdgp.compute.rows import Matrix
 from crowdgp.votes.comparisons import Comparisons
 from crowdgp.workers.correlations import flag_by_correlation
 from crowdgp.workers.lines import Lines
 
 JUDGE_SPREAD = 0.25  # a guess at A and B
+MAX_SPREAD = 25.0  # of T, which would grow for ever if the verdicts never conflict
 TOLERANCE = 0.05  # in standard errors
 MAX_STEPS = 100
 MAX_DENSE_ITEMS = 1500  # beyond, the scores' errors are taken to be independent
-Square = np.ndarray | sparse.csr_array  # items x items
 
 
 class BradleyTerry:
@@ -38,9 +39,8 @@ class BradleyTerry:
         self.right = y.left_codes + y.right_codes - self.left
         self.outcomes = abs(swap - y.outcomes).astype(np.float32)  # as are all terms by verdict
         self.judge = y.worker_codes.astype(np.intp)
-        self.n_ties = np.count_nonzero(y.outcomes == 0.5)
         self.by_judge = partial(np.bincount, self.judge, minlength=len(y.workers))
-        self.n_votes = self.by_judge()
+        self.shares = self.by_judge() / len(y)
         counts = self._laplacian(np.ones(len(y)), ridge=1e-9)
         self.n_comparisons = counts.diagonal().astype(int)
         self.component = connected_components(sparse.csr_array(counts), directed=False)[1]
@@ -56,23 +56,29 @@ class BradleyTerry:
         self.judge_spreads = np.full(2, JUDGE_SPREAD / 25)  # to grow where the verdicts show it
 
     def fit(self) -> "BradleyTerry":
-        """Newton's steps for the items and for the judges in turn, until the scores settle."""
+        """Newton's steps for the items and for the judges in turn, until the scores settle.
+
+        They overshoot where chances are near 0 or 1, so their reach is halved when they turn back.
+        """
         self._predict()
+        reach, move = 1.0, 0 * self.scores
         for step in range(MAX_STEPS):
-            last = self.scores
-            self.scores, self.side_bias = self._newton_step(self.spread)
+            scores, self.side_bias = self._newton_step(self.spread)
+            reach = reach / 2 if move @ (scores - self.scores) < 0 else min(1.2 * reach, 1)
+            move = (scores - self.scores).clip(-reach, reach)
+            self.scores += move
             self.variances = 1 / self.hessian.diagonal()
             # MacKay's update of T, with one made-up item.
             n_measured = (1 - self.variances / self.spread).sum()
-            self.spread = (self.scores @ self.scores + 1) / (n_measured + 1)
+            self.spread = min((self.scores @ self.scores + 1) / (n_measured + 1), MAX_SPREAD)
             self._predict()
-            if step > 2 and np.mean((self.scores - last) ** 2 / self.variances) < TOLERANCE**2:
+            if step > 2 and np.mean(move**2 / self.variances) < TOLERANCE**2:
                 break
-            if len(self.n_votes) > 1:
-                self._update_judges()
+            if len(self.shares) > 1:
+                self._update_judges(reach / 2)
         return self
 
-    def posterior(self, spread: float) -> tuple[np.ndarray, Square]:
+    def posterior(self, spread: float) -> tuple[np.ndarray, Matrix]:
         """The scores and their covariance if T were `spread`. Each item's error is the larger of
         the model's and that from resampling prompts, by the infinitesimal jackknife (Efron 1982).
         """
@@ -81,11 +87,12 @@ class BradleyTerry:
             variances = 1 / self.hessian.diagonal() + self.side_variance * self.trade**2
             covariance = sparse.diags_array(variances).tocsr()
         else:
-            covariance = np.linalg.inv(self.hessian)
+            # No verdict bears on the mean of a connected group, so it keeps the learnt prior.
+            same = np.equal.outer(self.component, self.component)
+            covariance = linalg.inv(self.hessian) + (self.spread - spread) * same / same.sum(0)
             covariance += self.side_variance * np.outer(self.trade, self.trade) - covariance.mean()
 
-        n_prompts = 0 if self.y.prompts is None else len(self.y.prompts)
-        if n_prompts < 2:
+        if self.y.prompts is None or (n_prompts := len(self.y.prompts)) < 2:
             return scores, covariance
         pulls, shape = self.errors * self.slopes, (n_prompts, self.n_items)
         gradients = sparse.csr_array((pulls, (self.y.prompt_codes, self.left)), shape, float)
@@ -119,7 +126,7 @@ class BradleyTerry:
         scores = self.scores + step - side_step * self.trade
         # Only the prior holds a connected group's mean, and too weakly for the solver to feel.
         means = np.bincount(self.component, scores) / np.bincount(self.component)
-        return scores - means[self.component], float(self.side_bias + side_step)
+        return scores - means[self.component], float(self.side_bias + side_step.clip(-1, 1))
 
     def _predict(self) -> None:
         """The terms of Newton's steps for each verdict, by two-point Gauss-Hermite quadrature."""
@@ -132,23 +139,25 @@ class BradleyTerry:
         doubt = np.sqrt(own.variance_at(self.gaps) + self.slopes**2 * self.gap_variances)
         self.doubt_by_gap = own.slope_variance * self.gaps + own.covariance
         low, high = np.tanh((logits - doubt) / 2), np.tanh((logits + doubt) / 2)  # each is 2p - 1
-        scatter = (2 - low**2 - high**2) / 8
+        scatter = (2 - low**2 - high**2) / 8 + 1e-6
         # An outcome's variance as a share of p (1 - p): ties take a quarter of their chance.
-        self.dispersion = max(1 - self.n_ties / 4 / float(scatter.sum()), 0.1)
+        self.dispersion = max(float(1 - (self.outcomes == 0.5).mean() / 4 / scatter.mean()), 0.1)
         self.information = scatter / self.dispersion
         self.errors = (self.outcomes - 0.5 - (low + high) / 4) / self.dispersion
 
-    def _update_judges(self) -> None:
+    def _update_judges(self, reach: float) -> None:
+        """A step of at most `reach` for each judge's line, and that share of one for A and B."""
         total, old, priors = self.by_judge, self.judges, 1 / self.judge_spreads
         ones, cross, squares = (total(self.information * x) for x in (1, self.gaps, self.gaps**2))
         unsure = total(self.information * self.gap_variances)
         on_bias = total(self.errors) + ones * old.bias + cross * old.slope
         on_slope = total(self.errors * self.gaps) + cross * old.bias + squares * old.slope - unsure
         new = Lines.solve(ones + priors[0], cross, squares + unsure + priors[1], on_bias, on_slope)
+        bias, slope = old[:2] + np.subtract(new[:2], old[:2]).clip(-reach, reach)
         # The average verdict has the bias b and the reliability 1, or the scores would be adrift.
-        bias, slope = (x - np.average(x, weights=self.n_votes) for x in (new.bias, new.slope))
-        self.judges = new._replace(bias=bias, slope=slope)
-        self.judge_spreads = self.judges.next_spreads(self.judge_spreads, JUDGE_SPREAD)
+        self.judges = Lines(bias - self.shares @ bias, slope - self.shares @ slope, *new[2:])
+        spreads = new.next_spreads(self.judge_spreads, JUDGE_SPREAD).clip(max=1)
+        self.judge_spreads += reach * (spreads - self.judge_spreads)
         self._predict()
 
     def _by_item(self, terms: np.ndarray) -> np.ndarray:
@@ -156,7 +165,7 @@ class BradleyTerry:
         n = self.n_items
         return np.bincount(self.left, terms, n) - np.bincount(self.right, terms, n)
 
-    def _laplacian(self, weights: np.ndarray, ridge: float) -> Square:
+    def _laplacian(self, weights: np.ndarray, ridge: float) -> Matrix:
         """Of the graph in which each comparison links its two items with its weight."""
         cells = (self.y.left_codes, self.y.right_codes)  # either way round
         links = sparse.coo_array((weights.astype(float), cells), (self.n_items, self.n_items))
@@ -165,5 +174,5 @@ class BradleyTerry:
         return sparse.diags_array(links.sum(axis=0) + ridge) - links
 
 
-def _solve(matrix: Square, vector: np.ndarray) -> np.ndarray:
+def _solve(matrix: Matrix, vector: np.ndarray) -> np.ndarray:
     return cg(matrix, vector, rtol=1e-5, M=sparse.diags_array(1 / matrix.diagonal()))[0]

@@ -9,14 +9,15 @@ from scipy import sparse, special, stats
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from crowdgp.compute.rows import Matrix
 from crowdgp.compute.settings import COUNT, check_settings
-from crowdgp.kinds.bradley_terry import BradleyTerry, Square
+from crowdgp.kinds.bradley_terry import BradleyTerry
 from crowdgp.votes.comparisons import Comparisons
 from crowdgp.votes.ids import Ids, as_list, locate, preview
 
 Z = stats.norm.ppf(0.975)
 N_DRAWS = 1000
-VAGUE_SPREAD = 100.0  # a prior variance that says nothing about the scores, but keeps them finite
+VAGUE_SPREAD = 1e4  # a prior variance that says nothing about the scores, but keeps them finite
 SPREAD_DOUBT = 0.05  # by how much the variance of the judges' side biases may be too low
 FIXED_SIDES = 0.05  # of the variation in sides that shuffling would give
 N_NEIGHBOURS = 20  # in the ranking: a pair further apart is seldom worth asking
@@ -58,16 +59,14 @@ class CrowdRanking(BaseEstimator):
     def fit(self, X: None, y: Comparisons) -> Self:
         """Fit to the comparisons. `X` must be None."""
         if X is not None or not isinstance(y, Comparisons):
-            raise ValueError(
-                "CrowdRanking takes no features: call fit(None, Comparisons.from_frame(table))."
-            )
+            raise ValueError("Call fit(None, Comparisons.from_frame(table)), with no features.")
         if len(y) == 0:
             raise ValueError("There are no comparisons: every label is missing.")
         fitted = BradleyTerry(y).fit()
         # The prior suits the items on average. Without it, an interval holds for any one of them.
         unshrunk, covariance = fitted.posterior(VAGUE_SPREAD)
         # The unit of the scores rests on the judges' prior, as far as their reliability is unknown.
-        unit_error = np.average(fitted.judges.slope_variance, weights=fitted.n_votes) / 3
+        unit_error = fitted.shares @ fitted.judges.slope_variance / 3
         margin = Z * np.sqrt(covariance.diagonal() + (unit_error * fitted.scores) ** 2)
         scores, covariance = fitted.posterior(fitted.spread)
         # Rounded, so that items with the same record share a rank.
@@ -187,7 +186,7 @@ def rank_groups(y: Comparisons, by: Any = None) -> pd.DataFrame:
     if "prompt" in frame and (is_keyed or isinstance(by, Mapping)):
         by = frame["prompt"].map(by)
     groups = y.groups if by is None or isinstance(by, str) else np.asarray(by)
-    if np.shape(groups) != (len(y),):
+    if groups is None or groups.shape != (len(y),):
         raise ValueError("`by=` needs a group for each comparison, or a mapping from the prompts.")
     tables = {}
     parts = frame.groupby(pd.Series(groups).fillna("").replace("", "(no group)").astype(str))
@@ -198,7 +197,7 @@ def rank_groups(y: Comparisons, by: Any = None) -> pd.DataFrame:
     return pd.concat(tables, names=["group"]).reset_index()
 
 
-def _rank_limits(scores: np.ndarray, covariance: Square) -> np.ndarray:
+def _rank_limits(scores: np.ndarray, covariance: Matrix) -> np.ndarray:
     """The best and the worst rank of each item's 95% interval."""
     rng = np.random.default_rng(0)
     if sparse.issparse(covariance):  # among so many, one draw of the others stands for all
@@ -219,7 +218,7 @@ def _judge_table(fitted: BradleyTerry) -> pd.DataFrame:
     from_prior = SPREAD_DOUBT * (own / fitted.judge_spreads[0]) ** 2
     margin = Z * np.sqrt(own + from_prior + fitted.side_variance)
     columns = {
-        "n_labels": fitted.n_votes,
+        "n_labels": fitted.by_judge(),
         "reliability": 1 + fitted.judges.slope,
         "side_bias": side_bias,
         "first_share": special.expit(side_bias),

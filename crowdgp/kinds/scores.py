@@ -21,6 +21,7 @@ from crowdgp.workers.raters import FAR, Raters
 
 PRIOR_ANSWERS = 4  # what the fit without the audit is worth, in audited answers
 N_INDUCING = 500
+COPY = 0.9  # of dependence; honest workers who round alike can have less, and are only discounted
 
 
 @dataclass(frozen=True)
@@ -111,9 +112,7 @@ class CrowdScores(BaseEstimator):
             targets = (raters.unshrunk() - raters.centre) / unit
             regression, left_out = _regress(self._check_features(X, reset=True), targets)
             raters.converge(from_features=unit * left_out)
-        line = _recalibrate(raters.value, raters.variance(), audited - raters.middle)
-        intercept, slope, own_pull, margin, is_far = line
-        intercept += raters.middle
+        intercept, slope, own_pull, margin, is_far = _recalibrate(raters, audited)
         if X is not None:
             at_zero = intercept + slope * raters.centre
             self.predictor_ = ScorePredictor(regression, at_zero, slope * unit, limits)
@@ -168,46 +167,41 @@ def _regress(X: Matrix, targets: np.ndarray) -> tuple[Regression, np.ndarray]:
         return regression, left_out[:, 0].astype(float)
 
 
-def _recalibrate(
-    estimates: np.ndarray, variance: np.ndarray, audited: np.ndarray
-) -> tuple[float, float, np.ndarray, np.ndarray, np.ndarray]:
-    """A Bayesian straight line from the estimates to the audit, whose prior is to change nothing.
+def _recalibrate(raters: Raters, audited: np.ndarray) -> tuple:
+    """A Bayesian straight line from the values to the audit, whose prior is to change nothing.
 
-    The estimates must be centred near zero. Returns the intercept and slope, how far each item's
-    own answer moves the line at that item, the half-width of each 95% interval, and which answers
-    were too far off to count.
+    Returns its intercept and slope, how far each item's own answer moves the line at that item,
+    the half-width of each 95% interval, and which answers were too far off to count.
     """
-    sampled = ~np.isnan(audited)
+    variance, sampled = raters.variance(), ~np.isnan(audited)
     if not sampled.any():
-        return 0.0, 1.0, 0 * estimates, stats.norm.ppf(0.975) * np.sqrt(variance), sampled
-    unit = estimates.std() or 1.0
-    design = np.column_stack([np.ones(len(estimates)), estimates / unit])
+        return raters.middle, 1.0, 0.0, stats.norm.ppf(0.975) * np.sqrt(variance), sampled
+    unit = raters.value.std() or 1.0
+    design = np.column_stack([np.ones(len(audited)), raters.value / unit])
+    gaps = np.nan_to_num(audited - raters.middle - raters.value)
     if np.isnan(variance).any():  # the audit is then the only measure of the noise
-        variance = np.full(len(estimates), unit**2)
+        variance = np.full(len(audited), unit**2)
     expected = variance[sampled].mean()
 
     # EM for a Cauchy prior, which gives way when the workers are far from the audit's scale.
-    rows, gaps = design[sampled], (audited - estimates)[sampled]
-    strength, kept = np.ones(2), np.ones(len(gaps), bool)
+    strength, kept = np.ones(2), sampled
+    say = (np.ptp(audited[sampled]) > 0) * sampled.sum() / (sampled.sum() + PRIOR_ANSWERS)
     for _ in range(20):
-        inverse = np.linalg.inv(rows[kept].T @ rows[kept] + np.diag(strength))
-        change = inverse @ rows[kept].T @ gaps[kept]
+        inverse = np.linalg.inv(design[kept].T @ design[kept] + np.diag(strength))
+        change = inverse @ design[kept].T @ gaps[kept]
         slope = 1 + change[1] / unit
-        residuals = gaps - rows @ change
-        foreseen = slope**2 * expected  # on the audit's scale
-        kept = residuals**2 <= FAR**2 * max(
-            foreseen, np.median(residuals**2) / 0.455
-        )  # χ²'s median
+        residuals = gaps - design @ change
+        foreseen = expected * abs(slope) ** (2 * say)  # on the audit's scale
+        usual = max(foreseen, np.median(residuals[sampled] ** 2) / stats.chi2.median(1))
+        kept = sampled & (residuals**2 <= FAR**2 * usual)
         worth = PRIOR_ANSWERS + kept.sum()
         scatter = (kept @ residuals**2 + PRIOR_ANSWERS * foreseen) / worth
         strength = 2 / (1 / PRIOR_ANSWERS + change**2 / scatter + np.diag(inverse))
 
     leverage = ((design @ inverse) * design).sum(axis=1)
-    own_pull, is_far = np.zeros(len(estimates)), sampled.copy()
-    own_pull[sampled] = kept * residuals * leverage[sampled] / (1 - leverage[sampled])
-    is_far[sampled] = ~kept
+    own_pull = kept * residuals * leverage / (1 - kept * leverage)
     margin = stats.t.ppf(0.975, worth) * np.sqrt(scatter * (variance / expected + leverage))
-    return change[0], slope, own_pull, margin, is_far
+    return raters.middle + change[0], slope, own_pull, margin, sampled & ~kept
 
 
 def _worker_table(y: Annotations, raters: Raters, copies: list[Group]) -> pd.DataFrame:
@@ -217,7 +211,7 @@ def _worker_table(y: Annotations, raters: Raters, copies: list[Group]) -> pd.Dat
     table = pd.DataFrame({"bias": bias, "slope": 1 + tilt, "noise": noise}, y.workers)
     table.loc[(raters.n_votes == 0) | (not raters.is_repeated)] = np.nan
     table.insert(0, "n_labels", y.sum_by_worker(1).round().astype(int))
-    copiers = [worker for group in copies if not group.may_be_experts for worker in group.members]
+    copiers = [worker for group in copies if group.dependence > COPY for worker in group.members]
     table["flag"] = np.where(np.isin(np.arange(len(table)), copiers), "copier", raters.flags)
     return table.iloc[:0] if y.anonymous else table
 

@@ -81,16 +81,16 @@ class Comparisons:
         refuse_rows(frame, np.isnan(outcomes), problem)
 
         anonymous = "worker" not in frame.columns
-        worker_codes, workers = encode(pd.Series(0, frame.index) if anonymous else frame["worker"])
-        refuse_rows(frame, worker_codes < 0, "has a label but no worker")
+        judges, workers = encode(pd.Series(0, frame.index) if anonymous else frame["worker"])
+        refuse_rows(frame, judges < 0, "has a label but no worker")
         prompt_codes = prompts = None
         prompt = "prompt" if "prompt" in frame.columns else "task"
         if prompt in frame.columns:
             prompt_codes, prompts = encode(frame[prompt])
             refuse_rows(frame, prompt_codes < 0, f"has a label but no {prompt}")
         ids = items.rename("item"), workers.rename("worker")
-        codes = left, right, worker_codes, outcomes, prompts, prompt_codes
-        return cls(*ids, *codes, anonymous, np.array(frame["group"]) if "group" in frame else None)
+        groups = frame["group"].to_numpy() if "group" in frame.columns else None
+        return cls(*ids, left, right, judges, outcomes, prompts, prompt_codes, anonymous, groups)
 
     def to_frame(self) -> pd.DataFrame:
         """The long table, a row for each comparison."""

@@ -32,10 +32,9 @@ def flag_by_correlation(
     correlation = total(given * expected) / (np.sqrt(spread * explained) + tiny)
     typical = np.sqrt(explained / (explained + total(noise) + tiny))
     freedom = (count - 3).clip(1e-9)  # the precision of Fisher's z
-    panel = correlation @ freedom
-    typical *= np.clip(panel / (typical @ freedom + 1e-300), 0.5, 1)  # the model may hope too much
+    panel = correlation @ freedom / np.sqrt(freedom.sum())  # in standard errors
+    typical *= 1 - 1.5 / max(panel, 3)  # since weak evidence overstates how much the items differ
     highest = np.tanh(np.arctanh(correlation) + CERTAINTY / np.sqrt(freedom))
     spammer = (highest < typical) & (correlation < USELESS * typical)
     adversary = (highest < 0) & (correlation < -USELESS * typical)
-    too_alike = panel < CERTAINTY / 2 * np.sqrt(freedom.sum())
-    return np.select([too_alike, adversary, spammer], ["", "adversary", "spammer"], "")
+    return np.select([panel < CERTAINTY / 2, adversary, spammer], ["", "adversary", "spammer"], "")

@@ -140,15 +140,14 @@ class Raters:
         self.trust = _trust(squares / self.noise[self.workers])
         self.is_far = self.residuals**2 > FAR**2 * self.noise[self.workers]
         errors = self.by_worker(self.weights * self.trust * squares)
-        self.own_noise = (self.is_repeated * errors / self.n_votes.clip(1e-9)).clip(
-            self.least_noise
-        )
+        self.own_noise = (errors / self.n_votes.clip(1e-9)).clip(self.least_noise)
         pooled = np.average(self.own_noise / self.unit, weights=self.heeded * self.n_votes)
         pull = POOLED_SHARE + (1 - POOLED_SHARE) * FEW_VOTES / (self.n_votes + FEW_VOTES)
         self.noise = pull * pooled * self.unit + (1 - pull) * self.own_noise
 
     def _update_values(self, from_features: np.ndarray | float) -> None:
-        """T has one made-up observation, so that a tiny job cannot drive it to zero."""
+        """T has one made-up observation, so that a tiny job cannot drive it to zero. Where
+        nothing measures the noise, there is no ground for pulling a value towards the mean."""
         squares = (self.value - from_features - self.centre) ** 2 + 1 / self.precision
         trust = _trust(squares / self.value_spread)
         self.value_spread = (self.free @ (trust * squares) + self.scale) / (self.free.sum() + 1)
@@ -157,8 +156,9 @@ class Raters:
         self.pulls = self.weights * self.trust * slopes * (self.heeded / self.noise)[self.workers]
         self.total = self.by_item(self.pulls * (self.scores - self.lines.bias[self.workers]))
         self.evidence = self.by_item(self.pulls * slopes)
-        self.precision = np.where(self.known, np.inf, self.evidence + trust / self.value_spread)
-        total = self.total + (self.centre + from_features) * trust / self.value_spread
+        prior = trust / self.value_spread * (1 if self.is_repeated else SET_ASIDE)
+        self.precision = np.where(self.known, np.inf, self.evidence + prior)
+        total = self.total + (self.centre + from_features) * prior
         self.value = np.where(self.known, self.value, total / self.precision)
 
     def _update_levels(self) -> None:

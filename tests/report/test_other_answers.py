@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from jobs import fill_audit, fit, read, read_text, run, snapshot, summary
 
-from crowdgp import load_model
+from crowdgp import CrowdScores, Scores, load_model, make_report, read_comparisons
 
 N_ITEMS = 120
 TASKS = pd.Index([f"t{row}" for row in range(N_ITEMS)], name="task")
@@ -165,6 +165,63 @@ def test_comparisons_get_a_ranking(columns, options):
     assert set(snapshot()) == {
         *("ranking.csv", "annotators.csv", "next-pairs.csv", "report.html", "model.skops")
     }
+
+
+def test_comparisons_get_a_ranking_for_each_group(capsys):
+    write_comparisons()
+    votes = pd.read_csv("votes.csv").assign(category=["code", "chat"] * 750)
+    reverse = dict(zip("abcde", "edcba", strict=True))
+    sides = votes[["model_a", "model_b"]]
+    votes.loc[votes["category"] == "chat", sides.columns] = sides.replace(reverse)
+    votes.to_csv("votes.csv", index=False)
+    found = summary(fit("--by category"))
+    assert found["Ranking"].endswith("real in 2 of the 2 groups: “e” in “chat” and “a” in “code”.")
+    assert "".join(read("group-ranks")["item"]) == "edcba" + "abcde"
+
+    model, y = load_model("out/model.skops"), read_comparisons("votes.csv")
+    ranks = make_report(model, y, by=votes["category"]).tables["group-ranks.csv"]
+    np.testing.assert_allclose(ranks["score"], read("group-ranks")["score"], atol=1e-4)
+    fit()
+    assert "group-ranks.csv" not in snapshot()
+    assert run("fit votes.csv --by topic --out out") == 1
+    assert "no column 'topic'" in capsys.readouterr().err
+
+
+def test_fixed_sides_are_said_to_hide_a_side_bias():
+    winners = ["model_a"] * 73 + ["model_b"] * 27
+    votes = pd.DataFrame({"model_a": "new", "model_b": "old", "winner": winners * 10})
+    votes.assign(judge=np.arange(1000) % 10).to_csv("votes.csv", index=False)
+    found = summary(fit())
+    assert found["Ranking"] == "“new” comes first, followed by “old”. Its lead is real."
+    assert "cannot be told from a better item" in found["Position"]
+    assert found["Workers"] == "None of the 10 is flagged."
+
+
+def test_a_judge_on_another_scale_and_a_score_off_the_scale_are_named():
+    truth = write_scores()
+    votes = pd.read_csv("votes.csv").query("worker in ['ann', 'bob', 'cy']")
+    votes.loc[votes["worker"] == "cy", "label"] /= 10
+    votes.loc[0, "label"] = 280
+    votes.to_csv("votes.csv", index=False)
+    page = fit("--scores")
+    assert "wider scale: the scores of 'cy'." in page
+    assert "far off, by task, worker and score: ('t0', 'ann', '280')." in page
+    assert (read("scores").set_index("task")["score"] - truth - 9).abs().max() < 9
+
+
+def test_the_error_on_an_audits_own_scale_keeps_its_digits():
+    (write_scores() / 100)[::4].rename("answer").to_csv("sample.csv")
+    said = summary(fit("--scores --audit sample.csv"))["Scores"]
+    assert 0.015 < float(re.findall(r"typically off by ([\d.]+)", said)[0]) < 0.025
+
+
+def test_a_report_on_many_workers_with_unrounded_scores():
+    rng, tasks = np.random.default_rng(0), np.arange(40_000).repeat(2)
+    votes = pd.DataFrame({"task": tasks, "worker": np.arange(80_000) % 30_001})
+    y = Scores.from_frame(votes.assign(label=rng.normal(tasks % 50, 3)))
+    assert len(y.workers) * len(y.votes.classes) > 2**31
+    scores = make_report(CrowdScores().fit(None, y), y).tables["scores.csv"]
+    assert (scores["score"] - scores["task"] % 50).std() < 2.3
 
 
 @pytest.mark.parametrize(

@@ -108,6 +108,7 @@ DESIGNS: dict[str, Design] = {
     "1,600 equal items": _design(1600, 10, 16_000, spread=0),
     "1,600 unequal items": _design(1600, 10, 16_000),
     "a chain of 20 items": _design(20, 10, 1000, sides="chain"),
+    "a chain of 50 items": _design(50, 10, 2500, sides="chain"),
     "a list of winners and losers": _design(10, 10, 2000, sides="winners"),
     "10 equal items on 30 prompts": _design(10, 10, 4000, spread=0, n_prompts=30),
     "10 unequal items on 30 prompts": _design(10, 10, 4000, n_prompts=30),
