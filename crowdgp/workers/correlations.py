@@ -37,4 +37,4 @@ def flag_by_correlation(
     highest = np.tanh(np.arctanh(correlation) + CERTAINTY / np.sqrt(freedom))
     spammer = (highest < typical) & (correlation < USELESS * typical)
     adversary = (highest < 0) & (correlation < -USELESS * typical)
-    return np.select([panel < CERTAINTY / 2, adversary, spammer], ["", "adversary", "spammer"], "")
+    return np.select([panel < CERTAINTY, adversary, spammer], ["", "adversary", "spammer"], "")
