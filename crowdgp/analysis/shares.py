@@ -2,12 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, special
 
 from crowdgp.analysis.audit import Audit
 from crowdgp.analysis.evaluation import Model
 from crowdgp.analysis.groups import Groups, group_codes, prompt_codes
-from crowdgp.analysis.means import Outcomes, class_outcomes, group_means, one_outcome
+from crowdgp.analysis.means import Outcomes, class_outcomes, group_means, joint_error, one_outcome
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.matching import Answers, Votes, votes_of
 
@@ -23,7 +23,8 @@ def class_shares(
     """The share of the voted items that belongs to each class, with a 95% interval.
 
     With an audit the interval is for the true share, however biased the workers are. Without one
-    the share is only the panel's opinion. docs/analysis.md gives the method.
+    the share is only the panel's opinion, and the interval is not for the truth: it is for what
+    such workers would say of such items. docs/analysis.md gives the method.
 
     `gold` and `audit` are known answers by task, by default the model's own. An audit is a random
     sample, and gold counts for its own items only. `by` gives each item's group and `paired_by` its
@@ -101,7 +102,10 @@ def compare_groups(
 
     It compares the shares of the class `label`: by default the second of two, or else the mean
     rating or score. The rest is as for `class_shares`, and `by` defaults to `y.groups`.
-    Each pair stands once, with the higher group first, so it is told apart where `low` is above 0.
+    Each pair stands once, with the higher group first. Each interval holds on its own, whereas
+    `p_value` allows for all the pairs, and for every class that might have caught the eye
+    (Bonferroni). A difference is `real` where that is below 5%. Without an audit, the workers
+    count as a sample too.
 
     >>> from crowdgp import Annotations
     >>> from crowdgp.baselines import MajorityVote
@@ -109,8 +113,8 @@ def compare_groups(
     >>> passed = prompt < np.where(system == "new", 60, 50)
     >>> y = Annotations.from_matrix(np.where(passed, "pass", "fail")[:, None])
     >>> compare_groups(MajorityVote().fit(None, y), y, "pass", system, paired_by=prompt).round(2)
-      group other  difference   low  high
-    0   new   old         0.1  0.03  0.17
+      group other  difference   low  high  p_value  real
+    0   new   old         0.1  0.04  0.16      0.0  True
     """
     votes = votes_of(y)
     if by is None and votes.groups is None:
@@ -118,25 +122,30 @@ def compare_groups(
     groups, names = group_codes(votes, votes.groups if by is None else by)
     prompts = prompt_codes(votes, paired_by)
     outcomes = one_outcome(model, y, label, gold, audit)
-    means = group_means(outcomes, groups, prompts, generalise=True)
+    means = group_means(outcomes, groups, prompts)
     estimate = means.estimate[:, 0]
     ranked = np.argsort(-estimate, kind="stable")[: np.isfinite(estimate).sum()]
     first, second = ranked[np.array(np.triu_indices(len(ranked), 1))]
 
-    # Newcombe's (1998) interval for a paired difference joins the reaches of the two groups' own.
-    influence = sparse.csr_array((means.influence[:, 0], (prompts, groups)))
-    covariance = (influence.T @ influence).toarray()
-    deviation = np.sqrt(means.variance[:, 0] + 1e-18)
-    correlation = covariance[first, second] / (deviation[first] * deviation[second])
-    below = (means.direct - means.low)[:, 0]
-    above = (means.high - means.direct)[:, 0]
+    def of_pairs(influence: sparse.csr_array) -> np.ndarray:
+        covariance = (influence.T @ influence).toarray()
+        return covariance[first, first] + covariance[second, second] - 2 * covariance[first, second]
 
-    def joined(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-        return np.sqrt(one**2 + other**2 - 2 * correlation * one * other)
+    # Room for one more typical answer keeps a small, uniform sample from claiming certainty.
+    n = means.n_draws[:, 0].clip(1e-3)
+    room = (np.nansum(n**2 * means.variance[:, 0]) + n * outcomes.step**2) / n.sum() / n**2
+    variance = of_pairs(sparse.csr_array((means.influence[:, 0], (prompts, groups))))
+    variance = variance.clip(room[first] + room[second])
+    m, *parts = next(outcomes.worker_influence(groups, prompts))
+    n, m = np.minimum([n[first], m[first]], [n[second], m[second]])
+    error, freedom = joint_error(variance, n, m, *map(of_pairs, parts))
 
     difference = estimate[first] - estimate[second]
     direct = means.direct[first, 0] - means.direct[second, 0]
-    low = np.minimum(difference, direct - joined(below[first], above[second]))
-    high = np.maximum(difference, direct + joined(above[first], below[second]))
+    reach = special.stdtrit(freedom, 0.975) * error
+    low, high = (direct - reach).clip(-1, difference), (direct + reach).clip(difference, 1)
     figures = outcomes.span * pd.DataFrame({"difference": difference, "low": low, "high": high})
-    return pd.DataFrame({"group": names[first], "other": names[second]}).join(figures)
+    n_classes = 1 if label is None or len(votes.classes) <= 2 else len(votes.classes)
+    p_value = (2 * special.stdtr(freedom, -direct / error) * len(first) * n_classes).clip(max=1)
+    table = pd.DataFrame({"group": names[first], "other": names[second]}).join(figures)
+    return table.assign(p_value=p_value, real=p_value < 0.05)
