@@ -16,8 +16,9 @@ RESULTS = Path(__file__).parents[2] / "results/paper"
 @pytest.mark.parametrize("part", PARTS)
 def test_no_claim_of_a_part_is_plainly_overconfident(part):
     """A few runs of each design say little, so each claim is pooled over the designs."""
-    rates = measure(part, RUNS).groupby(["kind", "claim"])["rate"]
-    table = rates.agg(rate="mean", error="sem").reset_index()
+    cells = measure(part, RUNS).groupby(["kind", "claim"])
+    errors = cells["error"].agg(lambda errors: np.linalg.norm(errors) / len(errors))
+    table = pd.DataFrame({"rate": cells["rate"].mean(), "error": errors}).reset_index()
     assert table[~verdicts(table, slack=2).isin(["holds", "too wide"])].empty
 
 
