@@ -187,6 +187,17 @@ experiments:
     paper: {sets: [], draws: 4}
     writes: [audit-curve.csv]
     default: false
+  review-to-a-target: {default: false, keep: true}
+  review-curves:
+    smoke: {ends: [0.05, 0.2], n_components: 10}
+    paper: {sets: [], n_components: 1200}
+    writes: [review-curves.csv, review-halving.csv]
+    figures: {review-curves.png: "The errors that are left against the answers that an expert has given."}
+    default: false
+  review-proof:
+    paper: {sets: [], runs: 10, n_simulated: 100000}
+    writes: [review-proof.csv]
+    default: false
   crowdgp-terms:
     paper: {sets: [], seeds: 3}
     writes: [crowdgp-terms.csv]
@@ -214,8 +225,9 @@ experiments:
     figures: {questions.png: "Simulated workers' accuracy on each tag and on all, and who is flagged."}
     default: false
   scores:
-    paper: {public: true}
-    writes: [scores.csv]
+    smoke: {runs: 2}
+    paper: {public: true, runs: 200}
+    writes: [scores.csv, scores-panels.csv]
     figures: {scores.png: "Scores with their intervals, and simulated raters' bias and noise."}
     default: false
   comparisons:
@@ -223,6 +235,22 @@ experiments:
     writes: [comparisons.csv]
     figures: {comparisons.png: "Ranks with their intervals, and simulated judges' reliability and side bias."}
     default: false
+  designs-scores:
+    <<: &designs {notebook: designs, smoke: {runs: 1}, paper: {runs: 400}, default: false}
+    parameters: {module: support.designs.scores}
+    writes: [designs-scores.csv]
+  designs-comparisons:
+    <<: *designs
+    parameters: {module: support.designs.comparisons}
+    writes: [designs-comparisons.csv]
+  designs-groups:
+    <<: *designs
+    parameters: {module: support.designs.groups}
+    writes: [designs-groups.csv]
+  designs-agreement:
+    <<: *designs
+    parameters: {module: support.designs.agreement}
+    writes: [designs-agreement.csv]
   share-intervals:
     smoke: {draws: 2}
     paper: {sets: [], draws: 100}

@@ -116,13 +116,16 @@ def _score_outcomes(model: Model, y: Scores, gold: Answers, audit: Answers) -> O
     masks = voted | drawn[~voted].any(), sampled, drawn & ~sampled
     fitted = by_item(pd.concat([fit.unshrunk_scores, fit.held_out_scores], axis=1), y.votes)
     numbers = np.column_stack([fitted, np.where(sampled, sample, chosen)])
-    lowest, highest = np.nanquantile(np.append(numbers, y.values), [0, 1])
+    low, high = np.quantile(y.values, [0.05, 0.95])
+    scores = as_scores(y.votes.classes).clip(2 * low - high, 2 * high - low)  # as typos may be 999
+    lowest, highest = np.nanquantile(np.append(numbers, scores), [0, 1])
     span = highest - lowest or 1.0
     opinion, predicted, answers = np.hsplit((numbers - lowest) / span, 3)
     doubt = fit.variances.fillna(y.values.var()).mean() / span**2
-    step = y.values.std() / span or 1.0
-    values = (as_scores(y.votes.classes)[:, None] - lowest) / span
-    heeded = fitted_model(model).annotators_.query("flag in ['', 'copier']").index
+    step = np.nanstd(opinion) or 1.0  # on the audit's scale, which need not be the workers'
+    values = (scores[:, None] - lowest) / span
+    workers = fitted_model(model).annotators_.reindex(columns=["flag", "slope"])
+    heeded = workers.query("flag in ['', 'copier'] and not (slope < 0.5 or slope > 2)").index
     votes = y.votes.select_votes(y.workers.isin(heeded)[y.votes.worker_codes] | heeded.empty)
     return Outcomes(opinion, predicted, answers, doubt, *masks, votes, values, step, lowest, span)
 

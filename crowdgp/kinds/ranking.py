@@ -185,7 +185,7 @@ def rank_groups(y: Comparisons, by: Any = None) -> pd.DataFrame:
     is_keyed = isinstance(by, pd.Series) and (by.index.name or by.index.dtype.kind != "i")
     if "prompt" in frame and (is_keyed or isinstance(by, Mapping)):
         by = frame["prompt"].map(by)
-    groups = y.groups if by is None or isinstance(by, str) else np.asarray(by)
+    groups = y.groups if by is None else np.asarray(by)
     if groups is None or groups.shape != (len(y),):
         raise ValueError("`by=` needs a group for each comparison, or a mapping from the prompts.")
     tables = {}

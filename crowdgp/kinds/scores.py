@@ -14,7 +14,7 @@ from crowdgp.classifier.regression import LeaveOneOutGP, Regression
 from crowdgp.compute.rows import Matrix, open_rows
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import preview
-from crowdgp.votes.matching import Answers, known_scores, match_items, votes_of
+from crowdgp.votes.matching import UNSURE, Answers, has_entry, known_scores, match_items, votes_of
 from crowdgp.votes.scores import Scores
 from crowdgp.workers.copies import Group, find_score_copies, vote_worth
 from crowdgp.workers.raters import FAR, Raters
@@ -129,7 +129,8 @@ class CrowdScores(BaseEstimator):
         self.held_out_scores_ = pd.Series(held_out, votes.tasks, name="score")
         self.unshrunk_scores_ = pd.Series(calibrated(raters.unshrunk()), votes.tasks, name="score")
         self.gold_ = pd.Series(fixed, votes.tasks, name="score").dropna()
-        self.audit_ = pd.Series(audited, votes.tasks, name="score").dropna()
+        drawn = pd.Series(audited, votes.tasks, name="score")[has_entry(votes, audit)]
+        self.audit_ = drawn.mask(drawn.isna(), UNSURE)
         self.annotators_ = _worker_table(votes, raters, copies)
         self.notes_ = _notes(raters, sampled.any(), votes.tasks[is_far])
         return self

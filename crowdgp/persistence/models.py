@@ -11,6 +11,7 @@ from math import inf
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
@@ -36,6 +37,7 @@ from crowdgp.persistence.records import Fields, Kind, fields_of
 from crowdgp.text import TextFeatures
 
 FORMAT_1_LINEAR = 2048  # the most linear features that it used
+NO_REVIEWS = {"review_": pd.Series(), "held_out_shifts_": pd.Series(dtype=float)}
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,8 @@ class StoredModel:
 
 
 MODELS = {
-    "crowdgp": StoredModel(CrowdGP, "predictor_"),
-    "crowd-classifier": StoredModel(CrowdClassifier, "predictor_"),
+    "crowdgp": StoredModel(CrowdGP, "predictor_", NO_REVIEWS),
+    "crowd-classifier": StoredModel(CrowdClassifier, "predictor_", NO_REVIEWS),
     "rff": StoredModel(RFFGPCR, "posterior_"),
     "vff": StoredModel(VFFGPCR, "posterior_"),
     "ircm": StoredModel(IRCM, added={"filled_weight": None, "n_steps": "limit", "n_steps_": inf}),
@@ -80,7 +82,7 @@ MODELS = {
     "majority-vote": StoredModel(baselines.MajorityVote),
     "each-question": StoredModel(EachQuestion),
     "crowd-scores": StoredModel(CrowdScores, "predictor_"),
-    "crowd-ranking": StoredModel(CrowdRanking),
+    "crowd-ranking": StoredModel(CrowdRanking, added={"sides_vary_": True}),
 }
 
 

@@ -126,12 +126,12 @@ def _annotations(rows: Rows, is_vote: Column, has_others: bool, options: Options
 
 def _comparisons(rows: Rows, options: Options, report: ReadingReport) -> Comparisons:
     votes = rows[report.count(rows["left_out"])]
-    frame = votes.filter([*PAIR, "worker"]).astype(str)
+    frame = votes.filter([*PAIR, "worker", "group"]).astype(str)
     frame["label"] = sides(votes, options)
     if options.columns[0] in options.pair:  # the winner's side is then no sign of a bias
         frame[PAIR] = np.random.default_rng(0).permuted(frame[PAIR].to_numpy(), axis=1)
     if options.task_column or options.paired_by:
         frame["prompt"] = votes.get("prompt", votes["task"])
-    if options.by:
-        report.notes.append(f"The comparisons make one ranking, whatever their {options.by!r}.")
+    if options.by and "group" not in frame:
+        raise ValueError(f"There is no column {options.by!r}.")
     return Comparisons.from_frame(frame.replace({"worker": {"": "unknown"}}))

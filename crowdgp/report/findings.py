@@ -21,7 +21,7 @@ from crowdgp.report.formats import decimals, percent, quoted, round_numbers
 from crowdgp.report.sheets import ANSWER, MODELS_OWN
 from crowdgp.votes.job import Job
 from crowdgp.votes.matching import NON_ANSWERS
-from crowdgp.votes.scores import Scores, as_scores
+from crowdgp.votes.scores import Scores
 from crowdgp.votes.sorting import class_values
 
 AGREEMENT_ITEMS = 100_000  # a random sample of so many settles the two decimals of α
@@ -62,8 +62,7 @@ class Question:
         if job.groups is not None:
             self.by_group = self.analysed(analysis, by=job.groups)
         if self.has_mean:
-            classes = self.votes.classes
-            self.scale = as_scores(classes) if self.is_scores else class_values(classes)
+            self.scale = model.scores_.score if self.is_scores else class_values(self.votes.classes)
             self.label, self.style = None, decimals(np.ptp(self.scale))
             self.figure_name = "mean score" if self.is_scores else "mean rating"
         else:

@@ -22,7 +22,7 @@ from crowdgp.files import write_text
 
 RECORD, LOCK, PARTIAL = ".crowdgp-files.json", ".crowdgp.lock", ".partial-"
 REPORT, MODEL, AUDIT, REVIEW = "report.html", "model.skops", "audit.csv", "review.csv"
-PAIR_FILES = {REPORT, MODEL, "annotators.csv", "ranking.csv", "next-pairs.csv"}
+PAIR_FILES = {REPORT, MODEL, "annotators.csv", "ranking.csv", "next-pairs.csv", "group-ranks.csv"}
 ITEM_FILES = {REPORT, MODEL, "annotators.csv", AUDIT, "mean-ratings.csv", "differences.csv"}
 CLASS_FILES = ITEM_FILES | {"labels.csv", "shares.csv", "relabel.csv", REVIEW}
 FIT_FILES = PAIR_FILES | CLASS_FILES | {"scores.csv", "questions.csv"}

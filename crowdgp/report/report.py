@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from crowdgp.analysis.checks import worker_information
 from crowdgp.analysis.evaluation import Model, fitted_model
 from crowdgp.analysis.groups import Groups, for_each_item
+from crowdgp.kinds.ranking import rank_groups
 from crowdgp.persistence import save_model
 from crowdgp.report import findings, formats
 from crowdgp.report.expert_sheets import AuditSheet, audit_sheet, drawing_order, review_sheet
@@ -116,7 +117,8 @@ def make_report(
         The answers that it was fitted on, or all that `crowdgp.readers.read_answers` returns.
     by, paired_by : Series, mapping or array, optional
         Each item's group and its prompt, by task or in the order of `y.tasks`. By default, the
-        groups are those that were read with the votes.
+        groups are those that were read with the votes. For comparisons, `by` has a group for each
+        of them or for each prompt.
     questions, max_per_worker : int, optional
         The length of relabel.csv, review.csv or next-pairs.csv, and the most that one worker is
         asked.
@@ -141,10 +143,12 @@ def make_report(
     job, final = y if isinstance(y, Job) else Job(y, None), fitted_model(model)
     check_is_fitted(final)
     if hasattr(final, "ranking_"):
-        refuse_unused("comparisons", by=by, paired_by=paired_by, max_per_worker=max_per_worker)
+        refuse_unused("comparisons", paired_by=paired_by, max_per_worker=max_per_worker)
         pairs = final.next_pairs(questions or N_PAIRS).assign(worker="", winner="")
         tables = {"ranking.csv": final.ranking_.reset_index(), "next-pairs.csv": pairs}
         tables["annotators.csv"] = final.annotators_.reset_index()
+        if by is not None or getattr(job.answers, "groups", None) is not None:
+            tables["group-ranks.csv"] = rank_groups(job.answers, by)  # type: ignore[arg-type]
         return Report(model, job, _filled(tables), [], np.arange(0))
 
     models = getattr(final, "models_", {"score" if hasattr(final, "scores_") else "label": final})

@@ -266,7 +266,7 @@ class Annotations:
 
     def is_voted(self) -> np.ndarray:
         """Whether each item has a vote."""
-        return np.diff(self.matrix.indptr) > 0
+        return np.bincount(self.task_codes, minlength=len(self)) > 0
 
     def is_asked(self) -> np.ndarray:
         """Whether the question applies to each item."""

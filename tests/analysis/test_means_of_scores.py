@@ -12,8 +12,10 @@ from crowdgp import (
     agreement,
     class_shares,
     compare_groups,
+    make_report,
     mean_ratings,
 )
+from support.designs.scores import crowd, panel
 
 SYSTEM, PROMPT = np.indices((4, 200)).reshape(2, -1)
 
@@ -68,3 +70,27 @@ def test_interval_alpha_is_the_share_of_the_variance_that_lies_between_items():
     signal, noise = 100 + 16 + 20, 100 + 30
     assert found.level == "interval" and found.low < signal / (signal + noise) < found.high
     assert len(found.by_group) == 4 and found.by_class.empty and found.confused.empty
+
+
+@pytest.mark.parametrize("name", ["one of three uses 0 to 10", "five scores are 999"])
+def test_an_odd_rater_or_score_hardly_widens_the_mean(name):
+    y = Scores(Annotations.from_matrix(panel(name, np.random.default_rng(0))[0]))
+    (mean,) = mean_ratings(CrowdScores().fit(None, y), y).itertuples()
+    assert 45 < mean.low < 50 < mean.high < 55
+
+
+def test_the_mean_is_as_sure_on_an_audits_own_scale():
+    table, truth = crowd(np.random.default_rng(0), 300, 10)
+    y = Scores.from_frame(table)
+    models = (CrowdScores().fit(None, y, audit=truth[:30] / unit) for unit in (1, 25))
+    same, other = (mean_ratings(model, y).eval("high - low")[0] for model in models)
+    assert 25 * other == pytest.approx(same, rel=0.2)
+
+
+def test_unsure_rows_of_an_audit_widen_the_mean():
+    table, truth = crowd(np.random.default_rng(0), 300, 10)
+    y, audit = Scores.from_frame(table), truth[:100]
+    model = CrowdScores().fit(None, y, audit=audit.astype(object).mask(audit > 60, "unsure"))
+    (mean,) = mean_ratings(model, y).itertuples()
+    assert mean.low < truth.mean() < mean.high and mean.high - mean.low > 10
+    assert "lacks" in str(make_report(model, y))

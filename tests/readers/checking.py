@@ -102,7 +102,7 @@ def votes(y):
 def frame_of(y):
     """The votes, with a column of scores, or of left and right items, where that is their kind."""
     if isinstance(y, Comparisons):
-        return y.to_frame()
+        return y.to_frame().drop(columns="group", errors="ignore")
     if isinstance(y, Scores):
         return frame_of(y.votes).drop(columns="label").assign(score=y.values)
     return y.to_frame().drop(columns=["worker"] * y.anonymous)

@@ -110,8 +110,8 @@ def test_comparisons():
     model = CrowdRanking().fit(None, y)
     assert "“a” comes first" in make_report(model, y).save("out")
     assert read("ranking")["item"].tolist() == [*"abc"]
-    with pytest.raises(ValueError, match="no use for `by=`"):
-        make_report(model, y, by=[*"xyz"])
+    with pytest.raises(ValueError, match="no use for `paired_by=`"):
+        make_report(model, y, paired_by=[*"xyz"])
 
 
 def test_a_notebook_shows_the_texts_as_text_and_the_account():
