@@ -150,6 +150,7 @@ def _further_roles(cells: Cells, options: Options) -> dict:
         roles[role] = ""
         with suppress(ValueError):
             roles[role] = headings.named(cells, chosen[role])
+    roles["file"] = FILE * (FILE in cells)
     return roles | {"gold": re.sub("^none$", "", options.gold_column or roles["gold"])}
 
 

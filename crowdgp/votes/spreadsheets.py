@@ -56,7 +56,13 @@ def pooled_votes(tables: list[pd.DataFrame]) -> pd.DataFrame:
         for role in sheet.filter(["task", "worker"]).columns.intersection(largest.columns):
             codes, typed = sheet[role].factorize()
             sheet[role] = restored(typed, pd.Index(largest[role].unique()))[codes]
-    return pd.concat(tables).fillna("")
+    votes = pd.concat(tables).fillna("")
+    if "file" in votes and len(padded := votes[votes["task"].str.fullmatch(r"0\d+")]):
+        others = votes[~votes["file"].isin(padded["file"].unique())]
+        for row in others[others["task"].isin(padded["task"].str.lstrip("0"))].itertuples():
+            problem = f"{row.file} has the id {row.task}, which another file starts with zeros"
+            raise ValueError(f"{problem}. Save it again from its source, with the ids as text.")
+    return votes
 
 
 def typed_numbers(cells: pd.DataFrame) -> pd.DataFrame:

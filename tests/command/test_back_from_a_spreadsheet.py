@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from jobs import fit, read_text, run, snapshot, summary
 
-from crowdgp import load_model
+from crowdgp import load_model, read_annotations
 
 LONG = [str(123456789012345678 + 10**15 * number + 7) for number in range(40)]
 CLOSE = [str(123456789012345678 + 10 * number) for number in range(40)]
@@ -75,3 +75,11 @@ def test_classes_come_back_from_decimal_commas_and_lost_zeros():
     fit("--audit out/audit.csv --gold out/labels.csv")
     model = load_model("out/model.skops")
     assert (model.audit_.to_dict(), model.gold_.to_dict()) == (answers, {edited: "02"})
+
+
+def test_a_file_that_lost_its_leading_zeros_makes_no_second_item(tmp_path):
+    for worker, first in {"ann": "0042", "bob": "42"}.items():
+        rows = f"task,worker,label\n{first},{worker},cat\n1234,{worker},dog\n"
+        (tmp_path / f"{worker}.csv").write_text(rows)
+    with pytest.raises(ValueError, match="bob has the id 42, which another file starts with zeros"):
+        read_annotations([tmp_path / "ann.csv", tmp_path / "bob.csv"])
