@@ -5,19 +5,28 @@ uncut: false   # true ignores the grid's `cuts`; the paper grid then needs a clu
 methods:
   CrowdGP: {estimator: crowdgp.CrowdGP, features: optional}
 
-  # The Fourier-features paper's, with its uniform priors on the annotators.
+  # The Fourier-features paper's, with its settings.
   RFF:
     estimator: crowdgp.RFFGPCR
-    arguments: &uniform {sensitivity_prior: [1, 1], specificity_prior: [1, 1]}
-  VFF: {estimator: crowdgp.VFFGPCR, arguments: {<<: *uniform, pursuit: false}}
+    arguments: &paper {sensitivity_prior: [1, 1], specificity_prior: [1, 1], standardise: false}
+  RFF, cold start:  # under 32,000 items it is the same as RFF
+    estimator: support.cold_start.ColdRFF
+    arguments: *paper
+    runs_in: [grid]
+    without: &all-but-cubes [sphere, sphere-by-sequence, music, polarity, cubes-drawn]
+  VFF:
+    estimator: crowdgp.VFFGPCR
+    arguments: &paper-vff {<<: *paper, frequency_prior: null, n_draws: 1, pursuit: false}
   VFF, warm start:  # ours; under 32,000 items it is the same as VFF
     estimator: crowdgp.VFFGPCR
-    arguments: {<<: *uniform, pursuit: true}
+    arguments: {<<: *paper-vff, pursuit: true}
     runs_in: [grid]
-    without: [sphere, sphere-by-sequence, music, polarity]
-  VGPCR: {estimator: crowdgp.baselines.VGPCR, arguments: *uniform, runs_in: [grid]}
-  GP-MV: {estimator: crowdgp.baselines.GPMV, runs_in: [grid]}
-  Rodrigues: {estimator: crowdgp.baselines.Rodrigues, runs_in: [grid]}
+    without: *all-but-cubes
+  SVGPCR: {estimator: crowdgp.SVGPCR, arguments: *paper, runs_in: [grid]}  # ours; 2 D_f points
+  VGPCR: {estimator: crowdgp.baselines.VGPCR, arguments: *paper, runs_in: [grid]}
+  GP-MV: {estimator: crowdgp.baselines.GPMV, arguments: {standardise: false}, runs_in: [grid]}
+  Rodrigues:
+    {estimator: crowdgp.baselines.Rodrigues, arguments: {standardise: false}, runs_in: [grid]}
   Raykar: {estimator: crowdgp.baselines.Raykar, runs_in: [grid]}
   Yan: {estimator: crowdgp.baselines.Yan, runs_in: [grid]}
 
@@ -68,6 +77,11 @@ datasets:
     runs_in: [grid]
     default: false
   cubes: {loader: crowdgp.datasets.load_cubes}
+  cubes-drawn:  # the training labels are drawn, as the paper's text says
+    loader: crowdgp.datasets.load_cubes
+    arguments: {drawn: true}
+    runs_in: [grid]
+    default: false
 
 experiments:
   tutorial: {keep: true}
@@ -251,14 +265,15 @@ grids:
     plan:
       sizes: [300]
       frequencies: {RFF: [10, 50]}
-      without: [CrowdGP, VFF, "VFF, warm start", VGPCR, GP-MV, Rodrigues, Raykar, Yan]
+      without: [CrowdGP, VFF, "VFF, warm start", SVGPCR, VGPCR, GP-MV, Rodrigues, Raykar, Yan]
     plans:
+      cubes-drawn: {arguments: {n_train: 2000, n_test: 1000}, sizes: [400]}
       cubes:
         arguments: {n_train: 2000, n_test: 1000}
         sizes: [200, 400]
         method_sizes: {Rodrigues: [100]}
-        frequencies: {RFF: [10, 50], VFF: [5, 10], "VFF, warm start": [5]}
-        without: []
+        frequencies: {RFF: [10, 50], VFF: [5, 10], "VFF, warm start": [5], SVGPCR: [10]}
+        without: ["RFF, cold start"]
       polarity: {arguments: {n_components: 50}}
     leaderboard:
       vote_sets: [bluebird, cf, wax]
@@ -272,24 +287,31 @@ grids:
     plan:
       sizes: [1000, 5000, 15000]
       method_sizes: &quick-sizes {VGPCR: [500, 1000], GP-MV: [500, 1000], Rodrigues: [100, 500]}
-      frequencies: {RFF: [10, 50, 200], VFF: [5, 50]}
+      frequencies: {RFF: [10, 50, 200], VFF: [5, 50], SVGPCR: [10, 100]}
       without: ["VFF, warm start"]
     plans:
       cubes:
         arguments: {n_test: 20000}
         sizes: [1000, 5000, 15000, 50000]
         method_sizes: {<<: *quick-sizes, VFF: [1000, 5000, 15000], "VFF, warm start": [50000]}
-        frequencies: {RFF: [10, 50, 100, 200], VFF: [5, 30, 110], "VFF, warm start": [5, 30, 110]}
-        without: []
+        frequencies:
+          {RFF: [10, 50, 100, 200], VFF: [5, 30, 110], "VFF, warm start": [5, 30, 110], SVGPCR: [100]}
+        without: ["RFF, cold start"]
+      cubes-drawn:
+        arguments: {n_test: 20000}
+        without: &not-fourier [CrowdGP, SVGPCR, VGPCR, GP-MV, Rodrigues, Raykar, Yan]
       sphere: {sizes: [1000, 5000, 28000]}
       sphere-by-sequence: &by-sequence
         sizes: [28000]
         frequencies: {RFF: [200], VFF: [50]}
-        without: [VGPCR, GP-MV, Rodrigues]
-      music: {sizes: [700], method_sizes: {}, frequencies: {RFF: [10, 40, 100, 300], VFF: [10, 40, 100]}}
+        without: [SVGPCR, VGPCR, GP-MV, Rodrigues]
+      music:
+        sizes: [700]
+        method_sizes: {}
+        frequencies: {RFF: [10, 40, 100, 300], VFF: [10, 40, 100], SVGPCR: [10, 40, 100]}
       polarity:
         sizes: [4999]
-        frequencies: {RFF: [100, 500], VFF: [50, 250]}
+        frequencies: {RFF: [100, 500], VFF: [50, 250], SVGPCR: [100]}
         without: [VGPCR, GP-MV, Rodrigues, Raykar, Yan]
     leaderboard:
       vote_sets: &vote-sets
@@ -315,7 +337,12 @@ grids:
         RFF: [10, 50, 100, 200, 300, 400, 500, 600, 700]
         VFF: &learnt [1, 5, 10, 30, 50, 70, 90, 110, 130, 150]
         VFF, warm start: *learnt
+        RFF, cold start: [50, 100, 200]
+        SVGPCR: [10, 50, 100, 200]
     plans:
+      cubes-drawn:
+        frequencies: {RFF: [50, 100, 200], VFF: [10, 30, 50, 70]}
+        without: *not-fourier
       sphere: {sizes: [1000, 5000, 10000, 15000, 20000, 28000]}
       sphere-by-sequence: *by-sequence
       music:
@@ -325,12 +352,17 @@ grids:
           RFF: &fine [1, 5, 10, 20, 40, 60, 80, 100, 120, 140, 160, 180, 200, 220, 240, 260, 280,
                       300, 320, 340, 360, 380, 400, 420, 440, 460, 480, 500]
           VFF: *fine
+          SVGPCR: [5, 10, 20, 40, 80, 150]
       polarity:
         sizes: [4999]
         method_sizes: {}
-        frequencies: {RFF: [100, 250, 500, 1000, 2000, 3500], VFF: [10, 50, 100, 250, 500, 1000]}
+        frequencies:
+          RFF: [100, 250, 500, 1000, 2000, 3500]
+          VFF: [10, 50, 100, 250, 500, 1000]
+          SVGPCR: [100, 250]
         without: [Raykar, Yan]
     cuts:  # only cells whose five runs take over five CPU minutes
-      - {methods: [VGPCR, GP-MV], n: 10000, runs: 0}
+      - {methods: [VGPCR], n: 10000, runs: 1}
+      - {methods: [GP-MV], n: 10000, runs: 0}
       - {dataset: polarity, methods: [RFF], frequencies: 3500, runs: 3}
     leaderboard: {vote_sets: *vote-sets, max_items: 15000, max_test_items: 20000, resamples: 200}

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import warnings
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, product
 from pathlib import Path
@@ -40,6 +41,8 @@ class TextFeatures(TransformerMixin, BaseEstimator):
         the start of a long text, and a warning says how many texts that cuts. The terms use it all.
     progress : bool
         Whether to show a progress bar while embedding.
+    prefix : str
+        Put before each text for the encoder alone. The e5 models expect "query: ".
 
     Attributes
     ----------
@@ -63,10 +66,13 @@ class TextFeatures(TransformerMixin, BaseEstimator):
     vocabularies_: list[dict[str, Any]]
     revision_: str | None
 
-    def __init__(self, column: str, embed: str | None = None, progress: bool = True) -> None:
+    def __init__(
+        self, column: str, embed: str | None = None, progress: bool = True, prefix: str = ""
+    ) -> None:
         self.column = column
         self.embed = embed
         self.progress = progress
+        self.prefix = prefix
 
     @property
     def feature_names_in_(self) -> np.ndarray:
@@ -98,7 +104,7 @@ class TextFeatures(TransformerMixin, BaseEstimator):
         """A sparse row for each text. Each kind of term, and the embedding, has length one."""
         check_is_fitted(self, "vocabularies_")
         texts = self._texts(X)
-        embedding, rows = self._embedding(texts), []
+        embedding, rows = self._embedding([self.prefix + text for text in texts]), []
         for batch in chunks(len(texts), BATCH_TEXTS):
             parts = [_tf_idf(texts[batch], **terms) for terms in self.vocabularies_]
             rows.append(sparse.hstack([*parts, sparse.csr_array(embedding[batch])], format="csr"))
@@ -144,18 +150,16 @@ def _tf_idf(
 
 
 def _revision(name: str) -> str | None:
-    """What the name stands for today."""
+    """What the name stands for today. The Hub's files come in a folder named after their commit."""
     if Path(name).is_dir():
         return _checksum(Path(name))
-    _encoder(name, None)  # downloads the latest commit, into a folder that is named after it
-    from huggingface_hub import try_to_load_from_cache
-
     cache = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
     repositories = [f"sentence-transformers/{name}", name] if "/" not in name else [name]
     for repository, file in product(repositories, ["modules.json", "config.json"]):
-        path = try_to_load_from_cache(repository, file, cache)
-        if isinstance(path, str):
-            return Path(path).parent.name
+        with suppress(ImportError, OSError, ValueError):  # loading the encoder will say why
+            from huggingface_hub import hf_hub_download
+
+            return Path(hf_hub_download(repository, file, cache_dir=cache)).parent.name
     return None
 
 

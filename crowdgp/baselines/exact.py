@@ -10,15 +10,16 @@ from typing import Self
 
 import numpy as np
 from scipy import linalg, special, stats
-from sklearn.metrics.pairwise import euclidean_distances
 
 from crowdgp.base import CrowdEstimator, Features, Votes
-from crowdgp.compute.inputs import Inputs
+from crowdgp.classifier.basis import choose_inputs
+from crowdgp.compute.inputs import distances_in
 from crowdgp.compute.linalg import inverse_root, squared_lengths
 from crowdgp.compute.rows import Blocks, Matrix, Rows, chunks
-from crowdgp.fourier.ascent import START_VARIANCE, HyperparameterSearch
+from crowdgp.fourier.ascent import START, HyperparameterSearch
 from crowdgp.fourier.inference import HiddenLabels, KnownLabels, Solution, Start, maximise_bound
 from crowdgp.fourier.models import WORKER_PRIOR, BaseGPCR, dirichlet_workers
+from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.limits import check_memory
 from crowdgp.workers.confusions import BetaPrior, confusion_counts, vote_shares
 from crowdgp.workers.models import DirichletWorkers, SmoothedWorkers
@@ -39,27 +40,27 @@ class ExactPosterior:
     solved: np.ndarray  # B⁻¹ W^-½ v
     root: np.ndarray  # upper triangular, with root @ root.T = B⁻¹
     value: float = np.nan  # its share of the bound, which is not saved
+    divisors: np.ndarray | float = 1.0  # those of `Inputs`
 
     def moments(self, X: Matrix) -> np.ndarray:
         """With u = W^½ k(x): E[f] = uᵀ B⁻¹ W^-½ v and Var[f] = γ - uᵀ B⁻¹ u."""
-        moments = np.empty((X.shape[0], 2))
-        for part in chunks(X.shape[0]):
-            distances = euclidean_distances(self.rows, X[part].astype(np.float64), squared=True)
-            u = _weighted_kernel(distances, self.variance, self.length_scale, self.root_precision)
-            moments[part, 0] = self.solved @ u
-            moments[part, 1] = np.maximum(self.variance - squared_lengths(self.root, u), 0)
-        return moments
+        distances = distances_in(self.divisors, X, self.rows).T
+        u = _weighted_kernel(distances, self.variance, self.length_scale, self.root_precision)
+        variance = self.variance - squared_lengths(self.root, u)
+        return np.column_stack([self.solved @ u, variance.clip(0)])
 
 
 class ExactKernel:
     """θ = (log γ, log of ω over its starting value)."""
 
-    def __init__(self, X: Matrix, length_scale: float | None) -> None:
+    def __init__(self, X: Matrix, y: Annotations, standardise: object, scale: float | None) -> None:
         task = f"An exact Gaussian process on {X.shape[0]:,} items"
         check_memory(MATRICES_HELD * 8 * X.shape[0] ** 2, task, "RFFGPCR takes linear time.")
-        self.X = X.astype(np.float64)
-        self.scale = Inputs.of(X, length_scale).scale
-        self.distances = euclidean_distances(self.X, squared=True)
+        order = Rows(X).shuffled(0)
+        voted = order[y.is_voted()[order]]
+        inputs = choose_inputs(Rows(X), voted, vote_shares(y), standardise, scale)
+        self.X, self.scale, self.divisors = X.copy(), inputs.scale, inputs.divisors
+        self.distances = distances_in(self.divisors, X, X)
 
     def condition(self, rows: Rows, theta: np.ndarray, sites: Blocks) -> ExactPosterior:
         """With W = 2Λ and t = W^-½ v, the value is (tᵀ(I - B⁻¹)t - log|B|) / 2."""
@@ -74,7 +75,8 @@ class ExactKernel:
         targets = v / root_precision
         solved = root @ (root.T @ targets)
         value = targets @ (targets - solved) / 2 + np.log(np.diag(root)).sum()
-        return ExactPosterior(self.X, variance, length_scale, root_precision, solved, root, value)
+        fields = variance, length_scale, root_precision, solved, root, value
+        return ExactPosterior(self.X, *fields, self.divisors)
 
     def differentiate(
         self, rows: Rows, theta: np.ndarray, sites: Blocks, posterior: ExactPosterior
@@ -110,10 +112,9 @@ def _weighted_kernel(
 class _ExactGPCR(BaseGPCR):
     _binary_only = True
 
-    def _solve(self, labels: HiddenLabels | KnownLabels) -> Solution:
-        latent = ExactKernel(labels.rows.source, self.length_scale)
-        search = HyperparameterSearch(np.array([np.log(START_VARIANCE), 0.0]))
-        start = Start(search, labels.first_moments())
+    def _solve(self, labels: HiddenLabels | KnownLabels, y: Annotations) -> Solution:
+        latent = ExactKernel(labels.rows.source, y, self.standardise, self.length_scale)
+        start = Start(HyperparameterSearch(), labels.first_moments())
         fit = maximise_bound(latent, labels, start, self.max_iter, self.tol, None, self.progress)
         self.length_scale_ = fit.posterior.length_scale
         return fit
@@ -147,7 +148,7 @@ class VGPCR(_ExactGPCR):
         X, y = self._check_fit_inputs(X, y)
         workers = dirichlet_workers(self, y)
         labels = HiddenLabels(Rows(X), y, workers)
-        solution = self._solve(labels)
+        solution = self._solve(labels, y)
         self._store_solution(X, y, solution, solution.probas(labels), workers)
         return self
 
@@ -170,7 +171,7 @@ class GPMV(_ExactGPCR):
         X, y = self._check_fit_inputs(X, y)
         winners = 0.5 + np.sign(vote_shares(y).round(9) - 0.5) / 2
         voted = y.is_voted()
-        solution = self._solve(KnownLabels(Rows(X[voted]), winners[voted]))
+        solution = self._solve(KnownLabels(Rows(X[voted]), winners[voted]), y[voted])
         solution = replace(solution, counts=confusion_counts(y.matrix, winners))
         self._store_solution(X, y, solution, winners, DirichletWorkers(np.ones((2, 2))))
         return self
@@ -185,6 +186,8 @@ class Rodrigues(CrowdEstimator):
 
     Parameters
     ----------
+    standardise : bool or "auto", default "auto"
+        As in `RFFGPCR`.
     damping : float, default 0.7
         The share of the way that a sweep moves the sites.
     max_iter, tol : int, float
@@ -212,6 +215,7 @@ class Rodrigues(CrowdEstimator):
 
     _binary_only = True
 
+    standardise: bool | str = "auto"
     damping: float = 0.7
     max_iter: int = 200
     tol: float = 5e-4
@@ -219,11 +223,11 @@ class Rodrigues(CrowdEstimator):
     def fit(self, X: Features, y: Votes) -> Self:
         """Fit to features, dense or sparse, and two-class votes."""
         X, y = self._check_fit_inputs(X, y)
-        latent = ExactKernel(X, None)
+        latent = ExactKernel(X, y, self.standardise, None)
         rows = Rows(X)
         workers = SmoothedWorkers()
-        log_variance = np.log(START_VARIANCE) - np.log(8 / np.pi)  # a probit is the steeper link
-        search = HyperparameterSearch(np.array([log_variance, 0.0]), longest=1.0)
+        theta = START - [np.log(8 / np.pi), 0]  # a probit is the steeper link
+        search = HyperparameterSearch(theta, longest=1.0)
         probas = vote_shares(y)
         shift = probas[:, 1] - 0.5
         precision = np.full(len(y), 0.25)
@@ -261,8 +265,7 @@ class Rodrigues(CrowdEstimator):
 
     def predict_proba(self, X: Features) -> np.ndarray:
         """Items x 2 class probabilities, Φ(±E[f] / √(1 + Var[f]))."""
-        X = self._check_new_items(X)
-        mean, variance = self.posterior_.moments(X).T
+        mean, variance = Rows(self._check_new_items(X)).map(self.posterior_.moments).T
         return special.ndtr(np.outer(mean / np.sqrt(1 + variance), [-1, 1]))
 
 

@@ -13,7 +13,6 @@ from crowdgp.base import Features, Votes
 from crowdgp.baselines.em import BaseEM
 from crowdgp.compute.inputs import Inputs
 from crowdgp.compute.rows import Matrix, Rows
-from crowdgp.compute.settings import check_settings
 from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.confusions import vote_shares
 from crowdgp.workers.models import SmoothedWorkers, WorkerModel
@@ -98,7 +97,6 @@ class Raykar(_LogisticEM):
 
     def fit(self, X: Features, y: Votes) -> Self:
         """Fit to features, dense or sparse, and votes."""
-        check_settings(vars(self), {"penalty": ("'l1' or 'l2'", lambda kind: kind in ("l1", "l2"))})
         X, y = self._check_fit_inputs(X, y)
         self._fit_classifier(X, y, Inputs.of(X), SmoothedWorkers(), self.penalty)
         return self

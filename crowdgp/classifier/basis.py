@@ -9,8 +9,9 @@ from scipy.linalg import lapack
 from crowdgp.classifier import views
 from crowdgp.classifier.evidence import Sizes
 from crowdgp.classifier.trees import Trees
+from crowdgp.compute.inputs import Inputs, column_moments, distances_in, squared_distances
 from crowdgp.compute.linalg import inverse_root, triangular_product
-from crowdgp.compute.rows import Matrix, chunks
+from crowdgp.compute.rows import Matrix, Rows, chunks
 
 MAX_LINEAR = 2048  # beyond this, or if the view lacks columns, `WideRidge` is the linear part
 MAX_ADDITIVE = 512
@@ -18,6 +19,8 @@ MAX_DEGREE = 16
 SELECTION_ROWS = 800
 LENGTH_SCALES = (0.25, 0.5, 1.0, 2.0, 4.0)  # in root mean square distances between items
 NOISE_RATIOS = (0.03, 0.3, 3.0)
+SCALING_ROWS = 2000
+COMMON_SCALE_LEAD = 5.0  # nats; with less, standardising is the safer choice
 JITTER = 1e-6  # of about the largest eigenvalue, so that whitening does not blow up rounding
 
 
@@ -35,16 +38,19 @@ class Basis:
 
     @classmethod
     def learn(
-        cls, sample: Matrix, targets: np.ndarray, n_inducing: int, columns: np.ndarray
+        cls, sample: Matrix, targets: np.ndarray, n_inducing: int, varying: np.ndarray
     ) -> "Basis":
         """All but the trees, from a random sample and its items x classes targets.
 
         The view and the length-scale are those that best predict the first rows, each left out.
-        A view holds only the given `columns`.
+        A view holds only columns that are marked as `varying`.
         """
+        filled = views.filled_columns(sample)
+        columns = filled[varying[filled]] if varying[filled].any() else filled
         candidates = views.candidate_views(sample, columns)
         first = slice(SELECTION_ROWS)
-        errors = [_left_out_errors(view(sample[first]), targets[first]) for view in candidates]
+        viewed = (view(sample[first]).T for view in candidates)
+        errors = [_left_out_errors(squared_distances(x, x), targets[first]) for x in viewed]
         best_view, best_scale = np.unravel_index(np.argmin(errors), np.shape(errors))
         view, length_scale = candidates[best_view], LENGTH_SCALES[best_scale]
         width = len(view.columns)
@@ -52,8 +58,7 @@ class Basis:
         levels = (1 - np.cos(np.linspace(0, np.pi, 33))) / 2
         knots = np.quantile(view(sample), levels, axis=1).T if degree else np.empty((0, 33))
         inducing = view(sample[:n_inducing])
-        n_filled = len(views.filled_columns(sample))
-        n_linear = width if n_filled == sample.shape[1] <= MAX_LINEAR else 0
+        n_linear = width if len(filled) == sample.shape[1] <= MAX_LINEAR else 0
         return cls(view, inducing, length_scale, n_linear, knots, degree, Trees.none())
 
     @property
@@ -130,11 +135,25 @@ class Basis:
         return terms[1:]
 
 
-def distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    squares = (-2 * left.T) @ right
-    squares += np.einsum("ij,ij->j", left, left)[:, None]
-    squares += np.einsum("ij,ij->j", right, right)
-    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+def choose_inputs(
+    rows: Rows, voted: np.ndarray, shares: np.ndarray, standardise: object, scale: float | None
+) -> Inputs:
+    """The scaling of the papers' Gaussian processes, from the shuffled `voted` rows and all the
+    rows' `shares` of the votes. "auto" chooses it as `Basis` does a view, by the left-out errors.
+
+    Standardised columns all get their mean variance, which leaves ω in the units of X.
+    """
+    sample, first = rows.take(voted[:SCALING_ROWS]), voted[:SELECTION_ROWS]
+    inputs, variance = Inputs.of(sample, scale), column_moments(sample)[1]
+    own = variance > 1e-24 * inputs.centre**2
+    ratios = np.sqrt(np.where(own, variance * own.sum() / (variance.sum() or 1), 1))
+    if standardise == "auto" and (standardise := ratios.max() ** 2 > 2 * ratios.min() ** 2):
+        X, rms = sample[: len(first)], Inputs.of(sample).scale
+        errors = (_left_out_errors(distances_in(rms * u, X, X), shares[first]) for u in (1, ratios))
+        common, standard = map(min, errors)
+        standardise = standard <= common * np.exp(2 * COMMON_SCALE_LEAD / len(first))
+    varying = views.varying_columns(rows, np.bincount(voted, minlength=rows.n_rows) > 0, sample)
+    return replace(inputs, divisors=np.where(varying, ratios if standardise else 1, np.inf))
 
 
 def matern(distance: np.ndarray, length_scale: float) -> np.ndarray:
@@ -147,15 +166,15 @@ def matern(distance: np.ndarray, length_scale: float) -> np.ndarray:
 
 def _fill_kernel(out: np.ndarray, left: np.ndarray, right: np.ndarray, length_scale: float) -> None:
     for band in chunks(len(out), 256):  # bands keep the temporary arrays small
-        out[band] = matern(distances(left[:, band], right), length_scale)
+        out[band] = matern(np.sqrt(squared_distances(left.T[band], right.T)), length_scale)
 
 
-def _left_out_errors(values: np.ndarray, targets: np.ndarray) -> list[float]:
-    """For each length-scale, the least leave-one-out error of an exact GP on these rows.
+def _left_out_errors(squares: np.ndarray, targets: np.ndarray) -> list[float]:
+    """For each length-scale, an exact GP's least leave-one-out error, from squared distances.
 
     Item i's residual is [K⁻¹t]ᵢ / [K⁻¹]ᵢᵢ (Rasmussen and Williams, eq. 5.12).
     """
-    apart, centred = distances(values, values), (targets - targets.mean(axis=0)).astype(np.float32)
+    apart, centred = np.sqrt(squares, dtype=np.float32), np.float32(targets - targets.mean(axis=0))
     least = []
     for length_scale in LENGTH_SCALES:
         kernel, errors = matern(apart, length_scale), []

@@ -42,6 +42,21 @@ class Link:
         return np.tensordot(self.slopes, _terms(scores), 1) + self.offsets[:, None]
 
 
+def fit_slopes(terms: np.ndarray, evidence: np.ndarray) -> tuple[np.ndarray, float]:
+    """The positive slopes of held-out logits that make the votes likeliest, and that likelihood.
+
+    Here `terms` is items x classes, with a third axis if there are several, and `evidence` is
+    items x classes. A standard normal prior on the log slopes keeps them near 1 on few votes.
+    """
+
+    def loss(logs: np.ndarray) -> float:
+        joint = special.log_softmax(np.atleast_3d(terms) @ np.exp(logs), axis=1) + evidence
+        return logs @ logs / 2 - np.logaddexp.reduce(joint, axis=1).sum()
+
+    best = optimize.minimize(loss, np.zeros(terms.shape[2:] or 1), method="L-BFGS-B", tol=1e-7)
+    return np.exp(best.x), -best.fun
+
+
 def _terms(scores: np.ndarray) -> np.ndarray:
     # Least squares can leave [0, 1], so the logarithm takes a softened positive part.
     softness = 0.1 / len(scores)

@@ -101,8 +101,8 @@ def _learn_basis(
     head = max(SAMPLE_ROWS, n_inducing)
     chosen = order[: max(TREE_CELLS // rows.n_features, 2 * head)]
     sample, aims = rows.take(chosen), targets[chosen]
-    columns = varying_columns(rows, used, sample[:head])
-    basis = Basis.learn(sample[:head], aims[:head], n_inducing, columns)
+    varying = varying_columns(rows, used, sample[:head])
+    basis = Basis.learn(sample[:head], aims[:head], n_inducing, varying)
     n_trial = min(SAMPLE_ROWS, -(-len(chosen) // 2))
     # The sample speaks for the rest only if it has enough of each class.
     rarest = np.bincount(aims[:n_trial].argmax(axis=1), minlength=aims.shape[1]).min()

@@ -72,22 +72,20 @@ def dense_columns(X: Matrix, columns: np.ndarray) -> np.ndarray:
 
 
 def varying_columns(rows: Rows, used: np.ndarray, sample: Matrix) -> np.ndarray:
-    """Those of `filled_columns` that vary among the rows that are used, or all if none does.
+    """Whether each column varies among the rows that are used. If none does, all count.
 
     Nothing can be learnt of the others, so a new item's value there must not make it look far away.
     """
-    columns = filled_columns(sample)
-    values = dense_columns(sample, columns)
-    same = (values == values[0]).all(axis=0)
-    if same.any():  # in the sample, so all the rows must be asked
-        step = partial(_count_changes, columns[same], values[0, same])
-        same[same] = rows.add_up(step, rows.X, rows.place(used))[0] == 0
-    return columns if same.all() else columns[~same]
+    count = partial(_count_changes, sample[:1])
+    (changes,) = count(sample, np.ones(sample.shape[0], dtype=bool))
+    if not changes.all():  # in the sample, so all the rows must be asked
+        (changes,) = rows.add_up(count, rows.X, rows.place(used))
+    return (changes > 0) | ~changes.any()
 
 
-def _count_changes(columns: np.ndarray, values: np.ndarray, X: Matrix, used: np.ndarray) -> Sums:
-    parts = (dense_columns(X[rows], columns)[used[rows]] for rows in chunks(X.shape[0]))
-    return (sum((part != values).sum(axis=0) for part in parts),)
+def _count_changes(first: Matrix, X: Matrix, used: np.ndarray) -> Sums:
+    parts = (X[rows][used[rows]] for rows in chunks(X.shape[0]))
+    return (sum((part != first[np.zeros(part.shape[0], int)]).sum(axis=0) for part in parts),)
 
 
 def filled_columns(sample: Matrix) -> np.ndarray:

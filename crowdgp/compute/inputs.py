@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from crowdgp.compute.rows import Matrix
 
@@ -14,6 +15,7 @@ class Inputs:
 
     centre: np.ndarray
     scale: float
+    divisors: np.ndarray | float = 1.0  # for each column, besides the scale; infinity ignores it
 
     @classmethod
     def of(cls, sample: Matrix, scale: float | None = None) -> "Inputs":
@@ -21,11 +23,18 @@ class Inputs:
         centre, variance = column_moments(sample)
         return cls(centre, scale or float(np.sqrt(2 * variance.sum())) or 1.0)
 
+    @property
+    def units(self) -> np.ndarray:
+        return np.full(len(self.centre), self.scale) * self.divisors
+
     def __call__(self, X: Matrix) -> "ScaledRows":
         if sparse.issparse(X):
-            offset = (self.centre / self.scale).astype(np.float32)
-            return ScaledRows((X / self.scale).astype(np.float32), offset)
-        return ScaledRows(((X - self.centre) / self.scale).astype(np.float32, order="C"), None)
+            offset = (self.centre / self.units).astype(np.float32)
+            return ScaledRows((X / self.units).astype(np.float32), offset)
+        values = X.astype(np.float64, order="C")
+        values -= self.centre
+        values *= 1 / self.units
+        return ScaledRows(values.astype(np.float32), None)
 
 
 @dataclass(frozen=True)
@@ -56,3 +65,19 @@ def column_moments(X: Matrix) -> tuple[np.ndarray, np.ndarray]:
     X = X.astype(np.float64)
     mean = X.mean(axis=0)
     return mean, np.maximum((X * X).mean(axis=0) - mean**2, 0)
+
+
+def distances_in(units: np.ndarray | float, X: Matrix, points: Matrix) -> np.ndarray:
+    """`squared_distances` in float64, with each column in its own unit. Dense points are measured
+    from the first, lest an offset swamp the differences."""
+    origin = points[0].astype(np.float64) if isinstance(points, np.ndarray) else 0
+    factors = np.ones(X.shape[1]) / units
+    return squared_distances((X - origin) * factors, (points - origin) * factors)
+
+
+def squared_distances(X: Matrix, points: Matrix) -> np.ndarray:
+    """Items x points."""
+    squares = safe_sparse_dot(-2 * X, points.T, dense_output=True)
+    squares += row_norms(X, squared=True)[:, None]
+    squares += row_norms(points, squared=True)
+    return np.maximum(squares, 0, out=squares)

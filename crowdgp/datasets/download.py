@@ -4,12 +4,13 @@ import os
 from pathlib import Path
 
 import pooch
+from requests import RequestException
 
 REGISTRY = Path(__file__).with_name("registry.txt")
 
 
 def open_cache(registry: Path = REGISTRY) -> pooch.Pooch:
-    store = pooch.create(pooch.os_cache("crowdgp"), base_url="", env="CROWDGP_CACHE")
+    store = pooch.create(pooch.os_cache("crowdgp"), "", env="CROWDGP_CACHE", retry_if_failed=2)
     store.load_registry(registry)
     return store
 
@@ -30,7 +31,10 @@ def fetch(name: str, registry: Path = REGISTRY) -> Path:
         return Path(store.fetch(name))
     except ValueError as error:
         raise ValueError(f"{url} has the wrong checksum, so {name} was not kept.") from error
-    except OSError as error:
-        problem = f"{name} is needed, and downloading it failed ({type(error).__name__})."
+    except RequestException as error:
+        problem = f"{name} is needed, and downloading it failed ({error})."
         places = f"{store.abspath / name}, or as {name} in the folder that CROWDGP_DATA names"
         raise OSError(f"{problem} Get it from {url} and save it as {places}.") from None
+    except OSError as error:
+        fix = "Set CROWDGP_CACHE to another folder."
+        raise OSError(f"The cache {store.abspath} cannot be written ({error}). {fix}") from None

@@ -23,12 +23,12 @@ def cubes_profile(radius: np.ndarray) -> np.ndarray:
 
 
 def make_cubes(
-    n: int, random_state: Any = None, n_features: int = 15
+    n: int, random_state: Any = None, n_features: int = 15, drawn: bool = False
 ) -> tuple[np.ndarray, Annotations, np.ndarray]:
     """Features, five simulated annotators' votes, and the truth of the paper's cubes problem.
 
     The truth is φ(‖x‖∞) > 1/2. The paper's text draws it with probability φ, but its published
-    results need the threshold (Morales-Álvarez et al., section 5.2).
+    AUCs need the threshold on the test items (Morales-Álvarez et al., section 5.2).
 
     Parameters
     ----------
@@ -37,6 +37,8 @@ def make_cubes(
     random_state : int, Generator or None
     n_features : int
         The classes are of equal size at the paper's 15.
+    drawn : bool
+        Whether to draw the truth with probability φ instead.
 
     Returns
     -------
@@ -50,7 +52,7 @@ def make_cubes(
     """
     rng = np.random.default_rng(random_state)
     X = rng.uniform(-1, 1, (n, n_features))
-    truth = (cubes_profile(np.abs(X).max(axis=1)) > 0.5).astype(int)
+    truth = (cubes_profile(np.abs(X).max(axis=1)) > (rng.random(n) if drawn else 0.5)).astype(int)
     confusions = binary_confusions(CUBES_SENSITIVITY, CUBES_SPECIFICITY)
     return X, simulate_votes(truth, confusions, random_state=rng), truth
 
@@ -141,9 +143,9 @@ def make_copied_judges(n: int = 2000, random_state: Any = None) -> tuple[Annotat
     return Annotations.from_matrix(np.hstack([independent, copies])), truth
 
 
-def load_cubes(n_train: int = 100_000, n_test: int = 200_000) -> Dataset:
-    """The fixed sample of cubes that the experiments share."""
-    X, y, truth = make_cubes(n_train, random_state=0)
+def load_cubes(n_train: int = 100_000, n_test: int = 200_000, drawn: bool = False) -> Dataset:
+    """The fixed sample of cubes that the experiments share. `drawn` is for the training items."""
+    X, y, truth = make_cubes(n_train, random_state=0, drawn=drawn)
     X_test, _, truth_test = make_cubes(n_test, random_state=1)
     return Dataset(X, y, truth, X_test, truth_test)
 

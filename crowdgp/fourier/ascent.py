@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-START_VARIANCE = 10.0
+START = np.log([10.0, 1.0])
 # Beyond this, the rounding in a float32 Gram matrix would outweigh the prior's 1/γ.
 LOG_VARIANCE_RANGE = (np.log(1e-4), np.log(1e4))
 ROUNDING = 1e-6  # a fall this small is no reason to distrust the gradient
@@ -58,10 +58,11 @@ class Curvature:
 class HyperparameterSearch:
     """Hyperparameters θ, beginning with log γ. Call `take_step` and `plan_step` in turn.
 
-    The default `least_scale` suits log γ and log ω, whose optimum lies along a long, flat ridge.
+    By default they are log γ and the log of ω over its starting value. The default `least_scale`
+    suits those, whose optimum lies along a long, flat ridge.
     """
 
-    def __init__(self, theta: np.ndarray, least_scale: float = 0.5, longest: float = 2.0) -> None:
+    def __init__(self, theta: Any = START, least_scale: float = 0.5, longest: float = 2.0) -> None:
         self._curvature = Curvature(least_scale)
         self._longest = longest
         self._first_length = 0.3

@@ -30,10 +30,10 @@ def phase_gradient(gradient: np.ndarray, features: np.ndarray) -> np.ndarray:
     return in_sin
 
 
-def site_fit(sites: np.ndarray, f: np.ndarray) -> tuple[float, np.ndarray]:
+def site_fit(sites: np.ndarray, moments: np.ndarray) -> tuple[tuple[float], np.ndarray]:
     """Σ vf - λf², the part of eq. (14) that depends on f, and its gradient v - 2λf."""
-    v, curvature = sites[:, :-1], sites[:, -1:]
-    return (v * f - curvature * f**2).sum(), v - 2 * curvature * f
+    v, curvature, f = sites[:, :-1], sites[:, -1:], moments[:, :-1]
+    return ((v * f - curvature * f**2).sum(),), v - 2 * curvature * f
 
 
 def weight_posterior(
@@ -46,11 +46,8 @@ def weight_posterior(
     over the latent functions. The link's `variance_weight` multiplies Λ in Σ and in the
     determinant, but not in μ.
     """
-    if variance_weight == 1:
-        root = mean_root = _covariance_root(gram, variance)
-    else:
-        root = _covariance_root(variance_weight * gram, variance)
-        mean_root = _covariance_root(gram, variance)
+    root = _covariance_root(gram if variance_weight == 1 else variance_weight * gram, variance)
+    mean_root = root if variance_weight == 1 else _covariance_root(gram, variance)
     whitened = mean_root.T @ linear
     value = (np.vdot(whitened, whitened) - linear.shape[1] * log_determinant(root, variance)) / 2
     return mean_root @ whitened, root, value

@@ -1,6 +1,6 @@
 """Products with one block's Fourier features Φ, made in float32 a chunk at a time and never kept.
 
-Φ lacks eq. (5)'s factor here, which the caller's small matrices take instead.
+Unless it says otherwise, Φ lacks eq. (5)'s factor here, which the caller's small matrices take.
 """
 
 from collections.abc import Iterator
@@ -9,8 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crowdgp.compute.inputs import Inputs, ScaledRows
-from crowdgp.compute.linalg import squared_lengths
-from crowdgp.compute.rows import Matrix, chunks, padded
+from crowdgp.compute.rows import Matrix, chunks
 from crowdgp.compute.sums import Sums
 from crowdgp.fourier.equations import fourier_features, phase_gradient, site_fit
 
@@ -21,15 +20,6 @@ CHUNK_ROWS = 2048
 class FourierFeatures:
     inputs: Inputs
     frequencies: np.ndarray  # float32, D_f x features
-
-    def moments(self, mean: np.ndarray, root: np.ndarray, X: Matrix) -> np.ndarray:
-        """E[f] = φᵀμ and Var[f] = φᵀΣφ, where Σ = root @ root.T."""
-        moments = np.empty((X.shape[0], mean.shape[1] + 1))
-        for rows in chunks(X.shape[0]):
-            phi = fourier_features(self.inputs(padded(X[rows])).project(self.frequencies))
-            both = np.column_stack([phi @ mean, squared_lengths(root, phi.T)])
-            moments[rows] = both[: rows.stop - rows.start]
-        return moments
 
     def statistics(self, X: Matrix, sites: np.ndarray) -> Sums:
         """2ΦᵀΛΦ, as one symmetric product, and Φᵀv.
@@ -107,38 +97,37 @@ class FourierFeatures:
         spread_only = weights.copy()
         spread_only[:, -n_functions:] = 0
         (in_spread,), sampled = self.gradient_and_moments(spread_only, X[sample], sites[sample])
-        in_mean, means = self._mean_gradient(weights[:, -n_functions:].copy(), X, sites)
-        variance = np.average(sampled[:, -1], weights=sites[sample, -1])
-        moments = np.column_stack([means, np.full(n_rows, variance)])
+        in_mean, moments = self._mean_gradient(weights[:, -n_functions:].copy(), X, sites)
+        moments[:, -1] = np.average(sampled[:, -1], weights=sites[sample, -1])
         return (in_mean + in_spread * n_rows / len(sample),), moments
 
     def means(self, mean: np.ndarray, X: Matrix) -> np.ndarray:
-        """`moments` where Σ = 0."""
+        """`moments` where Σ = 0, with eq. (5)'s factor."""
+        mean = (mean * len(self.frequencies) ** -0.5).astype(np.float32)
         f = np.concatenate([phi @ mean for _, _, phi in self._by_chunk(X)])
         return np.column_stack([f, np.zeros(len(f))])
 
     def transposed_times(self, X: Matrix, values: np.ndarray) -> Sums:
-        """Φᵀv."""
+        """Φᵀv, with eq. (5)'s factor."""
         parts = [values[rows].astype(np.float32).T.dot(phi) for rows, _, phi in self._by_chunk(X)]
-        return (np.sum(parts, axis=0, dtype=float).T,)
+        return (np.sum(parts, axis=0, dtype=float).T * len(self.frequencies) ** -0.5,)
 
     def _mean_gradient(
         self, mean: np.ndarray, X: Matrix, sites: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The gradient of `site_fit` at f = Φμ in the frequencies, and that f.
+        """The gradient of `site_fit` at f = Φμ in the frequencies, and the moments of that f.
 
         A function's gradient in Φ is an outer product with μ, so the items are summed first.
         """
-        n_functions = mean.shape[1]
-        pulls = np.zeros((n_functions, len(mean), X.shape[1]))
-        f = np.empty((X.shape[0], n_functions))
+        pulls = np.zeros((mean.shape[1], len(mean), X.shape[1]))
+        moments = np.zeros(sites.shape)
         for rows, scaled, phi in self._by_chunk(X):
-            f[rows] = phi @ mean
-            slopes = site_fit(sites[rows], f[rows])[1].astype(np.float32)
+            moments[rows, :-1] = phi @ mean
+            slopes = site_fit(sites[rows], moments[rows])[1].astype(np.float32)
             pulls += [scaled.pull_back(phi, slope) for slope in slopes.T]
         of_cos, of_sin = np.split(pulls, 2, axis=1)
         cos_mean, sin_mean = np.split(mean.T[:, :, None], 2, axis=1)
-        return (sin_mean * of_cos - cos_mean * of_sin).sum(axis=0), f
+        return (sin_mean * of_cos - cos_mean * of_sin).sum(axis=0), moments
 
     def _by_chunk(
         self, X: Matrix, spare: int = 0

@@ -1,11 +1,13 @@
-"""Algorithm 1: the variational loop that RFF, VFF, VGPCR and GP-MV share."""
+"""Algorithm 1: the variational loop that RFF, VFF, SVGPCR, VGPCR and GP-MV share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from functools import partial
+from typing import Any
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
+from scipy.sparse import csr_array
 from tqdm import tqdm
 
 from crowdgp.compute.rows import Blocks, Rows
@@ -14,37 +16,24 @@ from crowdgp.fourier.ascent import HyperparameterSearch
 from crowdgp.fourier.links import Link, Logistic, link_for
 from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.confusions import confusion_counts, log_evidence, vote_shares
-from crowdgp.workers.models import WorkerModel
+from crowdgp.workers.models import DirichletWorkers
 
 PATIENCE = 3  # from a cold start, one quiet iteration may be only a slow ridge
 LEAST_CURVATURE = 1e-12  # λ of an item without votes: not zero, since it is divided by
 
 Posterior = Any  # a Gaussian q(f) with `variance`, `moments(X)` and `value`, its share of the bound
-
-
-class Latent(Protocol):
-    """A Gaussian process whose hyperparameters θ begin with log γ."""
-
-    def condition(self, rows: Rows, theta: np.ndarray, sites: Blocks) -> Posterior:
-        """The optimal factor given the sites."""
-
-    def differentiate(
-        self, rows: Rows, theta: np.ndarray, sites: Blocks, posterior: Posterior
-    ) -> tuple[np.ndarray, Blocks]:
-        """The gradient of its value in θ, and the items' moments."""
+Latent = Any  # a Gaussian process with `condition` and `differentiate`, whose θ begins with log γ
 
 
 class HiddenLabels:
     """q(z), the workers and ξ. Updating them needs the latent moments, and no features."""
 
-    def __init__(self, rows: Rows, y: Annotations, workers: WorkerModel) -> None:
-        voted = y.is_voted()
+    def __init__(self, rows: Rows, y: Annotations, workers: DirichletWorkers) -> None:
         self.rows = rows
         self.workers = workers
         self.link = link_for(len(y.classes))
-        self.n_voted = int(voted.sum())
+        self.n_voted = int(y.is_voted().sum())
         self._votes = rows.place(y.matrix)
-        self._voted = rows.place(voted)
         self.counts = confusion_counts(y.matrix, vote_shares(y, smoothing=1e-300))
 
     def first_moments(self) -> Blocks:
@@ -57,10 +46,10 @@ class HiddenLabels:
         rows, workers = self.rows, self.workers
         workers.fit(self.counts)
         for _ in range(rounds - 1):
-            count = _LabelStep(self.link, workers.log_confusions).count
+            count = partial(_count, self.link, workers.log_confusions)
             workers.fit(*rows.add_up(count, self._votes, moments))
-        step = _LabelStep(self.link, workers.log_confusions).bound
-        (self.counts, share), sites = rows.sweep(step, self._votes, moments, self._voted)
+        step = partial(_bound, self.link, workers.log_confusions)
+        (self.counts, share), sites = rows.sweep(step, self._votes, moments)
         workers.fit(self.counts)
         return sites, share + (self.counts * workers.log_confusions).sum() + workers.log_prior()
 
@@ -157,23 +146,19 @@ def maximise_bound(
     return replace(last, converged=True)
 
 
-@dataclass(frozen=True)
-class _LabelStep:
-    """Eq. (11) on one block of rows, with all that a cluster's worker needs for it."""
+def _count(link: Link, log_confusions: np.ndarray, votes: csr_array, moments: np.ndarray) -> Sums:
+    """Eq. (11) on one block of rows, for the workers' counts alone."""
+    probas = link.label_posterior(moments, log_evidence(votes, log_confusions))
+    return (confusion_counts(votes, probas),)
 
-    link: Link
-    log_confusions: np.ndarray
 
-    def count(self, votes: sparse.csr_array, moments: np.ndarray) -> Sums:
-        probas = self.link.label_posterior(moments, log_evidence(votes, self.log_confusions))
-        return (confusion_counts(votes, probas),)
-
-    def bound(self, votes: sparse.csr_array, moments: np.ndarray, voted: np.ndarray) -> tuple:
-        """The counts and the block's share of the bound, and then its sites."""
-        probas = self.link.label_posterior(moments, log_evidence(votes, self.log_confusions))
-        sites, constants = self.link.sites(probas, moments)
-        # Where nobody voted, z sums out exactly. Bounding it instead would drag γ toward zero.
-        sites[~voted, :-1] = 0
-        sites[~voted, -1] = LEAST_CURVATURE
-        entropy = special.entr(probas) @ np.ones(probas.shape[1])
-        return (confusion_counts(votes, probas), (constants + entropy)[voted].sum()), sites
+def _bound(link: Link, log_confusions: np.ndarray, votes: csr_array, moments: np.ndarray) -> tuple:
+    """The same counts and the block's share of the bound, and then its sites."""
+    probas = link.label_posterior(moments, log_evidence(votes, log_confusions))
+    sites, constants = link.sites(probas, moments)
+    # Where nobody voted, z sums out exactly. Bounding it instead would drag γ toward zero.
+    voted = np.diff(votes.indptr) > 0
+    sites[~voted, :-1] = 0
+    sites[~voted, -1] = LEAST_CURVATURE
+    entropy = special.entr(probas) @ np.ones(probas.shape[1])
+    return (confusion_counts(votes, probas), (constants + entropy)[voted].sum()), sites

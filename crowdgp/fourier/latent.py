@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from crowdgp.compute.inputs import Inputs
-from crowdgp.compute.rows import Blocks, Matrix, Rows
-from crowdgp.fourier.ascent import START_VARIANCE, HyperparameterSearch
-from crowdgp.fourier.equations import log_variance_gradient, weight_posterior
+from crowdgp.compute.linalg import squared_lengths
+from crowdgp.compute.rows import Blocks, Matrix, Rows, padded
+from crowdgp.fourier.equations import fourier_features, log_variance_gradient, weight_posterior
 from crowdgp.fourier.features import FourierFeatures
 
 
@@ -24,10 +24,11 @@ class FourierPosterior:
     value: float = np.nan  # its share of the bound, which is not saved
 
     def moments(self, X: Matrix) -> np.ndarray:
+        """E[f] = φᵀμ and Var[f] = φᵀΣφ, for a chunk of rows."""
         scale = len(self.frequencies) ** -0.5
-        features = FourierFeatures(self.inputs, self.frequencies.astype(np.float32))
-        mean = (self.mean * scale).astype(np.float32)
-        return features.moments(mean, (self.root * scale).astype(np.float32), X)
+        mean, root = ((part * scale).astype(np.float32) for part in (self.mean, self.root))
+        phi = fourier_features(self.inputs(padded(X)).project(self.frequencies.astype(np.float32)))
+        return np.column_stack([phi @ mean, squared_lengths(root, phi.T)])[: X.shape[0]]
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,6 @@ class RandomFrequencies:
     variance_weight: float = field(default=1.0, kw_only=True)  # the link's
     n_probes: int | None = field(default=None, kw_only=True)
     sampled_share: float | None = field(default=None, kw_only=True)
-
-    def search(self) -> HyperparameterSearch:
-        return HyperparameterSearch(np.array([np.log(START_VARIANCE), 0.0]))
 
     def frequencies(self, theta: np.ndarray) -> np.ndarray:
         return self.draws * np.exp(-theta[1])
@@ -98,9 +96,6 @@ class LearntFrequencies(RandomFrequencies):
     """VFF, eq. (5): θ = (log γ, W), with an optional Gaussian prior around the draws."""
 
     prior_precision: float = 0.0
-
-    def search(self) -> HyperparameterSearch:
-        return HyperparameterSearch(np.append(np.log(START_VARIANCE), self.draws), least_scale=0.0)
 
     def frequencies(self, theta: np.ndarray) -> np.ndarray:
         return theta[1:].reshape(self.draws.shape)

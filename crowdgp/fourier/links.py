@@ -42,10 +42,9 @@ class Logistic:
         positive = 0.5 + sites[:, 0]
         return np.column_stack([1 - positive, positive])
 
-    def predictive(self, moments: np.ndarray) -> np.ndarray:
-        """The class probabilities of an item without votes."""
-        logit = _moderated(moments)[:, 0]
-        return special.expit(np.column_stack([-logit, logit]))
+    def logits(self, moments: np.ndarray) -> np.ndarray:
+        """Their softmax gives the class probabilities of an item without votes."""
+        return _moderated(moments) * [0, 1]
 
 
 class Softmax:
@@ -86,8 +85,8 @@ class Softmax:
         psi = moments[:, :-1]
         return sites[:, :-1] + softmax(psi) - 2 * self.CURVATURE * psi
 
-    def predictive(self, moments: np.ndarray) -> np.ndarray:
-        return softmax(_moderated(moments))
+    def logits(self, moments: np.ndarray) -> np.ndarray:
+        return _moderated(moments)
 
 
 Link = Logistic | Softmax

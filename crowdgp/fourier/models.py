@@ -1,21 +1,27 @@
-"""The estimators: `RFFGPCR`, `VFFGPCR`, and the base that they share with the exact baselines."""
+"""The estimators: `RFFGPCR`, `SVGPCR`, `VFFGPCR`, and the base that the exact baselines share."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from crowdgp.base import CrowdEstimator, Features, Votes
+from crowdgp.classifier.basis import choose_inputs
 from crowdgp.compute.inputs import Inputs
-from crowdgp.compute.rows import Matrix, open_rows
+from crowdgp.compute.rows import open_rows
+from crowdgp.compute.softmax import softmax
+from crowdgp.fourier.ascent import START, HyperparameterSearch
+from crowdgp.fourier.held_out import N_FOLDS, CrossFit, left_out_temperature
+from crowdgp.fourier.inducing import InducingPoints
 from crowdgp.fourier.inference import PATIENCE, HiddenLabels, Solution, Start, maximise_bound
 from crowdgp.fourier.latent import LearntFrequencies, RandomFrequencies
 from crowdgp.fourier.links import link_for
 from crowdgp.fourier.mean_steps import refinement
-from crowdgp.fourier.warm_start import COPY_ENTRIES, Subsamples, from_pilots, from_pursuit
+from crowdgp.fourier.warm_start import COPY_ENTRIES, Subsamples, from_pilots, pursued_frequencies
 from crowdgp.votes.annotations import Annotations
-from crowdgp.workers.confusions import BetaPrior, beta_priors
+from crowdgp.workers.confusions import BetaPrior, beta_priors, vote_shares
 from crowdgp.workers.models import DirichletWorkers, WorkerModel
 
 # Under the paper's (1, 1), a worker's only vote says nothing, and a thin crowd teaches nothing.
@@ -26,7 +32,7 @@ SAMPLED_ITEMS = 8000  # that stand for Σ's share of VFF's gradient
 SAMPLED_ITEMS_PER_FREQUENCY = 40
 PLATEAU_ITERATIONS = 50
 PLATEAU_ITEMS = 100_000
-SAMPLE_ROWS = 2000  # for the starting length-scale
+PURSUIT_PATIENCE = 10  # the long plateau is behind it, but the gains still come unevenly
 WARM_START_ROWS = 32_000  # from here on, a warm start saves more passes than it costs
 
 
@@ -35,7 +41,9 @@ class BaseGPCR(CrowdEstimator):
     """Gaussian process classification from crowds, whatever stands for the process."""
 
     _needs_two_classes = True
+    temperature_ = 1.0  # unless a fit finds another
 
+    standardise: bool | str = "auto"
     length_scale: float | None = None
     max_iter: int = 300
     tol: float = 1e-4
@@ -43,40 +51,36 @@ class BaseGPCR(CrowdEstimator):
 
     def predict_proba(self, X: Features) -> np.ndarray:
         """Items x classes probabilities, by eq. (19)."""
-        moments = self._moments(self._check_new_items(X))
-        return link_for(len(self.classes_)).predictive(moments)
+        return self._predictive(self._check_new_items(X))
 
     def predict_latent(self, X: Features) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the variance of the latent function at new items.
 
         X is whatever `predict_proba` takes, and the rows keep its order. With two classes each
         array has a value for each item, and f is the log odds of `classes_[1]`. With more, each is
-        items x classes, and the softmax of f gives the class probabilities.
+        items x classes, and the softmax of f gives the class probabilities. Both are f before
+        the division by `temperature_`, and for VFF both are means over its draws.
         """
         moments = self._moments(self._check_new_items(X))
         if len(self.classes_) == 2:
             return moments[:, 0], moments[:, 1]
         return moments[:, :-1], np.repeat(moments[:, -1:], len(self.classes_), axis=1)
 
-    def _moments(self, X: Features, wanted: np.ndarray | bool = True) -> np.ndarray:
-        posterior = self.posterior_
+    def _predictive(self, X: Features) -> np.ndarray:
+        return softmax(link_for(len(self.classes_)).logits(self._moments(X)) / self.temperature_)
 
-        def step(block: Matrix, chosen: np.ndarray) -> np.ndarray:
-            return posterior.moments(block if chosen.all() else block[chosen])
-
+    def _moments(self, X: Features) -> np.ndarray:
+        """`posterior_` is one posterior or a list of draws, whose moments are averaged."""
         with open_rows(X) as rows:
-            mask = rows.place(np.broadcast_to(wanted, rows.n_rows))
-            return rows.collect(rows.apply(step, rows.X, mask))
+            return np.mean([rows.map(q.moments) for q in np.atleast_1d(self.posterior_)], axis=0)
 
     def _store_solution(
         self, X: Features, y: Annotations, fit: Solution, probas: np.ndarray, workers: WorkerModel
     ) -> None:
-        self.posterior_ = fit.posterior
-        self.variance_ = fit.posterior.variance
+        self.posterior_, self.variance_ = fit.posterior, float(np.exp(fit.theta[0]))
         probas = probas.clip(1e-15, 1 - 1e-15)
-        unvoted = ~y.is_voted()
-        if unvoted.any():
-            probas[unvoted] = link_for(len(y.classes)).predictive(self._moments(X, unvoted))
+        if not y.is_voted().all():
+            probas = np.where(y.is_voted()[:, None], probas, self._predictive(X))
         workers.fit(fit.counts)
         self._store_results(y, probas, workers.confusions, workers.table(y, probas.mean(axis=0)))
         self.bound_history_ = np.array(fit.bounds)
@@ -84,10 +88,13 @@ class BaseGPCR(CrowdEstimator):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _FourierGPCR(BaseGPCR):
-    _streams_rows = True
+class _SparseGPCR(BaseGPCR):
+    """The models whose process is a weighted sum of a few features, and so takes linear time."""
 
-    n_frequencies: int = field(default=200, kw_only=False)
+    _streams_rows = True
+    _uses_pilots = True  # an experiment times Algorithm 1 without them
+    n_frequencies = 0  # SVGPCR has none
+
     sensitivity_prior: BetaPrior = WORKER_PRIOR
     specificity_prior: BetaPrior = WORKER_PRIOR
     random_state: int | np.random.RandomState | None = None
@@ -101,35 +108,42 @@ class _FourierGPCR(BaseGPCR):
             draws = rng.standard_normal((self.n_frequencies, rows.n_features))
             order = rows.shuffled(rng.randint(2**31))
             voted = order[y.is_voted()[order]]
-            inputs = Inputs.of(rows.take(order[:SAMPLE_ROWS]), self.length_scale)
-            latent = self._latent(inputs, draws, len(voted))
-            latent = replace(latent, variance_weight=link_for(len(y.classes)).variance_weight)
+            inputs = choose_inputs(rows, voted, vote_shares(y), self.standardise, self.length_scale)
+            votes, back = y, np.arange(len(y))
             # Learnt frequencies amplify rounding, so small data is summed in an order of its own.
-            reordered = len(y) < WARM_START_ROWS and rows.source.size <= COPY_ENTRIES
-            if reordered:
-                rows = rows.like(rows.take(order))
-            labels = HiddenLabels(rows, y[order] if reordered else y, workers)
-            start = self._start(latent, Subsamples(labels, y, voted))
-            refine = refinement(latent, labels, self.tol)
-            solution = maximise_bound(
-                latent, labels, start, self.max_iter, self.tol, refine, self.progress
-            )
-            probas = solution.probas(labels)
-        if reordered:
-            probas = probas[np.argsort(order)]
+            if len(y) < WARM_START_ROWS and rows.source.size <= COPY_ENTRIES:
+                rows, votes, back = rows.like(rows.take(order)), y[order], np.argsort(order)
+            labels = HiddenLabels(rows, votes, workers)
+            solution = self._infer(inputs, draws, Subsamples(labels, votes, back[voted]), rng)
+            probas = solution.probas(labels)[back]
         self._store_solution(X, y, solution, probas, workers)
-        self.frequencies_ = solution.posterior.frequencies / inputs.scale
-        self.length_scale_ = float(np.linalg.norm(draws) / np.linalg.norm(self.frequencies_))
         return self
 
-    def _latent(self, inputs: Inputs, draws: np.ndarray, n_voted: int) -> RandomFrequencies:
+    def _infer(self, inputs: Inputs, draws: np.ndarray, samples: Subsamples, rng: Any) -> Solution:
+        """Learn γ and ω. The softmax's bound leaves many classes too unsure, so calibrate them."""
+        latent, labels = self._latent(inputs, draws, samples), samples.whole
+        latent = replace(latent, variance_weight=labels.link.variance_weight)
+        wants_pilots = self._uses_pilots and labels.n_voted >= WARM_START_ROWS
+        warm = from_pilots(latent, samples, self.tol) if wants_pilots else None
+        start = warm or Start(HyperparameterSearch(), labels.first_moments())
+        solution = self._solve(latent, labels, start)
+        self.length_scale_ = inputs.scale * float(np.exp(solution.theta[1]))
+        if len(self.classes_) > 2:
+            self.temperature_ = left_out_temperature(latent, samples, solution)
+        if self.n_frequencies:
+            self.frequencies_ = solution.posterior.frequencies / inputs.units
+        return solution
+
+    def _latent(self, inputs: Inputs, draws: np.ndarray, samples: Subsamples) -> Any:
         raise NotImplementedError
 
-    def _start(self, latent: RandomFrequencies, samples: Subsamples) -> Start:
-        raise NotImplementedError
+    def _solve(self, latent: Any, labels: HiddenLabels, start: Start) -> Solution:
+        refine = refinement(latent, labels, self.tol)
+        return maximise_bound(latent, labels, start, self.max_iter, self.tol, refine, self.progress)
 
 
-class RFFGPCR(_FourierGPCR):
+@dataclass(kw_only=True, eq=False, repr=False)
+class RFFGPCR(_SparseGPCR):
     """A crowd classifier whose random Fourier features approximate the SE kernel.
 
     It takes any number of classes, which share the features and the kernel.
@@ -138,6 +152,10 @@ class RFFGPCR(_FourierGPCR):
     ----------
     n_frequencies : int, default 200
         D_f. More is slower, and closer to the exact Gaussian process.
+    standardise : bool or "auto", default "auto"
+        Whether the kernel gives every column the same spread. "auto" does, unless the votes are
+        clearly better predicted on the columns' common scale. False is the paper's model.
+        A constant column is always ignored.
     length_scale : float, optional
         Where ω starts. By default, the root mean square distance between items.
     sensitivity_prior, specificity_prior : (a, b) or {worker: (a, b)}, default (4, 1)
@@ -161,6 +179,8 @@ class RFFGPCR(_FourierGPCR):
         credible intervals; and the probability of [worker, true class, given label].
     length_scale_, variance_, frequencies_ : float, float, ndarray
         The kernel's ω and γ, and the D_f x features frequencies in the units of X.
+    temperature_ : float
+        What the logits are divided by, fitted to left-out votes. It is 1 for two classes.
     bound_history_ : ndarray
         The variational bound at each iteration.
 
@@ -181,22 +201,54 @@ class RFFGPCR(_FourierGPCR):
     array([False,  True])
     """
 
-    def _latent(self, inputs: Inputs, draws: np.ndarray, n_voted: int) -> RandomFrequencies:
+    n_frequencies: int = field(default=200, kw_only=False)
+
+    def _latent(self, inputs: Inputs, draws: np.ndarray, samples: Subsamples) -> RandomFrequencies:
         """What probes cost the bound grows with the features and falls with the probes' number, but
         does not grow with the items, as the tolerance does. They must save half of the work."""
         size = 2 * len(draws)
-        slack = self.tol * n_voted
+        slack = self.tol * samples.whole.n_voted
         n_probes = max(LEAST_PROBES, int(size / slack)) if slack > 0 else size
         return RandomFrequencies(inputs, draws, n_probes=n_probes if 4 * n_probes <= size else None)
 
-    def _start(self, latent: RandomFrequencies, samples: Subsamples) -> Start:
-        is_large = samples.whole.n_voted >= WARM_START_ROWS
-        warm = from_pilots(latent, samples, self.tol) if is_large else None
-        return warm or Start(latent.search(), samples.whole.first_moments())
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SVGPCR(_SparseGPCR):
+    """The crowd model of `RFFGPCR`, with inducing points in place of the Fourier features.
+
+    It takes any number of classes. Its other parameters and its results are those of `RFFGPCR`,
+    without the frequencies. The model keeps the inducing points' features.
+
+    Parameters
+    ----------
+    n_inducing : int or None, default 300
+        How many voted items, drawn at random, carry the function. More is slower, and closer to
+        the exact Gaussian process. None takes them all, which for two classes is `VGPCR`.
+
+    References
+    ----------
+    Morales-Álvarez, Ruiz, Coughlin, Molina and Katsaggelos (2022), Scalable variational Gaussian
+    processes for crowdsourcing: glitch detection in LIGO. IEEE TPAMI 44. That SVGPCR moves its
+    points and climbs the sparse variational bound by mini-batches. This one keeps them fixed, and
+    fits the projected process with the closed-form updates of `RFFGPCR`.
+
+    Examples
+    --------
+    >>> from crowdgp import Annotations
+    >>> y = Annotations.from_matrix([[0, 0, 0], [0, 1, 0], [1, 1, 0], [1, 1, 1]] * 10)
+    >>> SVGPCR(10, random_state=0).fit([[-2], [-1], [1], [2]] * 10, y).predict([[-1.5], [1.5]])
+    array([0, 1])
+    """
+
+    n_inducing: int | None = field(default=300, kw_only=False)
+
+    def _latent(self, inputs: Inputs, draws: np.ndarray, samples: Subsamples) -> InducingPoints:
+        points = samples.whole.rows.take(samples.order[: self.n_inducing])
+        return InducingPoints(points, inputs.units)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class VFFGPCR(_FourierGPCR):
+class VFFGPCR(_SparseGPCR):
     """A crowd classifier that learns its Fourier frequencies.
 
     Its other parameters, its results and its source are those of `RFFGPCR`.
@@ -204,10 +256,15 @@ class VFFGPCR(_FourierGPCR):
     Parameters
     ----------
     n_frequencies : int, default 50
-        D_f. Too many overfit.
-    frequency_prior : float, optional
-        Limits that overfitting: the standard deviation of a Gaussian prior on each frequency,
-        about its starting draw and in units of the draws' spread. None is the paper's model.
+        D_f, in each draw.
+    frequency_prior : float, None or "auto", default "auto"
+        The standard deviation of a Gaussian prior on each frequency, about its random start and
+        in units of the starts' spread. None is the paper's model, which overfits on few items.
+        "auto" chooses by held-out votes, and from 32,000 voted items is None.
+    n_draws : int or "auto", default "auto"
+        How many fits the predictions average. Each has its own random start, and copies all but
+        its own fold of the voted items into memory. 1 is the paper's single fit to all of them.
+        "auto" is 5, and from 32,000 voted items 1.
     pursuit : bool, default True
         From 32,000 voted items, and without a `frequency_prior`, first move half of the
         frequencies by mini-batch steps. False is the paper's algorithm, which starts from the
@@ -219,6 +276,15 @@ class VFFGPCR(_FourierGPCR):
         in a row: one for each 2,000 voted items, from 3 to 50, or 10 after pursuit.
     max_iter : int, default 500
 
+    Attributes
+    ----------
+    frequency_prior_ : float or None
+        The width that was used.
+    temperature_ : float
+        With several draws it is fitted for any number of classes. With one it is 1.
+    frequencies_, length_scale_, variance_, bound_history_, n_iter_
+        Those of the first draw.
+
     Examples
     --------
     >>> from crowdgp import Annotations
@@ -228,32 +294,51 @@ class VFFGPCR(_FourierGPCR):
     """
 
     n_frequencies: int = field(default=50, kw_only=False)
-    frequency_prior: float | None = None
+    frequency_prior: float | str | None = "auto"
+    n_draws: int | str = "auto"
     pursuit: bool = True
     sensitivity_prior: BetaPrior = VFF_WORKER_PRIOR
     specificity_prior: BetaPrior = VFF_WORKER_PRIOR
     max_iter: int = 500
     tol: float = 5e-4
 
-    def _latent(self, inputs: Inputs, draws: np.ndarray, n_voted: int) -> RandomFrequencies:
-        precision = (self.frequency_prior or np.inf) ** -2
-        share = max(SAMPLED_ITEMS, SAMPLED_ITEMS_PER_FREQUENCY * len(draws)) / n_voted
-        # Sampling must save most of the work, and its error must be within the tolerance.
-        sampled = share < 1 / 3 and self.tol * n_voted > 1
-        return LearntFrequencies(inputs, draws, precision, sampled_share=share if sampled else None)
+    def _infer(self, inputs: Inputs, draws: np.ndarray, samples: Subsamples, rng: Any) -> Solution:
+        is_large = samples.whole.n_voted >= WARM_START_ROWS
+        width: Any = None if is_large and self.frequency_prior == "auto" else self.frequency_prior
+        n_draws: Any = self.n_draws if self.n_draws != "auto" else 1 if is_large else N_FOLDS
+        n_folds = n_draws if n_draws > 1 else N_FOLDS
+        centres = [draws, *rng.standard_normal((n_folds - 1, *draws.shape))]
+        draw = partial(self._draw, inputs, centres)
+        cross_fit = CrossFit(draw, samples, n_folds)
+        self.frequency_prior_ = width = cross_fit.choose_width() if width == "auto" else width
+        if n_draws > 1:
+            fit, self.temperature_ = cross_fit.average(width)
+        else:
+            fit = draw(samples, width, 0)
+        self.frequencies_ = fit.theta[1:].reshape(draws.shape) / inputs.units
+        self.length_scale_ = inputs.scale * np.linalg.norm(draws) / np.linalg.norm(fit.theta[1:])
+        return fit
 
-    def _start(self, latent: RandomFrequencies, samples: Subsamples) -> Start:
-        """From random frequencies, the bound can creep for dozens of iterations and then leap.
+    def _draw(self, inputs: Inputs, draws: list, part: Subsamples, width: Any, at: int) -> Solution:
+        """One fit to `part` of the items, from the frequencies `draws[at]`.
 
-        The creep is some tens of nats an iteration whatever N, while the tolerance grows with N.
-        So the more items there are, the longer a plateau can pass for convergence.
+        The bound can creep for dozens of iterations and then leap. The creep is some tens of nats
+        an iteration whatever N, while the tolerance grows with N. So the more items there are, the
+        longer a plateau can pass for convergence.
         """
-        n_voted = samples.whole.n_voted
+        labels, frequencies, n_voted = part.whole, draws[at], part.whole.n_voted
+        latent = LearntFrequencies(inputs, frequencies, (width or np.inf) ** -2)
+        latent = replace(latent, variance_weight=labels.link.variance_weight)
+        share = max(SAMPLED_ITEMS, SAMPLED_ITEMS_PER_FREQUENCY * len(frequencies)) / n_voted
+        # Sampling must save most of the work, and its error must be within the tolerance.
+        if share < 1 / 3 and self.tol * n_voted > 1:
+            latent = replace(latent, sampled_share=share)
+        patience = max(PATIENCE, PLATEAU_ITERATIONS * min(n_voted, PLATEAU_ITEMS) // PLATEAU_ITEMS)
         # A prior holds the frequencies near their draws, so there is nothing to search for.
-        if n_voted >= WARM_START_ROWS and self.pursuit and not self.frequency_prior:
-            return from_pursuit(latent, samples)
-        plateau = PLATEAU_ITERATIONS * min(n_voted, PLATEAU_ITEMS) // PLATEAU_ITEMS
-        return Start(latent.search(), samples.whole.first_moments(), max(PATIENCE, plateau))
+        if n_voted >= WARM_START_ROWS and self.pursuit and not width:
+            frequencies, patience = pursued_frequencies(latent, part), PURSUIT_PATIENCE
+        search = HyperparameterSearch(np.append(START[0], frequencies), least_scale=0.0)
+        return self._solve(latent, labels, Start(search, labels.first_moments(), patience))
 
 
 def dirichlet_workers(model: BaseGPCR, y: Annotations) -> DirichletWorkers:

@@ -1,53 +1,66 @@
 """Where Algorithm 1 begins on many items, so that it needs few passes over all of them."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from crowdgp.compute.inputs import ScaledRows
-from crowdgp.compute.rows import chunks
+from crowdgp.compute.rows import chunks, map_chunks
+from crowdgp.fourier.ascent import HyperparameterSearch
 from crowdgp.fourier.equations import fourier_features, phase_gradient
-from crowdgp.fourier.inference import HiddenLabels, Start, maximise_bound
+from crowdgp.fourier.inference import HiddenLabels, Latent, Solution, Start, maximise_bound
 from crowdgp.fourier.latent import RandomFrequencies
 from crowdgp.fourier.mean_steps import fit_mean, refinement
 from crowdgp.votes.annotations import Annotations
+from crowdgp.workers.confusions import log_evidence, normalised
 
 COPY_ENTRIES = 8_000_000  # the most entries of X that a fit copies
 PILOT_ROWS = 8000
 PILOT_ITERATIONS = 30
 PILOT_SLACK = 4  # times the tolerance: a subsample's optimum is not the one that is wanted
 PURSUIT_ROWS = 100_000
-PURSUIT_PATIENCE = 10  # the long plateau is behind it, but the gains still come unevenly
 BATCH_ROWS = 2000
 GROUP_SIZE = 4  # frequencies that move together
 ADAM_STEPS = 200
 ADAM_RATE = 0.4
 
 
+@dataclass(frozen=True)
 class Subsamples:
-    """The first items of `order`, which holds those that have votes, shuffled."""
+    """Parts of `order`, which holds the items that have votes, shuffled."""
 
-    def __init__(self, whole: HiddenLabels, y: Annotations, order: np.ndarray) -> None:
-        self.whole = whole
-        self._y = y
-        self._order = order
-        self.largest = max(PILOT_ROWS, COPY_ENTRIES // whole.rows.n_features)
+    whole: HiddenLabels
+    y: Annotations
+    order: np.ndarray
 
-    def take(self, size: int) -> HiddenLabels:
-        rows = self.whole.rows
-        chosen = self._order[:size]
-        return HiddenLabels(rows.like(rows.take(chosen)), self._y[chosen], self.whole.workers)
+    def take(self, which: slice | np.ndarray) -> "Subsamples":
+        """Those at some places in the order, copied into memory."""
+        rows, chosen = self.whole.rows, self.order[which]
+        labels = HiddenLabels(rows.like(rows.take(chosen)), self.y[chosen], self.whole.workers)
+        return Subsamples(labels, self.y[chosen], np.arange(len(chosen)))
+
+    def judge(self, solution: Solution, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Under a solution, these items' moments, and their votes' log likelihood for each class.
+
+        The workers' prior is cut to its weight for two classes. With many it would understate their
+        accuracy, so that they took the blame for an overconfident classifier's mistakes.
+        """
+        prior = self.whole.workers.prior
+        confusions = normalised(solution.counts + 2 * prior / prior.shape[-1])
+        evidence = log_evidence(self.y.matrix[items], np.log(confusions))
+        return map_chunks(solution.posterior.moments, self.whole.rows.take(items)), evidence
 
 
-def from_pilots(latent: RandomFrequencies, samples: Subsamples, tol: float) -> Start | None:
-    """RFF: solve the problem on subsamples that grow tenfold, each starting from the last."""
+def from_pilots(latent: Latent, samples: Subsamples, tol: float) -> Start | None:
+    """RFF and SVGPCR: solve on subsamples that grow tenfold, each starting from the last."""
     sizes = [PILOT_ROWS]
-    while 10 * sizes[-1] <= min(samples.whole.n_voted / 10, samples.largest):
+    largest = min(samples.whole.n_voted / 10, COPY_ENTRIES / samples.whole.rows.n_features)
+    while 10 * sizes[-1] <= largest:
         sizes.append(10 * sizes[-1])
-    pilot = samples.take(sizes[0])
-    search = latent.search()
+    pilot, *others = (samples.take(slice(size)).whole for size in sizes)
+    search = HyperparameterSearch()
     start = Start(search, pilot.first_moments(), patience=1)
-    for larger in [*map(samples.take, sizes[1:]), samples.whole]:
+    for larger in [*others, samples.whole]:
         refine = refinement(latent, pilot, tol)
         solution = maximise_bound(latent, pilot, start, PILOT_ITERATIONS, PILOT_SLACK * tol, refine)
         if solution.posterior.variance < 1:  # too few rows to see a signal; γ would stay at 0
@@ -62,14 +75,15 @@ def from_pilots(latent: RandomFrequencies, samples: Subsamples, tol: float) -> S
     return start
 
 
-def from_pursuit(latent: RandomFrequencies, samples: Subsamples) -> Start:
+def pursued_frequencies(latent: RandomFrequencies, samples: Subsamples) -> np.ndarray:
     """VFF: move half of the frequencies by mini-batch steps. The rest stay random.
 
     Exact steps on eq. (17) move all of them at once, each undoing the others' fit, and spend most
     of their passes on a plateau. Here a few at a time climb the periodogram of what the earlier
     ones left unexplained.
     """
-    pilot = samples.take(min(PURSUIT_ROWS, samples.largest))
+    size = np.clip(COPY_ENTRIES // samples.whole.rows.n_features, PILOT_ROWS, PURSUIT_ROWS)
+    pilot = samples.take(slice(size)).whole
     sites, _ = pilot.update(pilot.first_moments(), rounds=5)
     v = pilot.rows.collect(sites)[:, :-1]
     residual = (v - v.mean(axis=0)).astype(np.float32)
@@ -81,9 +95,7 @@ def from_pursuit(latent: RandomFrequencies, samples: Subsamples) -> Start:
         phi = np.vstack([fourier_features(x.project(frequencies[group])) for x, _ in batches])
         gram = phi.T @ phi + 1e-4 * len(v) * np.eye(phi.shape[1])
         residual -= phi @ np.linalg.solve(gram, phi.T @ residual).astype(np.float32)
-    search = latent.search()
-    search.restart(np.append(search.theta[0], frequencies))
-    return Start(search, samples.whole.first_moments(), PURSUIT_PATIENCE)
+    return frequencies
 
 
 def _climb_periodogram(

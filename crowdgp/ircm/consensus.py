@@ -33,11 +33,8 @@ def bipartite_graph(filled: np.ndarray, weights: np.ndarray, n_classes: int) -> 
 def average_groups(filled: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """U = D_n⁻¹ A Q, eq. (2.2). Every item has one edge for each column."""
     n_classes = len(groups) // filled.shape[1]
-    sums = [
-        bipartite_graph(filled[rows], weights[rows], n_classes) @ groups
-        for rows in chunks(len(filled))
-    ]
-    return np.concatenate(sums) / filled.shape[1]
+    graphs = (bipartite_graph(filled[at], weights[at], n_classes) for at in chunks(len(filled)))
+    return np.concatenate([graph @ groups for graph in graphs]) / filled.shape[1]
 
 
 def winners(scores: np.ndarray) -> np.ndarray:

@@ -1,8 +1,7 @@
 """IRCM as an estimator: Algorithm 1 from end to end."""
 
 from dataclasses import dataclass, field
-from numbers import Integral
-from typing import Self, get_args
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,15 +12,10 @@ from sklearn.utils import check_random_state
 
 from crowdgp.base import CrowdEstimator, Features, Votes
 from crowdgp.compute.rows import Matrix, Rows
-from crowdgp.compute.settings import COUNT, POSITIVE, Rule, check_settings
-from crowdgp.ircm.consensus import Start
-from crowdgp.ircm.filling import FILLED_WEIGHT, fill_labels
+from crowdgp.ircm.filling import FILLED_WEIGHT, MISSING, fill_labels
+from crowdgp.ircm.probabilities import learn_slopes, probabilities
 from crowdgp.ircm.reweighting import ConsensusSettings, majority_shares, reweighted_consensus
 from crowdgp.workers.confusions import annotator_table, confusion_counts, normalised
-
-STEPS: Rule = (f"'auto', 'limit' or {COUNT[0]}", lambda x: x in ("auto", "limit") or COUNT[1](x))
-START: Rule = ("'uniform' or 'votes'", lambda x: x in get_args(Start))
-COLUMNS: Rule = ("a whole number, at least 0", lambda x: isinstance(x, Integral) and int(x) >= 0)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -65,7 +59,9 @@ class IRCM(ConsensusSettings, CrowdEstimator):
     labels_ : Series
         The inferred class of each item.
     probas_ : DataFrame
-        Consensus scores. They rank the items but lie close to uniform: they are not calibrated.
+        Not in the paper: each class's probability, fitted to votes that are left out in turn.
+    consensus_ : DataFrame
+        The paper's scores, which decide the labels. They lie close to uniform.
     annotators_ : DataFrame
         For each worker, the usual columns, `competence` (eq. 2.7) and `pooled`.
     history_ : list of dict
@@ -91,8 +87,6 @@ class IRCM(ConsensusSettings, CrowdEstimator):
     array([0, 1])
     """
 
-    _probas_are_scores = True
-
     estimator: BaseEstimator | None = field(default=None, kw_only=False)
     filled_weight: float | None = FILLED_WEIGHT
     min_labels: int = 20
@@ -100,8 +94,6 @@ class IRCM(ConsensusSettings, CrowdEstimator):
 
     def fit(self, X: Features, y: Votes) -> Self:
         """Infer the labels of the items whose features are X and whose votes are y."""
-        rules = {"n_steps": STEPS, "start": START, "n_columns": COLUMNS, "alpha": POSITIVE}
-        check_settings(vars(self), rules)
         features, y = self._check_fit_inputs(X, y)
         seed = check_random_state(self.random_state).randint(2**31)
         estimator = LinearSVC(dual=False) if self.estimator is None else self.estimator
@@ -122,17 +114,26 @@ class IRCM(ConsensusSettings, CrowdEstimator):
         confusions = normalised(0.01 + confusion_counts(y.matrix, decided))
         table = annotator_table(y, confusions, result.scores.mean(axis=0))
         table = table.assign(competence=self.history_[-1]["competences"], pooled=filled.pooled)
-        self._store_results(y, result.scores[back], confusions, table)
+        guessed = np.where(filled.support == 0, filled.labels, MISSING)[back]
+        guesses = np.column_stack([(guessed == k).sum(axis=1) for k in range(len(y.classes))])
+        self.slopes_ = learn_slopes(y, guesses, decided)
+        self.probas_only_rank_ = y.ordered  # or the median rating would replace the consensus
+        probas = probabilities(y.counts(), guesses, self.slopes_, decided)
+        self._store_results(y, probas, confusions, table)
+        self.consensus_ = pd.DataFrame(result.scores[back], y.tasks, y.classes)
         self.classifiers_, self.votes_ = filled.classifiers, result.votes
         self.n_iter_, self.n_steps_ = len(result.history), float(last.n_steps)
         return self
 
     def predict_proba(self, X: Features) -> np.ndarray:
-        """Items x classes: the score of an item that every labeler's classifier fills in."""
-        features = _for_svm(self._check_new_items(X))
-        pairs = zip(self.classifiers_, self.votes_, strict=True)
-        parts = (votes[classifier.predict(features)] for classifier, votes in pairs)
-        return normalised(sum(parts, np.full(len(self.classes_), 1e-15)))
+        """Items x classes probabilities, of items that every labeler's classifier fills in."""
+        features, eye = _for_svm(self._check_new_items(X)), np.eye(len(self.classes_))
+        labels = [classifier.predict(features) for classifier in self.classifiers_]
+        scores = sum(votes[said] for votes, said in zip(self.votes_, labels, strict=True))
+        if self.slopes_ is None:  # saved before IRCM had probabilities
+            return normalised(scores + 1e-15)
+        guesses = np.asarray(sum(eye[said] for said in labels))
+        return probabilities(0 * guesses, guesses, self.slopes_, eye[np.argmax(scores, axis=1)])
 
 
 def _for_svm(X: Matrix) -> Matrix:

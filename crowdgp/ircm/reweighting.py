@@ -48,11 +48,6 @@ class Consensus:
     history: list[Iteration]
 
 
-def competences(filled: np.ndarray, weights: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """wⱼ = Σᵢ [yᵢⱼ = zᵢ] / n, eq. (2.7): each column's agreement with the inferred labels."""
-    return np.average(filled == labels[:, None], axis=0, weights=weights)
-
-
 def sample_columns(
     filled: np.ndarray,
     weights: np.ndarray,
@@ -110,7 +105,7 @@ def reweighted_consensus(
             chosen = best_labelling(filled[judged], labellings, vote_shares)
         scores = average_groups(extended, extended_weights, candidates[chosen])
         best = winners(scores)
-        agreement = competences(filled, weights, best.argmax(axis=1))
+        agreement = np.average(filled == best.argmax(axis=1)[:, None], 0, weights)  # eq. (2.7)
         history.append(Iteration(best, agreement, steps[chosen]))
         if len(history) > 1 and (history[-1].labels == history[-2].labels).all():
             break

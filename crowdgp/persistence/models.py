@@ -7,7 +7,7 @@ here. One line in `added` gives it its value in the files that were written befo
 from copy import deepcopy
 from dataclasses import dataclass, field
 from inspect import signature
-from math import inf
+from math import inf, nan
 from typing import Any
 
 import numpy as np
@@ -26,8 +26,9 @@ from crowdgp.classifier.views import View
 from crowdgp.compute.inputs import Inputs
 from crowdgp.crowd.hierarchy import HierarchicalWorkers
 from crowdgp.crowd.model import CrowdClassifier, CrowdGP
+from crowdgp.fourier.inducing import InducingPoints, InducingPosterior
 from crowdgp.fourier.latent import FourierPosterior
-from crowdgp.fourier.models import RFFGPCR, VFFGPCR
+from crowdgp.fourier.models import RFFGPCR, SVGPCR, VFFGPCR
 from crowdgp.ircm.estimator import IRCM
 from crowdgp.kinds.questions import EachQuestion
 from crowdgp.kinds.ranking import CrowdRanking
@@ -36,6 +37,9 @@ from crowdgp.persistence.records import Fields, Kind, fields_of
 from crowdgp.text import TextFeatures
 
 FORMAT_1_LINEAR = 2048  # the most linear features that it used
+PLAIN_GP: Fields = {"standardise": False}
+PLAIN_IRCM: Fields = {"filled_weight": None, "n_steps": "limit", "n_steps_": inf}
+SCORES_ONLY: Fields = {"slopes_": None, "consensus_": None, "probas_only_rank_": True}
 
 
 @dataclass(frozen=True)
@@ -66,12 +70,13 @@ class StoredModel:
 MODELS = {
     "crowdgp": StoredModel(CrowdGP, "predictor_"),
     "crowd-classifier": StoredModel(CrowdClassifier, "predictor_"),
-    "rff": StoredModel(RFFGPCR, "posterior_"),
-    "vff": StoredModel(VFFGPCR, "posterior_"),
-    "ircm": StoredModel(IRCM, added={"filled_weight": None, "n_steps": "limit", "n_steps_": inf}),
-    "vgpcr": StoredModel(baselines.VGPCR, "posterior_"),
-    "gp-mv": StoredModel(baselines.GPMV, "posterior_"),
-    "rodrigues": StoredModel(baselines.Rodrigues, "posterior_"),
+    "rff": StoredModel(RFFGPCR, "posterior_", PLAIN_GP),
+    "svgpcr": StoredModel(SVGPCR, "posterior_"),
+    "vff": StoredModel(VFFGPCR, "posterior_", PLAIN_GP | {"n_draws": 1, "frequency_prior_": nan}),
+    "ircm": StoredModel(IRCM, added=PLAIN_IRCM | SCORES_ONLY),
+    "vgpcr": StoredModel(baselines.VGPCR, "posterior_", PLAIN_GP),
+    "gp-mv": StoredModel(baselines.GPMV, "posterior_", PLAIN_GP),
+    "rodrigues": StoredModel(baselines.Rodrigues, "posterior_", PLAIN_GP),
     "raykar": StoredModel(baselines.Raykar),
     "yan": StoredModel(baselines.Yan),
     "dawid-skene": StoredModel(baselines.DawidSkene),
@@ -90,7 +95,7 @@ def _write_fourier(posterior: FourierPosterior) -> Fields:
 
 def _read_fourier(centre: Any, scale: float, mean: np.ndarray, **rest: Any) -> FourierPosterior:
     columns = mean.reshape(len(mean), -1)  # formats 1 and 2 hold their one function as a vector
-    return FourierPosterior(Inputs(centre, scale), mean=columns, **rest)
+    return FourierPosterior(Inputs(centre, scale, rest.pop("divisors", 1.0)), mean=columns, **rest)
 
 
 def _write_regression(regression: Regression) -> Fields:
@@ -125,6 +130,8 @@ KINDS = [
     Kind("pipeline", Pipeline, lambda pipeline: pipeline.get_params(deep=False)),
     Kind("fourier-posterior", FourierPosterior, _write_fourier, _read_fourier),
     Kind("exact-posterior", ExactPosterior, lambda exact: fields_of(exact, without=["value"])),
+    Kind("inducing-posterior", InducingPosterior),
+    Kind("inducing-points", InducingPoints),
     Kind("matern-regression", Regression, _write_regression, _read_regression),
     Kind("text-features", TextFeatures, _write_text, _read_text),
     Kind("linked-scores", Predictor),

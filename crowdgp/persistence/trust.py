@@ -6,36 +6,21 @@ from collections.abc import Iterable
 from crowdgp.persistence.other_sklearn import LOSS_MODULES
 
 TRUSTED = [
+    "functools.partial",  # whose function must be trusted in its own right
     "numpy.dtype",
+    "numpy.mean",
+    "scipy._lib.array_api_compat.numpy._aliases.asarray",
+    "scipy.interpolate._bsplines.BSpline",
     "scipy.sparse._csr.csr_array",
+    "sklearn.utils._bunch.Bunch",
+    "sklearn.utils.validation.check_array",
     # Early versions of skops trust scikit-learn's other losses, and miss this one.
     *(f"{module}.CyHalfMultinomialLoss" for module in LOSS_MODULES),
 ]
-# scikit-learn's estimators keep parts that are defined here. None of them touches a file or runs
-# a program, which cannot be said of every name in scikit-learn.
-TRUSTED_MODULES = {
-    "sklearn._loss.link",
-    "sklearn._loss.loss",
-    "sklearn.calibration",
-    "sklearn.compose._column_transformer",
-    "sklearn.ensemble._hist_gradient_boosting.binning",
-    "sklearn.ensemble._hist_gradient_boosting.predictor",
-    "sklearn.feature_selection._mutual_info",
-    "sklearn.feature_selection._univariate_selection",
-    "sklearn.gaussian_process._gpc",
-    "sklearn.gaussian_process.kernels",
-    "sklearn.metrics._classification",
-    "sklearn.metrics._dist_metrics",
-    "sklearn.metrics._ranking",
-    "sklearn.metrics._scorer",
-    "sklearn.model_selection._classification_threshold",
-    "sklearn.model_selection._split",
-    "sklearn.neighbors._ball_tree",
-    "sklearn.neighbors._kd_tree",
-    "sklearn.neural_network._stochastic_optimizers",
-    "sklearn.tree._tree",
-    "sklearn.utils._bunch",
-}
+# scikit-learn's estimators keep parts of its other classes, and functions that score or cluster.
+# None of them touches a file or runs a program, which cannot be said of all its names.
+UNTRUSTED_PACKAGES = ("callback", "datasets", "externals", "utils")
+SCORING_PACKAGES = ("cluster", "feature_selection", "metrics")
 
 
 def distrusted(held: Iterable[str], trusted: Iterable[type | str]) -> list[str]:
@@ -46,7 +31,9 @@ def distrusted(held: Iterable[str], trusted: Iterable[type | str]) -> list[str]:
 
 
 def _is_sklearn_part(full_name: str) -> bool:
-    """Defined in a trusted module, not merely imported there. skops has imported them all."""
+    """Defined in that module of scikit-learn, not merely imported. skops has imported them all."""
     module, _, name = full_name.rpartition(".")
-    found = getattr(sys.modules.get(module), name, None) if module in TRUSTED_MODULES else None
-    return getattr(found, "__module__", None) == module
+    package = module.removeprefix("sklearn.").partition(".")[0]
+    found = getattr(sys.modules.get(module), name, None) if module.startswith("sklearn.") else None
+    is_class = isinstance(found, type) and package not in UNTRUSTED_PACKAGES
+    return (is_class or package in SCORING_PACKAGES) and getattr(found, "__module__", "") == module

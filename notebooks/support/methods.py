@@ -34,7 +34,11 @@ def build(method: dict[str, Any], seed: int, frequencies: int = 0) -> Model:
     for name, value in method.get("arguments", {}).items():
         is_entry = isinstance(value, dict) and "estimator" in value
         given[name] = build(value, seed) if is_entry else value
-    return make(**given | ({"n_frequencies": frequencies} if frequencies else {}))
+    if frequencies and "n_frequencies" in signature(make).parameters:
+        given["n_frequencies"] = frequencies
+    elif frequencies:
+        given["n_inducing"] = 2 * frequencies  # as many as a Fourier model has features
+    return make(**given)
 
 
 def load(source: dict[str, Any] | str) -> Dataset:
