@@ -128,6 +128,11 @@ experiments:
       gp-figure-12.png: Test AUC and training time on Music Genre, one against all.
       gp-figure-13.png: Test AUC on Sentence Polarity.
   gp-many-classes: {smoke: {runs: 1}, quick: {runs: 3}, writes: [gp-many-classes.csv], default: false}
+  gp-defaults:
+    quick: {sets: &small-sets [music, polarity, breast cancer, wine, digits, 30 classes, 8 classes]}
+    paper: {sets: *small-sets, runs: 3}
+    writes: [gp-defaults.csv]
+    default: false
   vff-prior:
     quick: {sizes: [5000], widths: [10, 30, 70, 150], priors: [0.1]}
     paper: {sizes: [5000, 15000], widths: [10, 30, 50, 90, 150], priors: [0.1, 0.3], runs: 2}
@@ -184,7 +189,7 @@ experiments:
   ircm-default:
     parameters: {real: true}
     paper: {crowds: 20, seeds: 3}
-    writes: [ircm-default.csv, ircm-real.csv]
+    writes: [ircm-default.csv, ircm-real.csv, ircm-probabilities.csv]
     default: false
     keep: true
 

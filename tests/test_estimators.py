@@ -17,6 +17,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from crowdgp import (
     IRCM,
     RFFGPCR,
+    SVGPCR,
     VFFGPCR,
     Annotations,
     CrowdClassifier,
@@ -40,6 +41,7 @@ from crowdgp.datasets import one_coin_confusions, simulate_votes
 MODELS = [
     RFFGPCR(20, random_state=0),
     VFFGPCR(5, random_state=0),
+    SVGPCR(20, random_state=0),
     CrowdGP(),
     CrowdClassifier(LogisticRegression(tol=1e-8)),
     IRCM(random_state=0),

@@ -55,6 +55,7 @@ def test_a_column_without_text_is_named():
 
 
 def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(ValueError, match=r"crowdgp\[embed\]"):
         TextFeatures("text", embed="any").fit(frame("a", "a"))
@@ -97,16 +98,18 @@ def hub(monkeypatch):
 
         def __init__(self, name, revision, trust_remote_code):
             self.commit = revision if revision in ("1", "2") else library.latest
+            library.n_loads += 1
 
         def tokenizer(self, text, verbose):
             return {"input_ids": text.split()}
 
         def encode(self, texts, **options):
+            library.seen = texts
             return np.full((len(texts), 1), float(self.commit))
 
-    library = SimpleNamespace(SentenceTransformer=Encoder, latest="1")
+    library = SimpleNamespace(SentenceTransformer=Encoder, latest="1", n_loads=0)
     monkeypatch.setitem(sys.modules, "sentence_transformers", library)
-    cache = SimpleNamespace(try_to_load_from_cache=lambda *_: f"{library.latest}/modules.json")
+    cache = SimpleNamespace(hf_hub_download=lambda *_, **__: f"{library.latest}/modules.json")
     monkeypatch.setitem(sys.modules, "huggingface_hub", cache)
     yield library
     _encoder.cache_clear()
@@ -124,6 +127,15 @@ def test_a_saved_model_keeps_to_its_encoders_revision(hub, tmp_path):
     hub.latest = "2"
     assert features.transform(frame("a"))[0, -1] == 1
     assert clone(features).fit_transform(frame("a", "a"))[0, -1] == 2
+
+
+def test_an_encoder_is_loaded_once_and_alone_sees_its_prefix(hub, tmp_path):
+    features = TextFeatures("text", "any", prefix="query: ")
+    save_model(make_pipeline(features, CrowdGP()).fit(frame(*"abab"), list("xyxy")), tmp_path / "m")
+    terms = load_model(tmp_path / "m")[0].transform(frame("a"))[:, :-1]
+    assert (hub.n_loads, hub.seen) == (1, ["query: a"])
+    plain = TextFeatures("text").fit(frame(*"abab")).transform(frame("a"))
+    np.testing.assert_array_equal(terms.toarray(), plain.toarray())
 
 
 def test_an_encoders_folder_that_has_changed_is_refused(hub, tmp_path):

@@ -43,7 +43,7 @@ class CrossFit:
     def __init__(self, solve: Callable[..., Solution], samples: Subsamples, n_folds: int) -> None:
         self.samples, self.link = samples, samples.whole.link
         self.folds = [samples.order[at::n_folds] for at in range(n_folds)]
-        fold_of = np.arange(len(samples.order)) % n_folds
+        fold_of = np.arange(len(samples.order)) % n_folds - (n_folds == 1)  # a lone item stays in
         self.fit = cache(lambda width, at: solve(samples.take(fold_of != at), width, at))
 
     def choose_width(self) -> float:

@@ -48,7 +48,8 @@ class InducingPoints:
 
     def kernel(self, X: Matrix) -> np.ndarray:
         """Items x points: exp(-d² / 2ω²)."""
-        return np.exp(-0.5 * distances_in(self.units, X, self.points))
+        squares = distances_in(np.sqrt(2) * self.units, X, self.points)
+        return np.exp(np.negative(squares, out=squares), out=squares)
 
     @cached_property
     def whitener(self) -> np.ndarray:

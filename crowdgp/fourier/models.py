@@ -306,7 +306,7 @@ class VFFGPCR(_SparseGPCR):
         is_large = samples.whole.n_voted >= WARM_START_ROWS
         width: Any = None if is_large and self.frequency_prior == "auto" else self.frequency_prior
         n_draws: Any = self.n_draws if self.n_draws != "auto" else 1 if is_large else N_FOLDS
-        n_folds = n_draws if n_draws > 1 else N_FOLDS
+        n_folds = min(n_draws if n_draws > 1 else N_FOLDS, samples.whole.n_voted)
         centres = [draws, *rng.standard_normal((n_folds - 1, *draws.shape))]
         draw = partial(self._draw, inputs, centres)
         cross_fit = CrossFit(draw, samples, n_folds)

@@ -14,12 +14,12 @@ import pandas as pd
 from crowdgp.datasets import CUBES_SENSITIVITY, CUBES_SPECIFICITY
 from support.grid import CELL
 from support.tables import published
-from support.verdicts import picked_on_other_runs
+from support.verdicts import LEAST_RUNS, picked_on_other_runs
 
 EXACT_METHODS = ["VGPCR", "GP-MV", "Rodrigues"]
 CUBES_NOTE = (
-    "The labels of cubes are thresholded here, where the paper's text draws them at random, "
-    "because drawn labels are too noisy to give its published AUCs."
+    "The labels of cubes are thresholded here, where the paper's text draws them at random. "
+    "The variant cubes-drawn draws those of the training items."
 )
 CUBES_RATES = {
     f"{name}_{worker}": rate
@@ -39,7 +39,9 @@ class Runs:
     def read(cls, folder: str | Path, dataset: str) -> Self:
         table, cells = (pd.read_csv(f"{folder}/{kind}-{dataset}.csv") for kind in ("runs", "cells"))
         each = table["train_seconds"] / table["iterations"]
-        return cls(table.assign(iteration_seconds=each), cells.query("runs > 0"))
+        # A cell that is cut to a single run would leave every claim about it without an interval.
+        is_whole = cells["runs"] >= cells["uncut_runs"].clip(upper=LEAST_RUNS)
+        return cls(table.assign(iteration_seconds=each), cells[is_whole])
 
     @classmethod
     def published(cls, dataset: str) -> Self:
@@ -82,6 +84,15 @@ class Runs:
         if means.empty:
             return "none was run"
         return f"{means.idxmax()} at N = {max(self.sizes(means.idxmax())):,}"
+
+    def largest_exact_gp(self) -> pd.Series:
+        """VGPCR's means at the largest N that it ran on, however few its runs."""
+        rows = self.table.query("method == 'VGPCR'")
+        return rows[rows["n"] == rows["n"].max()].mean(numeric_only=True)
+
+    def at_largest(self, method: str, measure: str) -> pd.DataFrame:
+        """`scores` at the method's largest N."""
+        return self.scores(method, max(self.sizes(method), default=0), measure)
 
     def total_seconds(self, method: str, n: int) -> pd.Series:
         """The training time of all the planned D_f together."""

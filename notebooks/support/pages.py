@@ -20,6 +20,7 @@ def interval(row: pd.Series) -> str:
     if pd.isna(row["estimate"]):
         return "runs missing"
     digits = 2 if abs(row["estimate"]) >= 1 or row["high"] - row["low"] >= 0.06 else 3
+    digits = 0 if abs(row["estimate"]) >= 20 else digits
     if pd.isna(row["low"]):
         return f"{row['estimate']:.{digits}f}, too few runs"
     return f"{row['estimate']:.{digits}f} ± {row['high'] - row['estimate']:.{digits}f}"

@@ -14,13 +14,15 @@ from crowdgp.files import atomic_path
 
 COLOURS = {
     "RFF": "#0173b2",
+    "RFF, cold start": "#56b4e9",
     "VFF": "#d55e00",
     "VFF, warm start": "#2b2b2b",
+    "SVGPCR": "#6a3d9a",
     "VGPCR": "#029e73",
     "GP-MV": "#cc78bc",
     "Rodrigues": "#7a5230",
     "Raykar": "#de8f05",
-    "Yan": "#56b4e9",
+    "Yan": "#8fc31f",
     "MV": "#949494",
     "WMV": "#4d4d4d",
     "fCM": "#b5a300",
@@ -28,7 +30,7 @@ COLOURS = {
     "CrowdGP": "#c1002a",
 }
 COLOURS |= {"EM-SLME": COLOURS["Raykar"], "EM-PMLA": COLOURS["Yan"]}
-SPARE_COLOURS = ("#7fb800", "#17becf", "#f781bf", "#1b4965", "#ffd92f", "#9467bd", "#8c8c00")
+SPARE_COLOURS = ("#17becf", "#f781bf", "#1b4965", "#ffd92f", "#9467bd", "#8c8c00")
 
 
 def use_style() -> None:

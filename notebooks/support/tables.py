@@ -8,7 +8,7 @@ import pandas as pd
 from support.grid import CELL
 
 PAPER_METHODS = ["RFF", "VFF", "VGPCR", "GP-MV", "Rodrigues", "Raykar", "Yan"]
-WARM = "VFF, warm start"
+WARM, COLD, INDUCING = "VFF, warm start", "RFF, cold start", "SVGPCR"
 
 
 def published(dataset: str, measure: str) -> pd.DataFrame:

@@ -7,6 +7,7 @@ import pytest
 
 from crowdgp.datasets import (
     Dataset,
+    cubes_profile,
     load_bbc,
     load_music,
     load_polarity,
@@ -37,6 +38,7 @@ class Handler(BaseHTTPRequestHandler):
 def server(tmp_path, monkeypatch):
     monkeypatch.delenv("CROWDGP_DATA", raising=False)
     monkeypatch.setenv("CROWDGP_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: None)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.url, server.registry = (
@@ -65,7 +67,7 @@ def test_a_file_is_downloaded_once(server):
         (
             b"",
             OSError,
-            r"set/a.csv is needed.*http://127.0.0.1.*save it as .*cache/set/a.csv.*CROWDGP_DATA",
+            r"set/a.csv is needed.*503.*Get it from http.*as .*cache/set/a.csv.*CROWDGP_DATA",
         ),
     ],
     ids=["corrupt", "interrupted", "unavailable"],
@@ -73,11 +75,29 @@ def test_a_file_is_downloaded_once(server):
 def test_a_failed_download_leaves_nothing_and_can_be_retried(
     server, tmp_path, reply, error, message
 ):
-    server.replies = [reply, CONTENT]
+    server.replies = [reply] * 3 + [CONTENT]
     with pytest.raises(error, match=message):
         fetch("set/a.csv", server.registry)
     assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
     assert fetch("set/a.csv", server.registry).read_bytes() == CONTENT
+
+
+def test_one_busy_reply_is_not_fatal(server):
+    server.replies = [b"", CONTENT]
+    assert fetch("set/a.csv", server.registry).read_bytes() == CONTENT
+
+
+def test_a_cache_that_cannot_be_written_is_named(server, tmp_path):
+    (tmp_path / "cache").write_text("a file is in the way")
+    with pytest.raises(OSError, match="cache .* cannot be written.*CROWDGP_CACHE"):
+        fetch("set/a.csv", server.registry)
+
+
+def test_drawn_cubes_follow_the_profile():
+    X, _, truth = make_cubes(20_000, 0, drawn=True)
+    chance = cubes_profile(np.abs(X).max(axis=1))
+    for part in (chance < 0.5, chance > 0.5):
+        assert truth[part].mean() == pytest.approx(chance[part].mean(), abs=0.015)
 
 
 def test_a_mirror_is_checked_and_never_written(server, tmp_path, monkeypatch):

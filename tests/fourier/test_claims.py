@@ -27,3 +27,13 @@ def test_a_fixed_cost_does_not_hide_quadratic_time_at_the_largest_sizes():
     assert runs.exponent("VFF", "train_seconds").max() < 1.25
     assert runs.exponent("VFF", "train_seconds", 3).tolist() == pytest.approx([2] * 3)
     assert runs.total_seconds("VFF", 1000).tolist() == [2e6] * 3
+
+
+def test_a_single_run_on_more_items_serves_the_speed_ups_alone(tmp_path):
+    table, planned = make_runs(["VGPCR"], [100, 1000, 9000], [0])
+    table = table.query("n < 9000 or run == 0").assign(train_seconds=table["n"] ** 2, iterations=1)
+    table.to_csv(tmp_path / "runs-set.csv")
+    planned.assign(runs=[3, 3, 1], uncut_runs=3).to_csv(tmp_path / "cells-set.csv")
+    runs = Runs.read(tmp_path, "set")
+    assert runs.exponent("VGPCR", "train_seconds").tolist() == pytest.approx([2] * 3)
+    assert runs.largest_exact_gp()["train_seconds"] == 9000**2

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import oracle
@@ -18,13 +19,15 @@ from crowdgp.compute.inputs import Inputs
 from crowdgp.compute.rows import Rows
 from crowdgp.datasets import CUBES_SENSITIVITY, CUBES_SPECIFICITY, make_cubes
 from crowdgp.fourier import models, warm_start
+from crowdgp.fourier.ascent import START
 from crowdgp.fourier.equations import fourier_features
 from crowdgp.fourier.inference import HiddenLabels, Solution
 from crowdgp.fourier.latent import FourierPosterior, LearntFrequencies, RandomFrequencies
 from crowdgp.fourier.mean_steps import fit_mean
 from crowdgp.workers.models import DirichletWorkers
 
-PAPER = {"sensitivity_prior": (1, 1), "specificity_prior": (1, 1)}
+PAPER = {"sensitivity_prior": (1, 1), "specificity_prior": (1, 1), "standardise": False}
+ONE_FIT = {"frequency_prior": None, "n_draws": 1}
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -54,7 +57,8 @@ def test_eqs_16_to_18_and_the_gradient_match_the_oracle(kind, container, seed):
     X, z, xi = rng.normal(1, 2, (2100, 3)), rng.random(2100), rng.uniform(0.2, 4, 2100)
     rows = Rows(container(X))
     latent = kind(Inputs.of(X), rng.normal(size=(4, 3)))
-    theta = rng.normal(latent.search().theta, 0.2)
+    start = START if kind is RandomFrequencies else np.append(START[0], latent.draws)
+    theta = rng.normal(start, 0.2)
     sites = rows.place(np.column_stack([z - 0.5, oracle.lam(xi)]))
     posterior = latent.condition(rows, theta, sites)
     gradient, moments = latent.differentiate(rows, theta, sites, posterior)
@@ -123,8 +127,8 @@ def test_eq_17_keeps_its_accuracy_at_a_long_length_scale():
 def test_probes_end_within_the_tolerance_of_the_exact_optimum(seed):
     X, y, _ = make_cubes(50_000, seed)
     quick, exact = (RFFGPCR(80, tol=tol, random_state=seed) for tol in (1e-4, 1e-7))
-    inputs, draws = Inputs.of(X), np.zeros((80, 15))
-    assert [model._latent(inputs, draws, len(X)).n_probes for model in (quick, exact)] == [32, None]
+    inputs, draws, items = Inputs.of(X), np.zeros((80, 15)), Mock(whole=Mock(n_voted=len(X)))
+    assert [model._latent(inputs, draws, items).n_probes for model in (quick, exact)] == [32, None]
     gap = exact.fit(X, y).bound_history_[-1] - quick.fit(X, y).bound_history_[-1]
     assert -0.1 < gap < 1e-4 * len(X)
 
@@ -133,7 +137,7 @@ def test_mean_steps_survive_a_bad_guess_at_the_covariance():
     X, y, _ = make_crowd(1000)
     rows, workers = Rows(X), DirichletWorkers(np.ones((2, 2)))
     latent = RandomFrequencies(Inputs.of(X), np.random.default_rng(0).normal(size=(5, 3)))
-    theta, reached = latent.search().theta, []
+    theta, reached = START, []
     for scale in (0.2, 1e4):
         labels = HiddenLabels(rows, y, workers)
         guess = FourierPosterior(
@@ -229,7 +233,9 @@ def test_workers_that_a_mapping_leaves_out_get_the_default_prior(make, crowd):
 
 def test_without_pursuit_vff_starts_from_its_draws(crowd, monkeypatch):
     def bounds(**settings):
-        return list(VFFGPCR(8, random_state=0, **settings).fit(*crowd[:2]).bound_history_[:5])
+        return list(
+            VFFGPCR(8, random_state=0, **ONE_FIT, **settings).fit(*crowd[:2]).bound_history_[:5]
+        )
 
     small = bounds()
     monkeypatch.setattr(models, "WARM_START_ROWS", 100)
@@ -242,7 +248,7 @@ def test_a_frequency_prior_curbs_overfitting():
     free, held = (
         roc_auc_score(
             truth,
-            VFFGPCR(90, frequency_prior=prior, random_state=0)
+            VFFGPCR(90, frequency_prior=prior, n_draws=1, random_state=0)
             .fit(X, y)
             .predict_proba(X_test)[:, 1],
         )
@@ -266,7 +272,7 @@ def test_a_sample_of_the_items_gives_nearly_the_whole_gradient(container, n_func
     v = rng.choice([-0.5, 0.5], (len(X), n_functions))
     sites = rows.place(np.column_stack([v, rng.uniform(0.05, 0.125, len(X))]))
     latent = LearntFrequencies(Inputs.of(X), rng.normal(size=(10, 6)))
-    theta = latent.search().theta
+    theta = np.append(START[0], latent.draws)
     posterior = latent.condition(rows, theta, sites)
     exact, moments = latent.differentiate(rows, theta, sites, posterior)
     for share, error in [(0.9999, 1e-3), (0.25, 0.05)]:
@@ -281,7 +287,7 @@ def test_a_sample_of_the_items_gives_nearly_the_whole_gradient(container, n_func
 def test_a_plateau_does_not_end_vff(monkeypatch):
     X, y, _ = make_cubes(30_000, 0, n_features=8)
     X_test, _, truth = make_cubes(10_000, 1, n_features=8)
-    patient = VFFGPCR(50, random_state=1, progress=False).fit(X, y)
+    patient = VFFGPCR(50, random_state=1, progress=False, **ONE_FIT).fit(X, y)
     monkeypatch.setattr(models, "PLATEAU_ITERATIONS", 0)
     hasty = clone(patient).fit(X, y)
     aucs = [roc_auc_score(truth, model.predict_proba(X_test)[:, 1]) for model in (hasty, patient)]

@@ -13,6 +13,7 @@ from crowdgp.compute.inputs import Inputs
 from crowdgp.compute.rows import Rows
 from crowdgp.datasets import load_music, one_coin_confusions, simulate_votes
 from crowdgp.fourier import models, warm_start
+from crowdgp.fourier.ascent import START
 from crowdgp.fourier.inference import HiddenLabels
 from crowdgp.fourier.latent import LearntFrequencies, RandomFrequencies
 from crowdgp.fourier.links import Softmax
@@ -67,7 +68,8 @@ def test_the_link_bounds_the_expected_log_softmax_and_predicts_its_mean(n_classe
     assert (bound(mean + rng.normal(size=mean.shape)) < bound(mean)).all()
     assert (bound(mean) < expected + 0.02).all()  # the error of the sampling
     assert (expected - bound(mean)).mean() < 0.25
-    error = link.predictive(np.hstack([mean, variance])) - special.softmax(f, axis=2).mean(axis=0)
+    predicted = special.softmax(link.logits(np.hstack([mean, variance])), axis=1)
+    error = predicted - special.softmax(f, axis=2).mean(axis=0)
     assert np.abs(error).max() < 0.05
 
 
@@ -81,7 +83,7 @@ def test_the_gradient_is_that_of_the_value(kind, container):
     sites, _ = labels.update(rows.place(rng.random((len(X), 5))))
     weight = labels.link.variance_weight
     latent = kind(Inputs.of(X), rng.normal(size=(4, 2)), variance_weight=weight)
-    theta = latent.search().theta
+    theta = START if kind is RandomFrequencies else np.append(START[0], latent.draws)
     gradient, _ = latent.differentiate(rows, theta, sites, latent.condition(rows, theta, sites))
     for direction in 0.003 * rng.normal(size=(3, len(theta))):
         after, before = (latent.condition(rows, theta + d, sites) for d in (direction, -direction))

@@ -8,7 +8,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
 from crowdgp import IRCM, Annotations
-from crowdgp.datasets import one_coin_confusions, simulate_votes
+from crowdgp.datasets import load_music, one_coin_confusions, simulate_votes
 from crowdgp.ircm.consensus import ConsensusPath, average_groups
 from crowdgp.ircm.filling import fill_labels
 from crowdgp.ircm.reweighting import (
@@ -18,7 +18,9 @@ from crowdgp.ircm.reweighting import (
     reweighted_consensus,
     sample_columns,
 )
+from crowdgp.workers.confusions import vote_shares
 from support.labelers import make_tasks, simulate_answers
+from support.metrics import log_loss
 
 
 def limit_labels(filled):
@@ -206,3 +208,21 @@ def test_ordered_classes_keep_their_labels_and_anonymous_votes_grade_nobody():
     np.testing.assert_array_equal(model.labels_, plain.labels_)
     np.testing.assert_array_equal(model.predict(X), plain.predict(X))
     assert model.annotators_.empty
+
+
+@pytest.mark.parametrize("filled_weight", [1, None])
+def test_probabilities_keep_the_consensus_and_beat_the_votes_shares(filled_weight):
+    X, y, truth = blobs([0.85, 0.7, 0.6, 0.75], votes_per_item=2)
+    model = IRCM(filled_weight=filled_weight, random_state=0).fit(X, y)
+    np.testing.assert_array_equal(model.labels_, model.history_[-1]["labels"])
+    np.testing.assert_array_equal(model.probas_.idxmax(axis=1), model.labels_)
+    probas = model.probas_.to_numpy()
+    assert log_loss(probas, truth) < log_loss(vote_shares(y, 0.1), truth) / 2
+    assert log_loss(model.predict_proba(X), truth) < 0.2  # the scores give about log 3
+    assert not model.results().probas_only_rank
+
+
+def test_on_music_the_probabilities_beat_the_votes_shares(mirror):
+    music = load_music()
+    probas = IRCM(random_state=0).fit(music.X, music.y).probas_.to_numpy()
+    assert log_loss(probas, music.truth) < log_loss(vote_shares(music.y, 0.1), music.truth)

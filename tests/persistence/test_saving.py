@@ -2,9 +2,11 @@
 
 import datetime
 import sys
+import textwrap
 import uuid
 import zipfile
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ import pytest
 from conftest import make_crowd
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.cluster import BisectingKMeans, FeatureAgglomeration
 from sklearn.ensemble import (
     GradientBoostingClassifier,
     HistGradientBoostingClassifier,
@@ -26,6 +29,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, KBinsDiscretizer, SplineTransformer
 from sklearn.svm import LinearSVC
 from skops import io as skops
 
@@ -48,6 +52,12 @@ def path(tmp_path):
     "estimator",
     [
         HistGradientBoostingClassifier(max_iter=3),
+        make_pipeline(
+            KBinsDiscretizer(encode="ordinal"),
+            HistGradientBoostingClassifier(max_iter=3, categorical_features=[0]),
+        ),
+        make_pipeline(SplineTransformer(), GaussianNB()),
+        make_pipeline(FeatureAgglomeration(), BisectingKMeans(2), GaussianNB()),
         GradientBoostingClassifier(n_estimators=3),
         RandomForestClassifier(3),
         KNeighborsClassifier(),
@@ -95,9 +105,16 @@ def test_a_trusted_class_that_is_not_installed_is_named(path, monkeypatch):
         load_model(path, trusted=OwnClassifier)
 
 
-def test_a_name_that_a_trusted_module_only_imports_is_not_trusted():
+def test_imported_names_and_functions_that_no_estimator_keeps_are_not_trusted():
     names = ["sklearn.calibration.signature", "sklearn.datasets._openml.fetch_openml"]
+    names += ["sklearn.tree._export.export_graphviz", "sklearn.utils._chunking.gen_batches"]
     assert persistence.distrusted([*names, "sklearn.tree._tree.Tree"], ()) == names
+
+
+def test_a_partial_does_not_hide_its_function(path):
+    model = make_pipeline(FunctionTransformer(partial(textwrap.fill, width=9)), CrowdGP())
+    with pytest.raises(ValueError, match="textwrap.fill, which load_model does not trust"):
+        save_model(model, path)
 
 
 @pytest.mark.parametrize(

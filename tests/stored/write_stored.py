@@ -82,6 +82,9 @@ def unfitted():
         "crowdgp-ordered": crowdgp.CrowdGP(n_inducing=6, class_prior={"cat": 0.3}),
         "crowdgp-anonymous-votes-only": crowdgp.CrowdGP(),
         "three-class-rff": crowdgp.RFFGPCR(4, random_state=0),
+        "svgpcr": crowdgp.SVGPCR(5, random_state=0),
+        "three-class-vff-draws": crowdgp.VFFGPCR(2, random_state=0),
+        "ircm-probabilities": crowdgp.IRCM(n_columns=5, random_state=0),
         "ebcc-votes-only": baselines.EBCC(random_state=0),
         "mace-votes-only": baselines.MACE(),
     }

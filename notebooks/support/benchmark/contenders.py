@@ -20,7 +20,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer
 
-from crowdgp import RFFGPCR, VFFGPCR, Annotations, CrowdGP
+from crowdgp import RFFGPCR, SVGPCR, VFFGPCR, Annotations, CrowdGP
 from crowdgp.baselines import DawidSkene
 from crowdgp.compute.inputs import Inputs
 from crowdgp.datasets import Dataset
@@ -153,6 +153,7 @@ CONTENDERS = {
     "CrowdGP": Contender(partial(_ours, CrowdGP)),
     "RFF-200": Contender(partial(_ours, partial(RFFGPCR, 200))),
     "VFF-110": Contender(partial(_ours, partial(VFFGPCR, 110))),
+    "SVGPCR-200": Contender(partial(_ours, partial(SVGPCR, 200))),  # as many points as SVGP
     "Dawid-Skene + boosting": Contender(partial(_boosting, own_labels)),
     "crowd-kit + boosting": Contender(partial(_boosting, crowd_kit_labels), (CROWD_KIT,)),
     "crowd-kit + SVGP": Contender(_svgp, (CROWD_KIT, "gpytorch")),
