@@ -25,7 +25,7 @@ RULES = {
     "n_draws": (f"'auto' or {COUNT[0]}", lambda x: x == "auto" or COUNT[1](x)),
     "n_steps": (f"'auto', 'limit' or {COUNT[0]}", lambda x: x in ("auto", "limit") or COUNT[1](x)),
     "penalty": ("'l1' or 'l2'", lambda x: x in ("l1", "l2")),
-    "standardise": ("'auto', True or False", lambda x: x in ("auto", True, False)),
+    "standardise": ("'auto', True or False", lambda x: x == "auto" or isinstance(x, bool)),
     "start": ("'uniform' or 'votes'", lambda x: x in ("uniform", "votes")),
     "damping": ("above 0 and at most 1", lambda x: POSITIVE[1](x) and x <= 1),
     "n_folds": ("a whole number, at least 2", lambda x: COUNT[1](x) and x >= 2),

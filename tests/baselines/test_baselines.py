@@ -7,7 +7,7 @@ from conftest import SENSITIVITY, SPECIFICITY, make_crowd
 from scipy import integrate, special, stats
 from sklearn.exceptions import ConvergenceWarning
 
-from crowdgp import RFFGPCR, VFFGPCR, Annotations
+from crowdgp import RFFGPCR, SVGPCR, VFFGPCR, Annotations
 from crowdgp.baselines import (
     EBCC,
     GPMV,
@@ -51,7 +51,8 @@ def test_vgpcr_with_perfect_annotators_is_gpmv():
 def test_the_exact_gps_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 2))
-    latent, rows, theta = ExactKernel(X, None), Rows(X), np.array([1.0, -0.4])
+    latent = ExactKernel(X, make_crowd(300)[1], False, None)
+    rows, theta = Rows(X), np.array([1.0, -0.4])
     sites = rows.place(np.column_stack([np.tanh(X.prod(axis=1)) / 2, rng.uniform(0.05, 0.12, 300)]))
     gradient, _ = latent.differentiate(rows, theta, sites, latent.condition(rows, theta, sites))
     values = [
@@ -197,7 +198,7 @@ def test_the_dirichlet_divergence_matches_quadrature():
 
 
 @pytest.mark.parametrize(
-    "make", [RFFGPCR, VFFGPCR, VGPCR, GPMV, Rodrigues, Raykar, Yan, DawidSkene, MACE, EBCC]
+    "make", [RFFGPCR, SVGPCR, VFFGPCR, VGPCR, GPMV, Rodrigues, Raykar, Yan, DawidSkene, MACE, EBCC]
 )
 def test_every_senseless_number_is_refused_by_name(make):
     X, y, _ = make_crowd(30)

@@ -20,7 +20,9 @@ def test_with_every_item_as_a_point_it_is_vgpcr(container):
     assert inducing.bound_history_[-1] == pytest.approx(exact.bound_history_[-1], abs=0.01)
     assert inducing.length_scale_ == pytest.approx(exact.length_scale_, rel=0.01)
     np.testing.assert_allclose(inducing.probas_, exact.probas_, atol=5e-3)
-    np.testing.assert_allclose(inducing.predict_latent(new), exact.predict_latent(new), atol=0.05)
+    assert inducing.variance_ == pytest.approx(exact.variance_, rel=0.02)  # along a flat ridge
+    latents = inducing.predict_latent(new), exact.predict_latent(new)
+    np.testing.assert_allclose(*latents, rtol=0.02, atol=0.01)
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])

@@ -58,7 +58,7 @@ def test_the_conda_environment_has_the_workflows_packages():
 
 def test_cuts_are_one_switch():
     cut, uncut = grid("paper"), grid("paper", uncut="true")
-    assert "VGPCR_15000" not in cut.jobs("cubes")
+    assert "GP-MV_15000" not in cut.jobs("cubes")
     assert uncut.jobs("cubes")["VGPCR_15000"] == ("VGPCR", [[15000, 0, 5]])
     assert set(uncut.cells("polarity")["runs"]) == set(cut.cells("music")["runs"]) == {5}
 

@@ -153,7 +153,7 @@ CONTENDERS = {
     "CrowdGP": Contender(partial(_ours, CrowdGP)),
     "RFF-200": Contender(partial(_ours, partial(RFFGPCR, 200))),
     "VFF-110": Contender(partial(_ours, partial(VFFGPCR, 110))),
-    "SVGPCR-200": Contender(partial(_ours, partial(SVGPCR, 200))),  # as many points as SVGP
+    "SVGPCR, 200 points": Contender(partial(_ours, partial(SVGPCR, 200))),  # as SVGP has
     "Dawid-Skene + boosting": Contender(partial(_boosting, own_labels)),
     "crowd-kit + boosting": Contender(partial(_boosting, crowd_kit_labels), (CROWD_KIT,)),
     "crowd-kit + SVGP": Contender(_svgp, (CROWD_KIT, "gpytorch")),
