@@ -58,8 +58,9 @@ def pooled_votes(tables: list[pd.DataFrame]) -> pd.DataFrame:
             sheet[role] = restored(typed, pd.Index(largest[role].unique()))[codes]
     votes = pd.concat(tables).fillna("")
     if "file" in votes and len(padded := votes[votes["task"].str.fullmatch(r"0\d+")]):
-        others = votes[~votes["file"].isin(padded["file"].unique())]
-        for row in others[others["task"].isin(padded["task"].str.lstrip("0"))].itertuples():
+        beside = votes["task"][votes["file"].isin(padded["file"].unique())]
+        stripped = set(padded["task"].str.lstrip("0")) - set(beside)
+        for row in votes[votes["task"].isin(stripped)].itertuples():
             problem = f"{row.file} has the id {row.task}, which another file starts with zeros"
             raise ValueError(f"{problem}. Save it again from its source, with the ids as text.")
     return votes
