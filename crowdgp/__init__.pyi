@@ -12,6 +12,7 @@ from .analysis.shares import mean_ratings as mean_ratings
 from .crowd.model import CrowdClassifier as CrowdClassifier
 from .crowd.model import CrowdGP as CrowdGP
 from .fourier.models import RFFGPCR as RFFGPCR
+from .fourier.models import SVGPCR as SVGPCR
 from .fourier.models import VFFGPCR as VFFGPCR
 from .ircm.estimator import IRCM as IRCM
 from .kinds.questions import EachQuestion as EachQuestion

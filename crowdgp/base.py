@@ -132,7 +132,7 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
     _ignores_features = False
     _streams_rows = False  # whether it can leave a Dask array where it is
     _dense_confusions = True  # whether fitting holds workers x classes x classes numbers
-    _probas_are_scores = False  # whether they only rank the classes
+    probas_only_rank_ = False  # whether they only rank the classes
 
     def predict_proba(self, X: Features) -> np.ndarray:
         """Class probabilities of new items. Without a classifier, the classes' overall shares."""
@@ -142,7 +142,7 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
     def predict(self, X: Features) -> np.ndarray:
         """The most probable class of new items; for ordered classes, the median."""
         probas = self.predict_proba(X)
-        if hasattr(self, "ratings_") and not self._probas_are_scores:
+        if hasattr(self, "ratings_") and not self.probas_only_rank_:
             return self.classes_[median_classes(probas)]
         return self.classes_[probas.argmax(axis=1)]
 
@@ -158,7 +158,6 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         fields["workers"] = self.annotators_
         fields["vote_chances"] = self._vote_chances
         fields["ordered"] = hasattr(self, "ratings_")
-        fields["probas_only_rank"] = self._probas_are_scores
         fields["has_classifier"] = hasattr(self, "n_features_in_") and not self._ignores_features
         return FitResults(**fields)
 
@@ -244,10 +243,11 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         return self._check_features(X, X.index if isinstance(X, pd.DataFrame) else None, False)
 
     def _check_features(self, X: Features, tasks: pd.Index | None, reset: bool) -> Features:
+        if hasattr(X, "__dask_graph__"):
+            count_rows(X)
         if is_dask(X) and self._streams_rows:
             if X.ndim != 2:
                 raise ValueError(f"X must be items x features, but its shape is {X.shape}.")
-            count_rows(X)
             validate_data(self, X, reset=reset, skip_check_array=True)
         else:
             # A mapped file keeps its type, since converting it would load it whole.
@@ -277,7 +277,7 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
             self.confusions_ = confusions
         if annotators is None:
             annotators = annotator_table(y, self.confusions_, self.class_prior_)
-        beliefs = np.eye(len(y.classes))[best] if self._probas_are_scores else probas
+        beliefs = np.eye(len(y.classes))[best] if self.probas_only_rank_ else probas
         if "flag" not in annotators:
             annotators = annotators.assign(flag=flag_workers(y, np.eye(len(y.classes))[best]))
         if y.ordered:

@@ -5,7 +5,6 @@ Those below the cut may all be wrong, and the audit is a random sample of those 
 docs/review.md has the method.
 """
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,7 +81,6 @@ class DeliveredLabels:
         missed -= above(surprises * is_chosen) * (self.n_drawn > 0)
         self.likely_errors = (1 - confidence) @ (found.counted & ~is_known) + missed[0]
 
-    @cached_property
     def accuracy(self) -> LabelAccuracy:
         most = self.n_below + self._most_errors(LEVEL)
         cut = most.argmin()
@@ -130,7 +128,7 @@ class DeliveredLabels:
 def pooled_accuracy(questions: list[DeliveredLabels]) -> LabelAccuracy:
     """The mean of the bounds holds however the questions' errors are correlated."""
     sizes = [one.n_items for one in questions]
-    return LabelAccuracy(*np.average([one.accuracy for one in questions], 0, sizes).tolist())
+    return LabelAccuracy(*np.average([one.accuracy() for one in questions], 0, sizes).tolist())
 
 
 def errors_among(n_others: Any, errors: Any, n_drawn: Any, level: float) -> np.ndarray:

@@ -21,6 +21,7 @@ from crowdgp.votes.sorting import class_values
 from crowdgp.workers.confusions import vote_shares
 
 PRIOR_ANSWERS = 5  # what the panel's own level and slope are worth, beside the audit
+JACKKNIFE_ITEMS = 30_000  # of a group; so many random prompts show how the workers differ
 LARGE_BIAS = 0.15  # in mistakes for each item; at this bias the level's worth is halved
 
 
@@ -53,7 +54,10 @@ class Outcomes:
         than the votes do, so the rest is stretched. Unnamed workers have no part, nor has a vote
         that an audit or a known answer overrules.
         """
-        y, shape = self.votes, (self.votes.n_votes + len(self.votes.workers), groups.max() + 1)
+        lots = np.random.default_rng(0).random(prompts.max() + 1)[prompts]
+        is_kept = lots * np.bincount(groups)[groups] < JACKKNIFE_ITEMS
+        y = self.votes if is_kept.all() else self.votes.select_votes(is_kept[self.votes.task_codes])
+        shape = y.n_votes + len(y.workers), groups.max() + 1
         items, workers, group = y.task_codes, y.worker_codes, groups[y.task_codes]
         n_votes = np.bincount(items, y.weights)[items].round()
         load = y.weights / n_votes / np.bincount(group, y.weights / n_votes)[group]

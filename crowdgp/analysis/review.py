@@ -15,10 +15,10 @@ from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.matching import UNSURE
 from crowdgp.votes.questions import Questions
 
+Votes = Annotations | Questions
 
-def label_accuracy(
-    model: Model, y: Annotations | Questions, paired_by: Groups = None
-) -> LabelAccuracy:
+
+def label_accuracy(model: Model, y: Votes, paired_by: Groups = None) -> LabelAccuracy:
     """The share of `labels_` that are right as delivered, after every review and correction.
 
     Only the fit's audit supports `low`, `high` and `at_least`. Without one, `accuracy` is the
@@ -42,7 +42,7 @@ def label_accuracy(
 
 
 def next_reviews(
-    model: Model, y: Annotations | Questions, n: int | None = None, target: float | None = None
+    model: Model, y: Votes, n: int | None = None, target: float | None = None
 ) -> pd.DataFrame:
     """The items for an expert to check, the least sure first: `task`, `label` and `confidence`.
 
@@ -74,12 +74,7 @@ def next_reviews(
 
 
 def review_until(
-    model: Model,
-    X: Any,
-    y: Annotations | Questions,
-    ask: Callable[[pd.Index], Any],
-    target: float = 0.95,
-    gold: Any = None,
+    model: Model, X: Any, y: Votes, ask: Callable, target: float = 0.95, gold: Any = None
 ) -> Model:
     """Audit and review in batches, until the labels are proved to reach the target accuracy.
 

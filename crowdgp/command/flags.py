@@ -15,8 +15,8 @@ from typing import Any
 from crowdgp import __version__
 
 MODELS = (  # each is named as its kind of record in a saved file
-    *("crowdgp", "rff", "vff", "ircm", "vgpcr", "gp-mv", "rodrigues", "raykar", "yan"),
-    *("dawid-skene", "ebcc", "mace", "majority-vote"),
+    *("crowdgp", "rff", "vff", "svgpcr", "ircm", "vgpcr", "gp-mv", "rodrigues", "raykar"),
+    *("yan", "dawid-skene", "ebcc", "mace", "majority-vote"),
 )
 LIST_FLAGS = ("--task-column", "--columns", "--question", "--order", "--missing", "--map", "--show")
 LAYOUTS = {

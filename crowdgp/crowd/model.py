@@ -84,7 +84,6 @@ class BaseCrowdModel(CrowdEstimator):
         self.n_rounds_ = 0
         self.predictor_: Predictor | None = None
         self.classifier_agreement_: float | None = None
-        self.held_out_shifts_ = pd.Series(dtype=float)
         self.held_out_probas_: pd.DataFrame | None = None
         if len(y.classes) == 1:
             self._store_one_class(y)
@@ -248,7 +247,7 @@ class CrowdGP(BaseCrowdModel):
     held_out_probas_ : DataFrame or None
         For the items with known answers, the probabilities that each gets without its own.
     held_out_shifts_ : Series
-        What to add to those items' confidence to rank them among the others.
+        With known answers, what to add to those items' confidence to rank them among the others.
     n_rounds_, classifier_agreement_ : int, and float or None
         The classifier's rounds, 0 if the features did not help, and how often its out-of-fold
         label is the one from the votes alone.

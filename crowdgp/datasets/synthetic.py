@@ -11,6 +11,7 @@ from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.comparisons import Comparisons
 from crowdgp.votes.questions import Questions
 from crowdgp.votes.scores import Scores
+from crowdgp.workers.confusions import one_coin_confusions  # noqa: F401
 
 CUBES_SENSITIVITY = (0.9, 0.7, 0.8, 0.1, 0.9)
 CUBES_SPECIFICITY = (0.6, 0.8, 0.5, 0.2, 0.8)

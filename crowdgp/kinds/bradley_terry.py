@@ -133,7 +133,7 @@ class BradleyTerry:
         scores, variances = np.array([self.scores, self.variances], np.float32)
         self.gaps = scores[self.left] - scores[self.right]
         self.gap_variances = variances[self.left] + variances[self.right]
-        own = self.judges.take(self.judge)
+        own = self.judges.take(self.judge if len(self.shares) > 1 else self.judge[:1])
         self.slopes = 1 + own.slope
         logits = self.slopes * self.gaps + own.bias + self.side_bias
         doubt = np.sqrt(own.variance_at(self.gaps) + self.slopes**2 * self.gap_variances)

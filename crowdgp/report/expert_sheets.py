@@ -1,8 +1,7 @@
 """An expert's sheets: audit.csv is a random sample, and review.csv has the least sure items."""
 
 from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,7 +35,7 @@ def drawing_order(job: Job) -> np.ndarray:
     return rows[audit_order(job.tasks[rows])]
 
 
-def audit_sheet(job: Job, order: np.ndarray, n_needed: int, in_use: Path | None) -> AuditSheet:
+def audit_sheet(job: Job, order: np.ndarray, questions: list, in_use: Any = None) -> AuditSheet:
     """The rows that are filled, and then open ones. It shows no label to sway the expert."""
     if not job.questions:  # comparisons have no true answers
         return AuditSheet(pd.DataFrame())
@@ -53,7 +52,7 @@ def audit_sheet(job: Job, order: np.ndarray, n_needed: int, in_use: Path | None)
 
     unknown = order[~(tasks.isin(set.intersection(*known)) | is_filled)[order]]
     n_passed_over = int(tasks[unknown].isin(audited).sum())
-    n_needed = max(n_needed, n_passed_over)
+    n_needed = max([n_passed_over, *(one.plan.n_audit for one in questions if one.plan)])
     n_open = min(max(OPEN_ROWS, n_needed), len(unknown))
     rows = tasks[np.append(order[is_filled[order]], unknown[:n_open])]
 
@@ -74,8 +73,14 @@ def audit_sheet(job: Job, order: np.ndarray, n_needed: int, in_use: Path | None)
     return AuditSheet(sheets.for_an_expert(table, job), n_open, n_passed_over)
 
 
-def review_sheet(reviews: pd.DataFrame, job: Job) -> pd.DataFrame:
+def review_sheet(questions: list, n: int | None) -> pd.DataFrame:
     """The filled rows, which have no confidence, and then the least sure of any question."""
-    rows = reviews.sort_values("confidence", kind="stable", na_position="first", ignore_index=True)
+    job, parts = questions[0].job, {}
+    for one in questions:
+        given = job.review[one.name].rename_axis("task").reset_index(name=ANSWER).astype(object)
+        n_open = one.plan.n_review if one.plan else n or one.n_to_ask
+        parts[one.name] = pd.concat([given, one.delivered.queue[:n_open]])
+    rows = pd.concat(parts, names=["question"]).reset_index(0)
+    rows = rows.sort_values("confidence", kind="stable", na_position="first", ignore_index=True)
     rows[REVIEW_ROW] = rows.index + 1
     return sheets.for_an_expert(rows.drop(columns=["label", "confidence"]), job)

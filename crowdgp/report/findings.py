@@ -18,7 +18,7 @@ from crowdgp.analysis.shares import class_shares, compare_groups, mean_ratings
 from crowdgp.base import FitResults
 from crowdgp.compute.softmax import row_max
 from crowdgp.report.formats import decimals, percent, quoted, round_numbers
-from crowdgp.report.sheets import ANSWER, MODELS_OWN
+from crowdgp.report.sheets import MODELS_OWN
 from crowdgp.votes.job import Job
 from crowdgp.votes.matching import NON_ANSWERS
 from crowdgp.votes.scores import Scores
@@ -197,15 +197,6 @@ def relabel(question: Question, n: int | None, max_per_worker: int | None) -> pd
     n = n or question.n_to_ask
     known = question.audit.combine_first(question.gold)
     return next_questions(question.model, question.votes, n, max_per_worker, gold=known)
-
-
-def reviews(question: Question, n: int | None) -> pd.DataFrame | None:
-    """The reviews so far, and then the least sure labels, without the labels."""
-    if question.delivered is None:
-        return None
-    given = question.job.review[question.name].rename_axis("task").reset_index(name=ANSWER)
-    n = question.plan.n_review if question.plan else n or question.n_to_ask
-    return pd.concat([given.astype(object), question.delivered.queue[:n]])
 
 
 def doubtful(question: Question) -> pd.DataFrame:

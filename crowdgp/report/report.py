@@ -59,7 +59,7 @@ class Report:
         `trusted` is as for `save_model`. Returns the summary, and what became of each file.
         """
         with locked(Path(folder)):
-            sheet = self._sheet(Path(folder, AUDIT))
+            sheet = audit_sheet(self.job, self.order, self.questions, Path(folder, AUDIT))
             rendered = cache(partial(self._render, sheet))  # while the tables are written
             tables = _filled(self.tables | {AUDIT: sheet.table})
             writers: dict = {name: partial(save_csv, table) for name, table in tables.items()}
@@ -70,18 +70,15 @@ class Report:
         return "\n".join([rendered()[1], "", *kept, f"Wrote {', '.join(writers)} to {folder}"])
 
     def __repr__(self) -> str:
-        return self._render(self._sheet())[1]
+        return self._render()[1]
 
     def _repr_html_(self) -> str:
-        page, _ = self._render(self._sheet(), address="about:srcdoc")
+        page, _ = self._render(address="about:srcdoc")
         return f'<iframe srcdoc="{escape(page)}" width="100%" height="720" frameborder=0></iframe>'
 
-    def _sheet(self, in_use: Path | None = None) -> AuditSheet:
-        n_needed = max((one.plan.n_audit for one in self.questions if one.plan), default=0)
-        return audit_sheet(self.job, self.order, n_needed, in_use)
-
-    def _render(self, sheet: AuditSheet, address: str = "") -> tuple[str, str]:
+    def _render(self, sheet: AuditSheet | None = None, address: str = "") -> tuple[str, str]:
         """The page, whose links point to its own `address`, and its summary as plain text."""
+        sheet = sheet or audit_sheet(self.job, self.order, self.questions)
         is_several = isinstance(self.job.answers, Questions)
         names = ON_SEVERAL if is_several else ON_ONE
         if not self.questions:
@@ -158,8 +155,8 @@ def make_report(
     order = drawing_order(job)
     fitted = [Question(name, models[name], job, order) for name in job.questions]
     tables = _tables(final, fitted, questions, max_per_worker)
-    report = Report(model, job, tables, fitted, order)
-    return replace(report, tables=_filled(tables | {AUDIT: report._sheet().table}))
+    tables[AUDIT] = audit_sheet(job, order, fitted).table
+    return Report(model, job, _filled(tables), fitted, order)
 
 
 def refuse_unused(kind: str, **options: object) -> None:
@@ -202,7 +199,7 @@ def _tables(model: Model, questions: list[Question], n: int | None, cap: int | N
         "differences.csv": stacked(questions, lambda one: one.differences),
     }
     if not first.is_scores:
-        tables[REVIEW] = review_sheet(stacked(questions, findings.reviews, n), job)
+        tables[REVIEW] = review_sheet(questions, n)
     if isinstance(job.answers, Questions):
         tables["questions.csv"] = stacked(questions, findings.summary)
         answer = labels.columns[0]

@@ -47,6 +47,9 @@ def match_items(X: Any, y: Annotations) -> tuple[Any, Annotations]:
 
 
 def count_rows(X: Any) -> int:
+    if hasattr(X, "__dask_graph__") and type(getattr(X, "_meta", None)) is not np.ndarray:
+        fixes = "X.to_dask_array(lengths=True) for a frame, or else X.map_blocks"
+        raise ValueError(f"Dask must hold dense, unmasked NumPy chunks. Use {fixes} to make them.")
     n_rows = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X))
     if np.isnan(n_rows):
         raise ValueError("The Dask array does not know its length. Pass X.compute_chunk_sizes().")

@@ -14,8 +14,8 @@ from crowdgp.datasets import (
     load_sphere,
     make_cubes,
     one_coin_confusions,
-    other_answers,
     simulate_votes,
+    vote_sets,
 )
 from crowdgp.datasets.download import fetch
 
@@ -153,8 +153,8 @@ def test_a_dataset_whose_parts_disagree_is_refused(X, truth, message):
 def test_the_winner_of_a_comparison_of_populations_is_kept_whatever_its_side(tmp_path, monkeypatch):
     file = tmp_path / "pairs.txt"
     file.write_text("1 2.0 9.0\n" * 30)
-    monkeypatch.setattr(other_answers, "fetch", lambda name: file)
-    _, y, truth = other_answers.load_population()
+    monkeypatch.setattr(vote_sets, "fetch", lambda name: file)
+    _, y, truth = vote_sets.load_population()
     assert set(y.outcomes) == {0, 1}
     assert (y.items[np.where(y.outcomes == 1, y.left_codes, y.right_codes)] == 2).all()
     assert truth.to_dict() == {2: -2, 9: -9}

@@ -10,6 +10,7 @@ RIVALS = pd.DataFrame(
         ("CrowdGP on text", "Dawid-Skene + logistic"),
         ("CrowdGP on text, embedded", "Dawid-Skene + logistic, embedded"),
         ("RFF-200", "crowd-kit + SVGP"),
+        ("SVGPCR, 200 points", "crowd-kit + SVGP"),
         ("RFF-200", "crowd-kit + RBFSampler"),
     ],
     columns=["method", "rival"],
