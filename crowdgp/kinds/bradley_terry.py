@@ -10,7 +10,7 @@ its items. At the joint mode, a judge of few verdicts would explain them too wel
 from functools import partial
 
 import numpy as np
-from scipy import linalg, sparse, stats
+from scipy import sparse, stats
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import cg
 
@@ -89,7 +89,7 @@ class BradleyTerry:
         else:
             # No verdict bears on the mean of a connected group, so it keeps the learnt prior.
             same = np.equal.outer(self.component, self.component)
-            covariance = linalg.inv(self.hessian) + (self.spread - spread) * same / same.sum(0)
+            covariance = np.linalg.inv(self.hessian) + (self.spread - spread) * same / same.sum(0)
             covariance += self.side_variance * np.outer(self.trade, self.trade) - covariance.mean()
 
         if self.y.prompts is None or (n_prompts := len(self.y.prompts)) < 2:

@@ -24,7 +24,7 @@ from crowdgp.votes.matching import NON_ANSWERS
 from crowdgp.votes.scores import Scores
 from crowdgp.votes.sorting import class_values
 
-AGREEMENT_ITEMS = 100_000  # a random sample of so many settles the two decimals of α
+AGREEMENT_ITEMS = 50_000  # a random sample of so many settles the two decimals of α
 CLEAR, FAIR = 0.8, 0.667  # Krippendorff's own thresholds for α
 MOST_COMPARED = 200  # groups, since the pairs grow with their square
 UNSURE, SURE = 0.8, 0.9  # the page lists the labels below one, and the plan those below the other
