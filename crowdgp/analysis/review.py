@@ -105,8 +105,7 @@ def review_until(
     True
     """
     final, is_several = fitted_model(model), isinstance(y, Questions)
-    if isinstance(model, Pipeline):
-        X = model[:-1].fit_transform(X)
+    X = model[:-1].fit_transform(X) if isinstance(model, Pipeline) else X
     answers = pd.DataFrame(columns=list(y) if isinstance(y, Questions) else ["label"])
     drawn = answers.index
     while True:
@@ -145,8 +144,9 @@ def _replies(given: Any, tasks: pd.Index, names: pd.Index, is_several: bool) -> 
 def _delivered(model: Model, y: Any, paired_by: Groups = None) -> dict[Hashable, DeliveredLabels]:
     """For each question. Items that came only with the features have labels too."""
     final = fitted_model(model)
-    if not isinstance(y, Questions if hasattr(final, "models_") else Annotations):
-        raise ValueError("`y` must be the votes for classes, or the Questions, that were fitted.")
+    kind = Questions if hasattr(final, "models_") else Annotations
+    if not (hasattr(final, "labels_") and isinstance(y, kind)):
+        raise ValueError("This needs a fitted model, and the votes for classes that it was given.")
     y = y if final.labels_.index.equals(y.tasks) else y.reindex(final.labels_.index)
     delivered = {}
     for name, one in getattr(final, "models_", {"label": final}).items():
