@@ -17,8 +17,8 @@ MAX_LINEAR = 2048  # beyond this, or if the view lacks columns, `WideRidge` is t
 MAX_ADDITIVE = 512
 MAX_DEGREE = 16
 SELECTION_ROWS = 800
-LENGTH_SCALES = (0.25, 0.5, 1.0, 2.0, 4.0)  # in root mean square distances between items
-NOISE_RATIOS = (0.03, 0.3, 3.0)
+LENGTH_SCALES = (0.25, 0.5, 1.0, 2.0)  # in root mean square distances between items
+NOISE_RATIOS = (0.2, 3.0)
 SCALING_ROWS = 2000
 COMMON_SCALE_LEAD = 5.0  # nats; with less, standardising is the safer choice
 JITTER = 1e-6  # of about the largest eigenvalue, so that whitening does not blow up rounding
@@ -175,12 +175,12 @@ def _left_out_errors(squares: np.ndarray, targets: np.ndarray) -> list[float]:
     Item i's residual is [K⁻¹t]ᵢ / [K⁻¹]ᵢᵢ (Rasmussen and Williams, eq. 5.12).
     """
     apart, centred = np.sqrt(squares, dtype=np.float32), np.float32(targets - targets.mean(axis=0))
-    least = []
+    least, noisy = [], np.empty_like(apart)
     for length_scale in LENGTH_SCALES:
         kernel, errors = matern(apart, length_scale), []
         spread = max(1 - kernel.mean(), 0.05)
         for ratio in NOISE_RATIOS:
-            noisy = kernel.copy()
+            noisy[:] = kernel
             noisy[np.diag_indices_from(noisy)] += ratio * spread
             root = lapack.strtri(lapack.spotrf(noisy.T, overwrite_a=True)[0], overwrite_c=True)[0]
             residuals = root @ (root.T @ centred) / np.einsum("ij,ij->i", root, root)[:, None]

@@ -9,7 +9,7 @@ from crowdgp.compute.linalg import inverse_root
 
 Sizes = dict[str, list[int]]  # for each part, the sizes of the groups that share a prior variance
 
-STEPS = 8
+STEPS = 4
 TRIAL_STEPS = 2  # after a part is removed, for the others to take up its work
 MAX_SIGNAL = 2e5  # items x prior variance / noise; beyond it float32 rounding would show
 

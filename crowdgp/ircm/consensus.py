@@ -10,14 +10,16 @@ A joins items to their groups, D_v and D_n add up the edges, and Ȳ is each grou
 The paper's edges are all 1. Here they may have `weights`, whose mean is 1 for each item.
 """
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import aslinearoperator
 
 from crowdgp.compute.rows import chunks
 
-BLOCK_ENTRIES = 100_000
+KRYLOV_STEPS = 12
 
 Start = Literal["uniform", "votes"]
 
@@ -37,6 +39,15 @@ def average_groups(filled: np.ndarray, weights: np.ndarray, groups: np.ndarray) 
     return np.concatenate([graph @ groups for graph in graphs]) / filled.shape[1]
 
 
+def shared_items(filled: np.ndarray, weights: np.ndarray, n_classes: int) -> Any:
+    """AᵀA, left as a product where it would be larger than A."""
+    if filled.shape[1] * n_classes**2 > len(filled):
+        graph = aslinearoperator(bipartite_graph(filled, weights, n_classes))
+        return graph.T @ graph
+    graphs = (bipartite_graph(filled[at], weights[at], n_classes) for at in chunks(len(filled)))
+    return sum(edges.T @ edges for edges in map(sparse.csr_array.toarray, graphs))
+
+
 def winners(scores: np.ndarray) -> np.ndarray:
     """Whether each class has the highest score, to rounding, along the last axis."""
     scores = scores.round(12)
@@ -46,32 +57,33 @@ def winners(scores: np.ndarray) -> np.ndarray:
 class ConsensusPath:
     """Where the iteration stands after any number of steps, found without taking them.
 
-    Putting (2.2) into (2.1) gives Qᵗ - Q* = Tᵗ (Q⁰ - Q*), with T = (D_v + αI)⁻¹ Aᵀ D_n⁻¹ A and
-    the limit Q* = α (D_v + αI - Aᵀ D_n⁻¹ A)⁻¹ Ȳ. T's slowest mode fades by only about α/n a step.
+    Putting (2.2) into (2.1) gives Qᵗ = Q⁰ + (I - Tᵗ) (I - T)⁻¹ (Q¹ - Q⁰), where
+    T = (D_v + αI)⁻¹ Aᵀ D_n⁻¹ A. T's slowest mode fades by only about α/n a step.
     `start` makes U⁰ uniform, or each item's shares of its filled labels (Q⁰ = Ȳ).
     """
 
     def __init__(
         self, filled: np.ndarray, weights: np.ndarray, n_classes: int, alpha: float, start: Start
     ) -> None:
-        n_groups = filled.shape[1] * n_classes
-        shared = np.zeros((n_groups, n_groups))  # Aᵀ D_n⁻¹ A, whose rows sum to D_v
-        for rows in chunks(len(filled), max(256, BLOCK_ENTRIES // n_groups)):
-            edges = bipartite_graph(filled[rows], weights[rows], n_classes).toarray()
-            shared += edges.T @ edges  # dense is far quicker here
-        shared /= filled.shape[1]
-        anchors = np.tile(np.eye(n_classes), (filled.shape[1], 1))
-        sizes = shared.sum(axis=1)
+        n_columns = filled.shape[1]
+        shared = shared_items(filled, weights, n_classes) / n_columns  # Aᵀ D_n⁻¹ A
+        sizes = shared @ np.ones(n_columns * n_classes)  # D_v
         self.pulls = (sizes / (sizes + alpha)).reshape(-1, n_classes)  # the paper's D_λ
-        self.limit = np.linalg.solve(np.diag(sizes + alpha) - shared, alpha * anchors)
         roots = np.sqrt(sizes + alpha)[:, None]  # these make T symmetric
-        self.rates, modes = np.linalg.eigh(shared / roots / roots.T)
-        first = anchors if start == "votes" else 1 / n_classes
-        self.modes, self.gaps = modes / roots, modes.T @ (roots * (first - self.limit))
+
+        def times_t(block: np.ndarray) -> np.ndarray:
+            return shared @ (block / roots) / roots
+
+        anchors = np.tile(np.eye(n_classes), (n_columns, 1))
+        self.first = anchors if start == "votes" else np.full(anchors.shape, 1 / n_classes)
+        move = times_t(roots * self.first) + alpha * anchors / roots - roots * self.first
+        self.rates, modes = krylov_modes(times_t, move, min(n_columns, KRYLOV_STEPS))
+        self.modes, self.moves = modes / roots, modes.T @ move
 
     def groups(self, n_steps: float) -> np.ndarray:
-        """Qᵗ, groups x classes. Infinitely many steps give Q*."""
-        return self.limit + self.modes @ (self.rates[:, None] ** n_steps * self.gaps)
+        """Qᵗ, groups x classes. Infinitely many steps give the limit Q*."""
+        sums = (1 - self.rates**n_steps) / (1 - self.rates)
+        return self.first + self.modes @ (sums[:, None] * self.moves)
 
     def class_mass(self, n_steps: float, balance: bool) -> np.ndarray:
         """What to divide the scores by, so that a class with fewer groups is not outpulled.
@@ -83,3 +95,19 @@ class ConsensusPath:
         pull = (self.pulls if balance else self.pulls > 0).sum(axis=0)
         at_limit = np.where(pull > 0, pull / pull.sum(), 1)
         return at_limit + self.rates[-1] ** n_steps * (1 / len(pull) - at_limit)
+
+
+def krylov_modes(times: Callable, start: np.ndarray, n_steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """A symmetric matrix's eigenvalues and vectors, within the span of its first powers of `start`.
+
+    T has about one slow mode for each class, so a few steps of block Lanczos hold its whole path.
+    """
+    basis, block, products = start[:, :0], start, []
+    for noise in np.random.default_rng(0).normal(0, 1e-14, (n_steps, *start.shape)):
+        block = block + noise  # gives new directions where the powers have run out of them
+        for _ in range(2):  # the second pass takes out the first one's rounding
+            block = np.linalg.qr(block - basis @ (basis.T @ block))[0]
+        basis, block = np.hstack([basis, block]), times(block)
+        products.append(block)
+    values, vectors = np.linalg.eigh(basis.T @ np.hstack(products))
+    return values, basis @ vectors

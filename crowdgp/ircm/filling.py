@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
 
 from crowdgp.compute.rows import Matrix
+from crowdgp.ircm.consensus import KRYLOV_STEPS
 from crowdgp.votes.annotations import Annotations, tally
 from crowdgp.votes.limits import check_memory
 
@@ -52,11 +53,10 @@ def fill_labels(
     if not teams or _can_train(totals[pooled].sum(axis=0), min_labels):
         teams.append(np.flatnonzero(pooled))
     dtype = np.min_scalar_type(-n_classes)
-    check_memory(  # copies of the labels and weights, and of consensus's groups x groups matrix
-        4 * (dtype.itemsize + 4) * len(y) * len(teams) + 6 * 8 * (len(teams) * n_classes) ** 2,
-        f"Filling {len(y):,} items x {len(teams):,} labelers, in {n_classes} classes,",
-        "Raise IRCM's min_labels to pool more labelers, or use CrowdGP, which fills nothing.",
-    )
+    # Copies of the labels and their weights, and the modes of consensus.
+    needed = len(teams) * (40 * len(y) + 32 * KRYLOV_STEPS * n_classes**2)
+    task = f"Filling {len(y):,} items x {len(teams):,} labelers, in {n_classes} classes,"
+    check_memory(needed, task, "Raise IRCM's min_labels to pool more labelers, or use CrowdGP.")
 
     labels, classifiers = np.empty((len(y), len(teams)), dtype=dtype), []
     support = np.zeros(labels.shape, dtype=np.float32)

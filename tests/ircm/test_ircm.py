@@ -26,7 +26,7 @@ from support.metrics import log_loss
 def limit_labels(filled):
     equal = np.ones(filled.shape)
     return average_groups(
-        filled, equal, ConsensusPath(filled, equal, 2, 2.0, "uniform").limit
+        filled, equal, ConsensusPath(filled, equal, 2, 2.0, "uniform").groups(np.inf)
     ).argmax(axis=1)
 
 
