@@ -12,6 +12,7 @@ from scipy import sparse, special
 
 from crowdgp.analysis.audit import Audit, audit_draws
 from crowdgp.analysis.evaluation import Model, Z, by_item, fitted_model, wilson_interval
+from crowdgp.compute.softmax import leaders
 from crowdgp.compute.sums import adder
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import locate, positions
@@ -22,6 +23,7 @@ from crowdgp.workers.confusions import vote_shares
 
 PRIOR_ANSWERS = 5  # what the panel's own level and slope are worth, beside the audit
 JACKKNIFE_ITEMS = 30_000  # of a group; so many random prompts show how the workers differ
+LEAST_RELIABILITY = 0.5  # weaker votes say too little of their own errors
 LARGE_BIAS = 0.15  # in mistakes for each item; at this bias the level's worth is halved
 
 
@@ -41,6 +43,7 @@ class Outcomes:
     step: float = 1.0  # the size of one mistake
     lowest: float = 0.0  # on the user's scale
     span: float = 1.0
+    to_majority: np.ndarray | float = 0.0  # for classes, the plain vote less the model
 
     def worker_influence(self, groups: np.ndarray, prompts: np.ndarray) -> Iterator[tuple]:
         """For each column, a jackknife of the groups' means that leaves out one worker at a time.
@@ -90,7 +93,7 @@ def one_outcome(model: Model, y: Votes, label: object, gold: Answers, audit: Ans
         values = (numbers[:, None] - numbers[0]) / span
         # The plain mean of the votes, since expected ratings would draw the groups together.
         shares = vote_shares(y) @ np.eye(len(values))[positions(y.classes, found.classes)]
-        outcomes = class_outcomes(replace(found, panel_probas=shares), y, values)
+        outcomes = _expectations(replace(found, panel_probas=shares), y, values)
         return replace(outcomes, step=1 / max(len(values) - 1, 1), lowest=numbers[0], span=span)
     if label is None and len(y.classes) == 2:
         label = y.classes[1]
@@ -98,7 +101,22 @@ def one_outcome(model: Model, y: Votes, label: object, gold: Answers, audit: Ans
     return class_outcomes(found, y, np.eye(len(found.classes))[:, column])
 
 
-def class_outcomes(found: Audit, y: Annotations, values: np.ndarray) -> Outcomes:
+def class_outcomes(found: Audit, y: Annotations, marks: np.ndarray) -> Outcomes:
+    """`marks` is classes x columns, with a 1 for each column's class.
+
+    Doubt draws a probability p toward the share π of all the items: E[p | z] = π + R (z - π), with
+    R = var(p) / π(1 - π). That is undone, or it would draw unequal groups together.
+    """
+    outcomes = _expectations(found, y, marks)
+    opinion = outcomes.opinion[y.is_voted()]
+    share = opinion.mean(axis=0)
+    reliability = (opinion.var(axis=0) / (share * (1 - share) + 1e-12)).clip(LEAST_RELIABILITY)
+    to_majority = leaders(y.counts()) @ outcomes.numbers - outcomes.opinion
+    opinion = share + (outcomes.opinion - share) / reliability
+    return replace(outcomes, opinion=opinion, to_majority=to_majority)
+
+
+def _expectations(found: Audit, y: Annotations, values: np.ndarray) -> Outcomes:
     """`values` is classes x columns: the numbers that each class stands for."""
     voted = y.is_voted()
     predicted = found.probas @ values
@@ -145,7 +163,9 @@ class Means:
     variance: np.ndarray
     n_draws: np.ndarray  # the independent items or prompts behind it
     influence: np.ndarray  # items x columns: each one's part in the error, for items of their kind
-    slack: np.ndarray  # how far below and above `direct` the audit's unanswered rows could put it
+    below: np.ndarray  # how far below `direct` the audit's unanswered rows could put it
+    above: np.ndarray
+    moved: np.ndarray  # without an audit, from `direct` to the majority vote's figure
 
 
 def group_means(outcomes: Outcomes, groups: np.ndarray, prompts: np.ndarray) -> Means:
@@ -173,13 +193,14 @@ def group_means(outcomes: Outcomes, groups: np.ndarray, prompts: np.ndarray) -> 
     guesses = (predicted + own[groups]).clip(0, 1)
     drawn = _Sample(outcomes.sampled | outcomes.unanswered, groups, draws)
     reaches = outcomes.unanswered[:, None] * [guesses, 1 - guesses]
-    slack = np.nan_to_num([drawn.mean(reach) for reach in reaches])
+    below, above = np.nan_to_num([drawn.mean(reach) for reach in reaches])
     # Predictions alone cannot rule out 0 or 1: that takes an answer.
     low[(least == 0) | (audit.sizes == 0)] = 0
     high[(most == 1) | (audit.sizes == 0)] = 1
-    low, high = np.clip([low - slack[0], high + slack[1]], least, most)
+    low, high = np.clip([low - below, high + above], least, most)
     influence += items.influence(predicted)
-    return Means(estimate, direct, low, high, variance, audit.n_prompts, influence, slack)
+    n = audit.n_prompts
+    return Means(estimate, direct, low, high, variance, n, influence, below, above, 0 * below)
 
 
 def interval(
@@ -202,27 +223,32 @@ def interval(
 def joint_error(
     items: np.ndarray, n: np.ndarray, m: np.ndarray, workers: np.ndarray, noise: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The standard error from n prompts and m workers, and Satterthwaite's degrees of freedom.
+    """The standard error from n prompts and m workers, and its degrees of freedom.
 
     The variances from the items and from the workers both hold the noise, which must count once.
+    Two or three workers often look alike by chance, which Satterthwaite's rule would believe, so
+    their freedom counts by their share of the standard error.
     """
     variance = items + (workers - noise).clip(0) + 1e-18
-    freedom = variance**2 / (items**2 / (n - 1).clip(1) + workers**2 / (m - 1).clip(1) + 1e-36)
-    return np.sqrt(variance), freedom.clip(np.minimum(n, m).clip(2) - 1)
+    of_workers = np.sqrt(workers / (items + workers + 1e-18))
+    freedom = 1 / (of_workers / (m - 1).clip(1) + (1 - of_workers) / (n - 1).clip(1))
+    return np.sqrt(variance), freedom
 
 
 def _opinion(outcomes: Outcomes, items: "_Sample", prompts: np.ndarray) -> Means:
-    values = np.where(np.isnan(outcomes.answers), outcomes.opinion, outcomes.answers)
-    mean, influence, n = items.mean(values), items.influence(values), items.n_prompts
-    # With a step of 1, each probability stands for a class that is 0 or 1.
-    variance = items.mean(values * (1 - values)) / items.sizes if outcomes.step == 1 else 0
-    variance += items.variance(influence)
+    is_open = np.isnan(outcomes.answers)
+    values = np.where(is_open, outcomes.opinion, outcomes.answers)
+    mean, influence, n = items.mean(values).clip(0, 1), items.influence(values), items.n_prompts
+    variance = items.variance(influence)
     low, high = interval(mean, variance, n, outcomes.step, np.zeros(1))
     for k, (m, *parts) in enumerate(outcomes.worker_influence(items.groups, prompts)):
         error, freedom = joint_error(variance[:, k], n[:, 0], m, *((p**2).sum(0) for p in parts))
         ends = mean[:, k] + special.stdtrit(freedom, [[0.025], [0.975]]) * error
         low[:, k], high[:, k] = ends[0].clip(0, low[:, k]), ends[1].clip(high[:, k], 1)
-    return Means(mean, mean, low, high, variance, n, influence, np.zeros((2, *mean.shape)))
+    # No vote shows whether the model was right to move from the majority.
+    moved = items.mean(is_open * outcomes.to_majority)
+    low, high = np.clip([low + moved.clip(max=0), high + moved.clip(0)], 0, 1)
+    return Means(mean, mean, low, high, variance, n, influence, 0 * moved, 0 * moved, moved)
 
 
 def _stretched(outcomes: Outcomes) -> np.ndarray:

@@ -143,8 +143,9 @@ def compare_groups(
     difference = estimate[first] - estimate[second]
     direct = means.direct[first, 0] - means.direct[second, 0]
     reach = special.stdtrit(freedom, 0.975) * error
-    below, above = means.slack[:, :, 0]
-    least, most = direct - below[first] - above[second], direct + above[first] + below[second]
+    moved = means.moved[first, 0] - means.moved[second, 0]
+    least = direct + moved.clip(max=0) - means.below[first, 0] - means.above[second, 0]
+    most = direct + moved.clip(0) + means.above[first, 0] + means.below[second, 0]
     low, high = (least - reach).clip(-1, difference), (most + reach).clip(difference, 1)
     figures = outcomes.span * pd.DataFrame({"difference": difference, "low": low, "high": high})
     n_classes = 1 if label is None or len(votes.classes) <= 2 else len(votes.classes)

@@ -103,6 +103,7 @@ DESIGNS: dict[str, Design] = {
         )
     },
     "10 items, 10,000 judges of two verdicts each": _design(10, 10_000, 20_000),
+    "10 items, 20,000 verdicts, nearly all by different judges": _design(10, 200_000, 20_000),
     "300 items of ten comparisons each": _design(300, 10, 1500),
     "100 nearly equal items": _design(100, 10, 6000, spread=0.15),
     "1,600 equal items": _design(1600, 10, 16_000, spread=0),

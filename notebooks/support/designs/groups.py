@@ -5,7 +5,7 @@ target is the truth on its own items, and a difference's is the truth on prompts
 """
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -117,20 +117,10 @@ def label(
     return y, truth, shares, accuracy
 
 
-@cache
-def usual_opinion(**design: float) -> np.ndarray:
-    """Groups x classes, over many other jobs. Doubt draws unequal groups toward each other."""
-    jobs = [label(rng, **design)[0] for rng in np.random.default_rng(0).spawn(100)]
-    tables = [class_shares(CrowdGP().fit(None, y), y, by=np.arange(len(y)) % 2) for y in jobs]
-    return np.mean([table["share"] for table in tables], axis=0).reshape(2, -1)
-
-
 def labelling(rng: np.random.Generator, n_answers: int = 0, **design: float) -> Rates:
     """As in the report, a real difference is sought on the class that seems to differ most."""
     y, truth, shares, accuracy = label(rng, **design)
     group = np.arange(len(y)) % 2
-    if design.get("gap") and not n_answers:
-        shares = usual_opinion(**design)
     own_shares = pd.DataFrame(np.eye(shares.shape[1])[truth]).groupby(group).mean().to_numpy()
     model = CrowdGP().fit(None, y, audit=pd.Series(truth).sample(n_answers, random_state=rng))
     table = class_shares(model, y, by=group)
@@ -197,6 +187,9 @@ DESIGNS: dict[str, Callable[[np.random.Generator], Rates]] = {
         listening_test, n_clips=200, n_listeners=3, teams=True
     ),
     "2 equal systems, 30 clips, 3 listeners": partial(listening_test, n_listeners=3),
+    "2 equal systems, 30 clips, 2 listeners": partial(listening_test, n_listeners=2),
+    "2 equal systems, 300 clips, 2 listeners": partial(listening_test, n_clips=300, n_listeners=2),
+    "2 equal systems, 300 clips, 3 listeners": partial(listening_test, n_clips=300, n_listeners=3),
     "2 equal systems, 300 clips, 1 of 10 listeners for each": partial(
         listening_test, n_clips=300, n_listeners=10, per_clip=1
     ),
@@ -208,6 +201,9 @@ DESIGNS: dict[str, Callable[[np.random.Generator], Rates]] = {
     ),
     "2 equal systems, 30 clips, a team of 15 for each who pass or fail": partial(
         listening_test, answer="pass", teams=True
+    ),
+    "2 equal systems, 15 clips, a team of 30 for each who pass or fail": partial(
+        listening_test, n_clips=15, n_listeners=30, answer="pass", teams=True
     ),
     "2 unequal systems, 100 clips, 10 listeners": partial(
         listening_test, levels=(2.5, 3.5), n_clips=100, n_listeners=10
