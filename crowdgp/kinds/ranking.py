@@ -19,6 +19,7 @@ Z = stats.norm.ppf(0.975)
 N_DRAWS = 1000
 VAGUE_SPREAD = 1e4  # a prior variance that says nothing about the scores, but keeps them finite
 SPREAD_DOUBT = 0.05  # by how much the variance of the judges' side biases may be too low
+PRIOR_PAIRS = 100  # so that without any, the unit of the scores is unsure by a tenth
 FIXED_SIDES = 0.05  # of the variation in sides that shuffling would give
 N_NEIGHBOURS = 20  # in the ranking: a pair further apart is seldom worth asking
 
@@ -67,6 +68,8 @@ class CrowdRanking(BaseEstimator):
         unshrunk, covariance = fitted.posterior(VAGUE_SPREAD)
         # The unit of the scores rests on the judges' prior, as far as their reliability is unknown.
         unit_error = fitted.shares @ fitted.judges.slope_variance / 3
+        # Only pairs of verdicts by one judge measure that prior.
+        unit_error += (special.comb(fitted.by_judge(), 2).sum() / 3 + PRIOR_PAIRS) ** -0.5
         margin = Z * np.sqrt(covariance.diagonal() + (unit_error * fitted.scores) ** 2)
         scores, covariance = fitted.posterior(fitted.spread)
         # Rounded, so that items with the same record share a rank.

@@ -1,6 +1,6 @@
 """A score is the worker's own straight line through the item's value, plus the worker's noise.
 
-    x = b_w + a_w v_i + e,    v_i ~ t(m + f_i, T),    e ~ t(0, S_w)
+    x = b_w + a_w v_i + e,    v_i ~ t(m + f_i, T),    e ~ t(0, S_w h(v_i))
 
 with b_w ~ N(0, B) and a_w ~ N(1, A), and with x and v measured from the `middle` of the scores. It
 is the model of ITU-T P.910, Annex E, with slopes, heavy tails and priors, fitted by variational EM.
@@ -25,6 +25,8 @@ SLOPE_SPREAD = 0.3**2  # A, before the scores are seen
 FEW_VOTES = 10  # too few to judge a worker by, and what everybody's noise is worth as a prior
 POOLED_SHARE = 0.05  # of everybody's noise in each worker's, so that none can take over
 OTHER_SCALE = 4  # times the median worker's variance, or as many times less
+EVEN_NOISE = 50  # the scores that the prior on h is worth
+QUIET, NOISY = 0.1, 3  # the least h, and that beyond which an item says less of the lines
 TOLERANCE = 1e-3  # in the scores' standard deviations
 MAX_ITER = 300
 
@@ -47,6 +49,7 @@ class Raters:
         self.by_worker = partial(np.bincount, self.workers, minlength=len(y.workers))
         self.weights = y.weights * worth
         self.n_votes = self.by_worker(self.weights)
+        self.n_scores, self.noisiness = self.by_item(self.weights), np.ones(len(y))
         self.known = ~np.isnan(gold)
         self.free = ~self.known & (self.by_item() > 0)
         # A team is the workers, with their items, whom shared items link.
@@ -116,7 +119,7 @@ class Raters:
         freedom = max(self.typical.sum() + self.known.sum() - 1, 2)
         from_panel *= (stats.t.ppf(0.975, freedom) / stats.norm.ppf(0.975)) ** 2
         # EM's precision overstates Fisher's information in Student's t by this ratio.
-        own = (FREEDOM + 3) / (FREEDOM + 1) / self.precision
+        own = (FREEDOM + 3) / (FREEDOM + 1) * self.noisiness / self.precision
         return own + from_lines + from_panel * (self.free & (not self.y.anonymous))
 
     def unshrunk(self) -> np.ndarray:
@@ -126,8 +129,9 @@ class Raters:
 
     def _update_workers(self) -> None:
         """A Bayesian regression of each worker's scores on the values, and then their noise."""
-        value, doubt = self.value[self.items], (1 / self.precision)[self.items]
-        weights = self.weights * self.trust
+        excess = (self.noisiness / NOISY).clip(1)
+        value, doubt = self.value[self.items], (excess / self.precision)[self.items]
+        weights = self.weights * self.trust / excess[self.items]
         gaps = self.scores - value
         terms = 1, value, value**2 + doubt, gaps, gaps * value - doubt
         sums = np.array([self.by_worker(weights * term) for term in terms]) / self.noise
@@ -137,13 +141,26 @@ class Raters:
         own = self.lines.take(self.workers)
         self.residuals = gaps - own.bias - own.slope * value
         squares = self.residuals**2 + (1 + own.slope) ** 2 * doubt + own.variance_at(value)
-        self.trust = _trust(squares / self.noise[self.workers])
-        self.is_far = self.residuals**2 > FAR**2 * self.noise[self.workers]
-        errors = self.by_worker(self.weights * self.trust * squares)
+        noise = self.noise[self.workers]
+        self._update_noisiness(self.by_item(weights * squares / noise) * excess)
+        noisiness = self.noisiness[self.items]
+        self.trust = _trust(squares / noise / noisiness)
+        self.is_far = self.residuals**2 > FAR**2 * noise * noisiness
+        errors = self.by_worker(self.weights * self.trust * squares / noisiness)
         self.own_noise = (errors / self.n_votes.clip(1e-9)).clip(self.least_noise)
         pooled = np.average(self.own_noise / self.unit, weights=self.heeded * self.n_votes)
         pull = POOLED_SHARE + (1 - POOLED_SHARE) * FEW_VOTES / (self.n_votes + FEW_VOTES)
         self.noise = pull * pooled * self.unit + (1 - pull) * self.own_noise
+
+    def _update_noisiness(self, squares: np.ndarray) -> None:
+        """h, as a parabola in the value: prices and counts are noisier where they are large, and
+        a scale in its middle. It is a step of a gamma regression, with a prior that h is 1.
+        It stays out of the values, which it would draw toward the mean where the noise is large."""
+        design = np.vander(self.value / np.sqrt(self.scale), 3) / self.noisiness[:, None]
+        gram = design.T @ (design * self.n_scores[:, None]) + EVEN_NOISE * np.eye(3)
+        change = np.linalg.solve(gram, design.T @ ((squares - self.n_scores) / self.noisiness))
+        fitted = (1 + design @ change * self.noisiness).clip(QUIET)
+        self.noisiness = (self.noisiness + fitted / np.average(fitted, weights=self.n_scores)) / 2
 
     def _update_values(self, from_features: np.ndarray | float) -> None:
         """T has one made-up observation, so that a tiny job cannot drive it to zero. Where
