@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from crowdgp.compute.rows import Matrix, is_dask, open_rows
 from crowdgp.compute.settings import check_settings
 from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.containers import are_votes, as_container, fit_inputs
 from crowdgp.votes.ids import positions, preview
 from crowdgp.votes.limits import check_size
 from crowdgp.votes.matching import count_rows, match_items
@@ -26,7 +27,7 @@ from crowdgp.workers.confusions import annotator_table
 from crowdgp.workers.flags import flag_workers
 
 Features = Any  # items x features: an array, DataFrame, sparse matrix, mapped file or Dask array
-Votes = Annotations | ArrayLike
+Votes = Any  # a container or a data frame of votes, or one annotator's labels
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,7 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         Each class's share of the items.
     """
 
+    answer_kind = Annotations
     _binary_only = False
     _needs_two_classes = False
     _needs_features = True
@@ -174,10 +176,10 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
             One for each row of X.
         """
         check_is_fitted(self)
-        if not isinstance(y, Annotations):
+        if not are_votes(y):
             return float(super().score(X, y, sample_weight))
         X = X if hasattr(self, "n_features_in_") else None
-        matched, y = self._match_items(X, y)
+        matched, y = self._match_items(X, as_container(y, Annotations))
         weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight)
         if isinstance(X, pd.DataFrame) and matched is not X:
             weights = weights[X.index.get_indexer(matched.index)]
@@ -207,13 +209,13 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         """X as an array, CSR matrix, Dask array or None, with row i belonging to `y.tasks[i]`."""
         check_settings(vars(self))
         name = type(self).__name__
+        if from_crowd := are_votes(X if y is None else y):
+            X, y = self._match_items(*fit_inputs(X, y, Annotations))
         if X is None and self._needs_features:
             raise ValueError(f"{name} needs features. CrowdGP and DawidSkene work without.")
-        if isinstance(y, Annotations):
-            X, y = self._match_items(X, y)
         for stale in [key for key in vars(self) if key.endswith("_")]:
             delattr(self, stale)
-        if isinstance(y, Annotations):
+        if from_crowd:
             X = None if X is None else self._check_features(X, y.tasks, reset=True)
         else:
             tasks = X.index if isinstance(X, pd.DataFrame) and X.index.is_unique else None
@@ -314,8 +316,6 @@ def _fits_float32(X: Matrix) -> np.ndarray:
 def _one_annotator(y: ArrayLike | None, tasks: pd.Index | None, name: str) -> Annotations:
     if y is None:
         raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    if isinstance(y, pd.DataFrame) and y.shape[1] > 1:
-        raise ValueError("Wrap a table of votes in Annotations.from_frame or .from_matrix.")
     labels = column_or_1d(y, warn=True)
     check_classification_targets(labels)
     classes, codes = np.unique(labels, return_inverse=True)

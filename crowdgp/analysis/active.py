@@ -11,11 +11,11 @@ import pandas as pd
 from scipy import special
 from sklearn.utils import check_scalar
 
-from crowdgp.analysis.evaluation import Model, by_item, fitted_model
+from crowdgp.analysis.evaluation import Model, answers_of, by_item, fitted_model
 from crowdgp.compute.softmax import row_max
 from crowdgp.crowd.constants import DEFAULTS
 from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ids import locate, positions
+from crowdgp.votes.ids import as_pandas, locate, positions
 from crowdgp.votes.matching import Answers, known_answers
 from crowdgp.workers.confusions import normalised
 
@@ -50,6 +50,7 @@ def next_questions(
     check_scalar(n, "n", Integral, min_val=0)
     if max_per_worker is not None:
         check_scalar(max_per_worker, "max_per_worker", Integral, min_val=1)
+    y, available = answers_of(model, y, Annotations), as_pandas(available)
     fit = fitted_model(model).results()
     probas = by_item(fit.probas, y).to_numpy()
     is_open = (known_answers(y, gold)[1] < 0) & ~y.tasks.isin(fit.held_out_probas.index)

@@ -1,18 +1,22 @@
 """How far the workers agree, which says whether the task is clear. No model is needed."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import sparse
 
-from crowdgp.analysis.evaluation import Z, wilson_interval
+from crowdgp.analysis.coefficients import alpha, fleiss_and_gwet, intraclass
 from crowdgp.analysis.groups import Groups, group_codes
 from crowdgp.compute.sums import adder
 from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.containers import as_container
 from crowdgp.votes.matching import votes_of
-from crowdgp.votes.scores import Scores, as_scores
+from crowdgp.votes.scores import Scores
 from crowdgp.votes.sorting import as_numbers
+from crowdgp.workers.kappa import kappa_by_pair
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,10 +28,20 @@ class Agreement:
     high: float
     level: str  # "nominal", "ordinal" or "interval"
     levels: pd.DataFrame  # alpha, low and high at each level that suits the votes
+    coefficients: pd.DataFrame  # value, low and high of alpha, and fleiss_kappa and gwet_ac1 or icc
     by_group: pd.DataFrame | None  # alpha, low, high and level
     observed: float  # how often two workers give an item the same class
     by_class: pd.Series  # the nominal α of each class against all the others
     confused: pd.DataFrame  # pairs of classes, by their share of all disagreements
+    _votes: Annotations
+    _numbers: np.ndarray | None  # that the classes stand for
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        """Cohen's κ for each `worker` and `other` who share items: `n_items`, `kappa`, `low` and
+        `high`. It is made on first use, since the pairs can be far more than the votes."""
+        table = kappa_by_pair(self._votes, None if self.level == "nominal" else self._numbers)
+        return table.iloc[:0] if self._votes.anonymous else table
 
     def __repr__(self) -> str:
         levels = self.levels.itertuples()
@@ -35,8 +49,8 @@ class Agreement:
         return f"Agreement({'; '.join(named)})"
 
 
-def agreement(y: Annotations | Scores, by: Groups = None) -> Agreement:
-    """Krippendorff's α, overall and for each class and group, and the classes most confused.
+def agreement(y: Any, by: Groups = None) -> Agreement:
+    """Krippendorff's α and its kin, Cohen's κ for each pair, and the classes most confused.
 
     `by` gives each item's group, by default `y.groups`. A worker's repeated answers share one vote.
     The intervals are for these workers, on other items of the same kind.
@@ -46,83 +60,42 @@ def agreement(y: Annotations | Scores, by: Groups = None) -> Agreement:
     >>> found.observed, round(found.alpha, 3)
     (0.75, 0.533)
     """
-    votes = votes_of(y)
-    numbers = as_numbers(votes.classes)
-    names = ["nominal"]
-    if isinstance(y, Scores):
-        names = ["interval"]
-        numbers = as_scores(votes.classes)
-    elif y.ordered:
-        names = ["ordinal"]
-        numbers = np.arange(len(y.classes))
-    elif numbers is not None and len(numbers) > 2:
-        names = ["nominal", "ordinal"]
+    y = as_container(y, Annotations, Scores)
+    votes, is_scores = votes_of(y), isinstance(y, Scores)
+    numbers: Any = np.arange(len(y.classes)) if not is_scores and y.ordered else None
+    names = ["ordinal"]
+    if numbers is None:
+        numbers = as_numbers(votes.classes)
+        names = ["nominal", "ordinal"] if numbers is not None and len(numbers) > 2 else ["nominal"]
+    names = ["interval"] if is_scores else names
 
-    # A ballot is one worker's answers on one item.
     keys, ballot = np.unique(votes.pair_codes(), return_inverse=True)
     shape = (len(keys), len(votes.classes))
     ballots = sparse.csr_array((votes.weights, (ballot, votes.label_codes)), shape)
-    items = keys // len(votes.workers)
+    items, workers = np.divmod(keys, len(votes.workers))
+    others = {} if is_scores else fleiss_and_gwet(ballots, items)
     shared = np.bincount(items)[items] > 1
-    ballots, items = ballots[shared], items[shared]
+    ballots, items, workers = ballots[shared], items[shared], workers[shared]
+    if is_scores:
+        workers = np.arange(len(items)) if votes.anonymous else workers
+        others["icc"] = intraclass(ballots @ (numbers - numbers.mean()), items, workers)
 
     columns = ["alpha", "low", "high"]
-    levels = pd.DataFrame([_alpha(ballots, items, name, numbers) for name in names], names, columns)
+    levels = pd.DataFrame([alpha(ballots, items, name, numbers) for name in names], names, columns)
+    rows = {"alpha": levels.iloc[0].tolist(), **others}
+    coefficients = pd.DataFrame(rows, ["value", "low", "high"]).T
     by = votes.groups if by is None else by
     by_group = None
     if by is not None:
         codes, groups = group_codes(votes, by)
         members = adder(codes[items], len(groups)).tolil().rows
-        within = [_alpha(ballots[rows], items[rows], names[0], numbers) for rows in members]
+        within = [alpha(ballots[at], items[at], names[0], numbers) for at in members]
         by_group = pd.DataFrame(within, groups, columns).assign(level=names[0])
-    classes = votes.classes[:0] if isinstance(y, Scores) else votes.classes
+    classes = votes.classes[:0] if is_scores else votes.classes
     details = _by_class(ballots[:, : len(classes)], items, classes)
-    alpha, low, high = levels.iloc[0].tolist()
-    return Agreement(alpha, low, high, names[0], levels, by_group, *details)
-
-
-def _alpha(
-    ballots: sparse.csr_array, items: np.ndarray, level: str, numbers: np.ndarray | None
-) -> tuple[float, float, float]:
-    """α = 1 - (n - 1) Σ_items (distances within) / (m - 1) / (distances among all n votes).
-
-    At each level the distance is the squared one between points: corners, midranks or scores.
-    Among m points x, these add up to m Σ|x|² - |Σx|².
-
-    Times the `chance` that two votes differ, 1 - α is a share of disagreements. It gets Wilson's
-    interval for as many pairs of votes as the k items are worth by the delta method. A quarter of
-    a further disagreement keeps that worth near k where the workers hardly ever differ.
-    """
-    totals = ballots.sum(axis=0)
-    if np.count_nonzero(totals) < 2:
-        return np.nan, np.nan, np.nan
-    points = sparse.eye_array(len(totals))
-    if level != "nominal" and numbers is not None:
-        if level == "ordinal":
-            order = numbers.argsort()
-            numbers = (totals[order].cumsum() - totals[order] / 2)[order.argsort()]
-        points = sparse.csr_array((numbers[:, None] - numbers.mean()) / numbers.std())
-    distinct, items = np.unique(items, return_inverse=True)
-    by_item = adder(items, len(distinct)).tocsr()
-    sizes = np.bincount(items)
-    placed = ballots @ points
-    sums = by_item @ placed
-    squares = by_item @ (ballots @ (points**2).sum(axis=1))
-    with_oneself = squares - by_item @ (placed**2).sum(axis=1)
-    within = (sizes * squares - (sums**2).sum(axis=1) - with_oneself) / (sizes - 1)
-
-    n, square, total = sizes.sum(), squares.sum(), sums.sum(axis=0)
-    among_all = n * square - total @ total
-    ratio = (n - 1) * within.sum() / among_all
-    in_all = sizes * square + n * squares - 2 * sums @ total
-    influence = ((n - 1) * within - ratio * in_all) / among_all + ratio * sizes / n
-
-    k, chance = len(distinct), min(1 - totals @ totals / n**2, 0.5)
-    student = special.stdtrit(max(k - 1, 1), 0.975) / Z
-    variance = (chance * student) ** 2 * (influence @ influence) * k / max(k - 1, 1)
-    share = min(chance * ratio, 1)
-    ends = wilson_interval(share, (share * (1 - share) + 0.25 / k) / (variance + 0.25 / k**2))
-    return 1 - ratio, max(1 - ends[1] / chance, -1), 1 - ends[0] / chance
+    value, low, high = rows["alpha"]
+    tables = levels, coefficients, by_group
+    return Agreement(value, low, high, names[0], *tables, *details, votes, numbers)
 
 
 def _by_class(

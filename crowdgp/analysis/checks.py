@@ -5,8 +5,9 @@ import pandas as pd
 
 from crowdgp.analysis.active import information_in_answer
 from crowdgp.analysis.audit import Audit
-from crowdgp.analysis.evaluation import Model, credit, wilson_interval
+from crowdgp.analysis.evaluation import Model, credit
 from crowdgp.analysis.groups import Groups, prompt_codes
+from crowdgp.compute.intervals import wilson_interval
 from crowdgp.compute.softmax import leaders
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.ids import positions

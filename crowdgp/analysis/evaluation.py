@@ -1,18 +1,16 @@
 """Scoring labels against known answers."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from crowdgp.compute.softmax import leaders
 from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.containers import ADVICE, as_container, check_kind
 from crowdgp.votes.ids import locate
-
-Z = 1.959964  # the normal quantile of a 95% interval
 
 Model: TypeAlias = BaseEstimator  # any of crowdgp's, or a Pipeline that ends in one
 
@@ -34,14 +32,6 @@ def credit(probas: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return leaders(probas)[np.arange(len(truth)), truth] * (truth >= 0)
 
 
-def wilson_interval(share: ArrayLike, n: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """The 95% interval of a share of n: every p with n (share - p)² ≤ z² p (1 - p)."""
-    p, pull = np.clip(share, 0, 1), Z**2 / (np.asarray(n) + Z**2)
-    centre = p + pull * (0.5 - p)
-    reach = np.sqrt(pull * (1 - pull) * p * (1 - p) + pull**2 / 4)
-    return (centre - reach).clip(0, p), (centre + reach).clip(p, 1)
-
-
 def fitted_model(model: Model) -> Model:
     """The model itself, or the one that a Pipeline ends in."""
     return fitted_model(model[-1]) if isinstance(model, Pipeline) else model
@@ -53,3 +43,10 @@ def by_item(table: pd.DataFrame, y: Annotations) -> pd.DataFrame:
         return table
     problem = "The model has not seen the task {unknown}. Fit it on these votes."
     return table.iloc[locate(y.tasks, table.index, problem)]
+
+
+def answers_of(model: Model, y: Any, *served: type) -> Any:
+    """`y` in the container that the model takes. Its kind must be among any that are `served`."""
+    kind = getattr(fitted_model(model), "answer_kind", Annotations)
+    check_kind(kind, served or tuple(ADVICE))
+    return as_container(y, kind)

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from crowdgp.analysis.evaluation import Model
+from crowdgp.analysis.evaluation import Model, answers_of
 from crowdgp.analysis.groups import Groups, group_codes, prompt_codes
 from crowdgp.analysis.means import PRIOR_ANSWERS, group_means, interval, one_outcome
-from crowdgp.votes.matching import Answers, Votes, votes_of
+from crowdgp.votes.matching import Annotations, Answers, Scores, Votes, votes_of
 
 # notebooks/share-intervals.ipynb measures this on the public sets, and a test holds it to that.
 TYPICAL_ERROR = 0.09  # of the panel's opinion of the commonest class's share
@@ -26,6 +26,7 @@ def audit_forecast(
     The answers so far keep the variance and the number of draws of the interval that is shown.
     For the further ones, they outweigh the model's own expectations as they grow in number.
     """
+    y = answers_of(model, y, Annotations, Scores)
     outcomes = one_outcome(model, y, label, None, audit)
     counted, sampled = outcomes.counted, outcomes.sampled
     n_groups = np.count_nonzero(np.bincount(group_codes(votes_of(y), by)[0][counted]))

@@ -11,7 +11,8 @@ import pandas as pd
 from scipy import sparse, special
 
 from crowdgp.analysis.audit import Audit, audit_draws
-from crowdgp.analysis.evaluation import Model, Z, by_item, fitted_model, wilson_interval
+from crowdgp.analysis.evaluation import Model, by_item, fitted_model
+from crowdgp.compute.intervals import Z, student_widening, wilson_interval
 from crowdgp.compute.softmax import leaders
 from crowdgp.compute.sums import adder
 from crowdgp.votes.annotations import Annotations
@@ -212,9 +213,8 @@ def interval(
     1998), widened to the normal one where the noise of the predictions reaches further.
     """
     unseen = np.maximum(1 - fraction, 1e-12)
-    student = special.stdtrit(np.maximum(n - 1, 1), 0.975) / Z
     # One more mistake keeps a sample that has none from claiming certainty.
-    cautious = student**2 * variance + (step / np.maximum(n, 1)) ** 2 + 1e-18
+    cautious = student_widening(n - 1) ** 2 * variance + (step / np.maximum(n, 1)) ** 2 + 1e-18
     low, high = wilson_interval(mean, np.maximum(n, mean * (1 - mean) / cautious) / unseen)
     reach = Z * np.sqrt(variance * unseen)
     return np.clip(mean - reach, 0, low), np.clip(mean + reach, high, 1)

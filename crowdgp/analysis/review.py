@@ -6,10 +6,11 @@ from typing import Any
 
 import pandas as pd
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from crowdgp.analysis.accuracy import DeliveredLabels, LabelAccuracy, pooled_accuracy
 from crowdgp.analysis.audit import Audit, audit_order
-from crowdgp.analysis.evaluation import Model, fitted_model
+from crowdgp.analysis.evaluation import Model, answers_of, fitted_model
 from crowdgp.analysis.groups import Groups
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.matching import UNSURE
@@ -70,7 +71,7 @@ def next_reviews(
         parts[name] = labels.queue[: n if target is None else labels.plan(target).n_review]
     table = pd.concat(parts, names=["question"]).reset_index(0)
     table = table.sort_values("confidence", kind="stable", ignore_index=True)[:n]
-    return table if isinstance(y, Questions) else table.drop(columns="question")
+    return table if hasattr(fitted_model(model), "models_") else table.drop(columns="question")
 
 
 def review_until(
@@ -104,7 +105,11 @@ def review_until(
     >>> label_accuracy(model, y).at_least >= 0.95
     True
     """
+    y = answers_of(model, y, Annotations, Questions)
     final, is_several = fitted_model(model), isinstance(y, Questions)
+    each = final.estimator if is_several else final
+    if each is not None and not has_fit_parameter(each, "review"):
+        raise ValueError(f"{type(each).__name__} learns nothing from reviews. Use CrowdGP.")
     X = model[:-1].fit_transform(X) if isinstance(model, Pipeline) else X
     answers = pd.DataFrame(columns=list(y) if isinstance(y, Questions) else ["label"])
     drawn = answers.index
@@ -143,13 +148,11 @@ def _replies(given: Any, tasks: pd.Index, names: pd.Index, is_several: bool) -> 
 
 def _delivered(model: Model, y: Any, paired_by: Groups = None) -> dict[Hashable, DeliveredLabels]:
     """For each question. Items that came only with the features have labels too."""
-    final = fitted_model(model)
-    kind = Questions if hasattr(final, "models_") else Annotations
-    if not (hasattr(final, "labels_") and isinstance(y, kind)):
-        raise ValueError("This needs a fitted model, and the votes for classes that it was given.")
+    final, y = fitted_model(model), answers_of(model, y, Annotations, Questions)
+    check_is_fitted(final)
     y = y if final.labels_.index.equals(y.tasks) else y.reindex(final.labels_.index)
     delivered = {}
     for name, one in getattr(final, "models_", {"label": final}).items():
-        votes = y[name] if isinstance(y, Questions) else y
+        votes = answers_of(one, y[name] if isinstance(y, Questions) else y, Annotations)
         delivered[name] = DeliveredLabels(one.results(), votes, Audit.of(one, votes), paired_by)
     return delivered

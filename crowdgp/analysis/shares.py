@@ -5,11 +5,12 @@ import pandas as pd
 from scipy import sparse, special
 
 from crowdgp.analysis.audit import Audit
-from crowdgp.analysis.evaluation import Model
+from crowdgp.analysis.evaluation import Model, answers_of
 from crowdgp.analysis.groups import Groups, group_codes, prompt_codes
 from crowdgp.analysis.means import Outcomes, class_outcomes, group_means, joint_error, one_outcome
 from crowdgp.votes.annotations import Annotations
 from crowdgp.votes.matching import Answers, Votes, votes_of
+from crowdgp.votes.scores import Scores
 
 
 def class_shares(
@@ -41,8 +42,7 @@ def class_shares(
     0  fail    0.4  0.35  0.45  random sample
     1  pass    0.6  0.55  0.65  random sample
     """
-    if not isinstance(y, Annotations):
-        raise ValueError("Only votes for classes have shares. For scores, use mean_ratings.")
+    y = answers_of(model, y, Annotations)
     found = Audit.of(model, y, gold, audit)
     outcomes = class_outcomes(found, y, np.eye(len(found.classes)))
     table = _table(outcomes, y, by, paired_by, "share")
@@ -68,6 +68,7 @@ def mean_ratings(
     >>> mean_ratings(MajorityVote().fit(None, y), y, by=list("aabb"))["rating"].round(2).tolist()
     [1.75, 4.75]
     """
+    y = answers_of(model, y, Annotations, Scores)
     if isinstance(y, Annotations) and not y.ordered:
         raise ValueError("A mean rating needs ordered classes. Read the votes with `order=`.")
     return _table(one_outcome(model, y, None, gold, audit), votes_of(y), by, paired_by, "rating")
@@ -116,6 +117,7 @@ def compare_groups(
       group other  difference   low  high  p_value  real
     0   new   old         0.1  0.04  0.16      0.0  True
     """
+    y = answers_of(model, y, Annotations, Scores)
     votes = votes_of(y)
     if by is None and votes.groups is None:
         raise ValueError("There are no groups to compare. Give each item's group as `by=`.")

@@ -143,7 +143,7 @@ class VGPCR(_ExactGPCR):
     sensitivity_prior: BetaPrior = WORKER_PRIOR
     specificity_prior: BetaPrior = WORKER_PRIOR
 
-    def fit(self, X: Features, y: Votes) -> Self:
+    def fit(self, X: Features, y: Votes = None) -> Self:
         """Fit to features, dense or sparse, and two-class votes."""
         X, y = self._check_fit_inputs(X, y)
         workers = dirichlet_workers(self, y)
@@ -166,7 +166,7 @@ class GPMV(_ExactGPCR):
     array([0, 1])
     """
 
-    def fit(self, X: Features, y: Votes) -> Self:
+    def fit(self, X: Features, y: Votes = None) -> Self:
         """Fit to features, dense or sparse, and two-class votes."""
         X, y = self._check_fit_inputs(X, y)
         winners = 0.5 + np.sign(vote_shares(y).round(9) - 0.5) / 2
@@ -220,7 +220,7 @@ class Rodrigues(CrowdEstimator):
     max_iter: int = 200
     tol: float = 5e-4
 
-    def fit(self, X: Features, y: Votes) -> Self:
+    def fit(self, X: Features, y: Votes = None) -> Self:
         """Fit to features, dense or sparse, and two-class votes."""
         X, y = self._check_fit_inputs(X, y)
         latent = ExactKernel(X, y, self.standardise, None)

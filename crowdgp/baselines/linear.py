@@ -95,7 +95,7 @@ class Raykar(_LogisticEM):
 
     penalty: str = "l2"
 
-    def fit(self, X: Features, y: Votes) -> Self:
+    def fit(self, X: Features, y: Votes = None) -> Self:
         """Fit to features, dense or sparse, and votes."""
         X, y = self._check_fit_inputs(X, y)
         self._fit_classifier(X, y, Inputs.of(X), SmoothedWorkers(), self.penalty)
@@ -135,7 +135,7 @@ class Yan(_LogisticEM):
 
     reliability_C: float = 1.0
 
-    def fit(self, X: Features, y: Votes) -> Self:
+    def fit(self, X: Features, y: Votes = None) -> Self:
         """Fit to features, dense or sparse, and votes."""
         X, y = self._check_fit_inputs(X, y)
         inputs = Inputs.of(X)

@@ -45,7 +45,7 @@ class MajorityVote(VoteAggregator):
     ['cat', 'dog']
     """
 
-    def fit(self, X: Features, y: Votes) -> Self:
+    def fit(self, X: Features, y: Votes = None) -> Self:
         """Count the votes `y`. X is ignored."""
         _, y = self._check_fit_inputs(X, y)
         shares = vote_shares(y)
@@ -92,7 +92,7 @@ class DawidSkene(VoteAggregator, BaseEM):
     max_iter: int = 500
     tol: float = 1e-6
 
-    def fit(self, X: Features, y: Votes) -> Self:
+    def fit(self, X: Features, y: Votes = None) -> Self:
         """Fit to the votes `y`. X is ignored."""
         _, y = self._check_fit_inputs(X, y)
         votes = y.matrix
@@ -153,7 +153,7 @@ class MACE(VoteAggregator, BaseEM):
     max_iter: int = 500
     tol: float = 1e-6
 
-    def fit(self, X: Features, y: Votes) -> Self:
+    def fit(self, X: Features, y: Votes = None) -> Self:
         """Fit to the votes `y`. X is ignored."""
         _, y = self._check_fit_inputs(X, y)
         n_classes = len(y.classes)
@@ -248,7 +248,7 @@ class EBCC(VoteAggregator, BaseEM):
     tol: float = 1e-5
     random_state: int | np.random.RandomState | None = None
 
-    def fit(self, X: Features, y: Votes) -> Self:
+    def fit(self, X: Features, y: Votes = None) -> Self:
         """Fit to the votes `y`. X is ignored."""
         _, y = self._check_fit_inputs(X, y)
         n_classes = len(y.classes)

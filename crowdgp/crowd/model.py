@@ -29,6 +29,7 @@ from crowdgp.crowd.rounds import alternate
 from crowdgp.crowd.vote_model import VoteModel, mixed
 from crowdgp.crowd.worker_table import describe_workers
 from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.containers import are_votes
 from crowdgp.votes.limits import check_size
 from crowdgp.votes.matching import NON_ANSWERS, Answers, distinct_answers
 from crowdgp.workers.confusions import beta_priors, normalised
@@ -51,7 +52,7 @@ class BaseCrowdModel(CrowdEstimator):
     def fit(
         self,
         X: Features,
-        y: Votes,
+        y: Votes = None,
         gold: Answers = None,
         audit: Answers = None,
         review: Answers = None,
@@ -61,8 +62,8 @@ class BaseCrowdModel(CrowdEstimator):
         Parameters
         ----------
         X : array, DataFrame, sparse matrix or None
-            The items' features.
-        y : Annotations
+            The items' features. Without any, `fit(y)` will do.
+        y : Annotations, or a frame with the columns task, worker and label
         gold : Series or mapping, optional
             True answers by task, however they were chosen. They are held fixed, count for the
             workers as any other item does, and teach the classifier. They measure nothing.
@@ -75,7 +76,7 @@ class BaseCrowdModel(CrowdEstimator):
             choice did not depend on that answer. They are held fixed and recalibrate the other
             labels as an audit does, but they measure nothing.
         """
-        from_crowd = isinstance(y, Annotations)
+        from_crowd = y is None or are_votes(y)
         X, y = self._check_fit_inputs(X, y)
         y, answers = distinct_answers(y, audit, review, gold)
         check_size(y)
@@ -205,7 +206,7 @@ def _by_task(y: Annotations, known: np.ndarray) -> pd.Series:
 class CrowdGP(BaseCrowdModel):
     """True labels, workers' accuracy and a calibrated classifier, for any number of classes.
 
-    `fit(None, y)` aggregates the votes alone. Nothing needs tuning. docs/model.md states the model
+    `fit(votes)` aggregates the votes alone. Nothing needs tuning. docs/model.md states the model
     of the votes, and docs/classifier.md the Gaussian process.
 
     Parameters
@@ -258,7 +259,7 @@ class CrowdGP(BaseCrowdModel):
     --------
     >>> from crowdgp import Annotations, CrowdGP
     >>> votes = [["cat", "cat", "dog"], ["dog", "dog", "dog"], ["cat", "cat", "cat"]]
-    >>> CrowdGP().fit(None, Annotations.from_matrix(votes)).labels_.tolist()
+    >>> CrowdGP().fit(Annotations.from_matrix(votes)).labels_.tolist()
     ['cat', 'dog', 'cat']
     """
 

@@ -8,6 +8,7 @@ from crowdgp.crowd.vote_model import VoteFit, VoteModel
 from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.confusions import add_interval
 from crowdgp.workers.flags import flag_workers
+from crowdgp.workers.kappa import scorecard
 
 
 def describe_workers(
@@ -57,7 +58,7 @@ def describe_workers(
     table["flag"] = np.where(copy_group > 0, "copier", flags)
     table["n_known"] = n_known.round().astype(int)
     table["known_accuracy"] = right / np.where(n_known > 0, n_known, np.nan)
-    return workers, table
+    return workers, table.join(scorecard(y, audit)) if (audit >= 0).any() else table
 
 
 def _model_error(

@@ -99,7 +99,7 @@ class _SparseGPCR(BaseGPCR):
     specificity_prior: BetaPrior = WORKER_PRIOR
     random_state: int | np.random.RandomState | None = None
 
-    def fit(self, X: Features, y: Votes) -> Self:
+    def fit(self, X: Features, y: Votes = None) -> Self:
         """Fit to features (array, DataFrame, sparse, memory-mapped or Dask) and votes."""
         X, y = self._check_fit_inputs(X, y)
         rng = check_random_state(self.random_state)

@@ -92,7 +92,7 @@ class IRCM(ConsensusSettings, CrowdEstimator):
     min_labels: int = 20
     random_state: int | np.random.RandomState | None = None
 
-    def fit(self, X: Features, y: Votes) -> Self:
+    def fit(self, X: Features, y: Votes = None) -> Self:
         """Infer the labels of the items whose features are X and whose votes are y."""
         features, y = self._check_fit_inputs(X, y)
         seed = check_random_state(self.random_state).randint(2**31)

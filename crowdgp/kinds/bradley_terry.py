@@ -10,10 +10,11 @@ its items. At the joint mode, a judge of few verdicts would explain them too wel
 from functools import partial
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import cg
 
+from crowdgp.compute.intervals import student_widening
 from crowdgp.compute.rows import Matrix
 from crowdgp.votes.comparisons import Comparisons
 from crowdgp.workers.correlations import flag_by_correlation
@@ -98,8 +99,7 @@ class BradleyTerry:
         gradients = sparse.csr_array((pulls, (self.y.prompt_codes, self.left)), shape, float)
         gradients -= sparse.csr_array((pulls, (self.y.prompt_codes, self.right)), shape, float)
         resampled = (covariance @ (gradients.T @ gradients) * covariance).sum(axis=1)
-        few_prompts = stats.t.ppf(0.975, n_prompts - 1) / stats.norm.ppf(0.975)
-        resampled *= few_prompts**2 * n_prompts / (n_prompts - 1)
+        resampled *= student_widening(n_prompts - 1) ** 2 * n_prompts / (n_prompts - 1)
         resampled += (covariance * covariance).sum(axis=1) / spread
         widening = sparse.diags_array(np.sqrt(resampled / covariance.diagonal()).clip(1))
         return scores, widening @ covariance @ widening

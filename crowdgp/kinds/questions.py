@@ -14,6 +14,7 @@ from crowdgp.base import Features
 from crowdgp.crowd.model import BaseCrowdModel, CrowdGP
 from crowdgp.kinds.scores import CrowdScores
 from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.containers import fit_inputs
 from crowdgp.votes.ids import blamed_on
 from crowdgp.votes.questions import Questions, by_question
 from crowdgp.votes.scores import Scores
@@ -54,13 +55,15 @@ class EachQuestion(BaseEstimator):
     ['tag1', 'tag2']
     """
 
+    answer_kind = Questions
+
     def __init__(self, estimator: BaseEstimator | None = None) -> None:
         self.estimator = estimator
 
     def fit(
         self,
         X: Features,
-        y: Questions,
+        y: Any = None,
         gold: AnswersByQuestion = None,
         audit: AnswersByQuestion = None,
         review: AnswersByQuestion = None,
@@ -70,12 +73,12 @@ class EachQuestion(BaseEstimator):
         Parameters
         ----------
         X : features of the items, or None
-        y : Questions
+        y : Questions, or a frame that `Questions.from_frame` takes
+            Without features, `fit(y)` will do.
         gold, audit, review : mapping or DataFrame, optional
             `{question: answers by task}`, or a table with a column for some of the questions.
         """
-        if not isinstance(y, Questions):
-            raise ValueError("EachQuestion needs Questions. Wrap a table in Questions.from_frame.")
+        X, y = fit_inputs(X, y, Questions)
         known = {
             kind: by_question(answers, list(y), kind)
             for kind, answers in {"gold": gold, "audit": audit, "review": review}.items()

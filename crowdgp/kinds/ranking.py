@@ -9,13 +9,14 @@ from scipy import sparse, special, stats
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from crowdgp.compute.intervals import Z
 from crowdgp.compute.rows import Matrix
 from crowdgp.compute.settings import COUNT, check_settings
 from crowdgp.kinds.bradley_terry import BradleyTerry
 from crowdgp.votes.comparisons import Comparisons
+from crowdgp.votes.containers import fit_inputs
 from crowdgp.votes.ids import Ids, as_list, locate, preview
 
-Z = stats.norm.ppf(0.975)
 N_DRAWS = 1000
 VAGUE_SPREAD = 1e4  # a prior variance that says nothing about the scores, but keeps them finite
 SPREAD_DOUBT = 0.05  # by how much the variance of the judges' side biases may be too low
@@ -57,10 +58,13 @@ class CrowdRanking(BaseEstimator):
     {'a': 1, 'b': 2, 'c': 3}
     """
 
-    def fit(self, X: None, y: Comparisons) -> Self:
-        """Fit to the comparisons. `X` must be None."""
-        if X is not None or not isinstance(y, Comparisons):
-            raise ValueError("Call fit(None, Comparisons.from_frame(table)), with no features.")
+    answer_kind = Comparisons
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit to `Comparisons` or a frame of them, as `fit(y)` or `fit(None, y)`."""
+        X, y = fit_inputs(X, y, Comparisons)
+        if X is not None:
+            raise ValueError("CrowdRanking takes no features. Call fit(y).")
         if len(y) == 0:
             raise ValueError("There are no comparisons: every label is missing.")
         fitted = BradleyTerry(y).fit()

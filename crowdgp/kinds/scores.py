@@ -1,7 +1,7 @@
 """Scores for items, from workers who differ in bias, slope and noise. See docs/scores.md."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crowdgp.base import Features
 from crowdgp.classifier.regression import LeaveOneOutGP, Regression
+from crowdgp.compute.intervals import Z
 from crowdgp.compute.rows import Matrix, open_rows
 from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.containers import fit_inputs
 from crowdgp.votes.ids import preview
-from crowdgp.votes.matching import UNSURE, Answers, has_entry, known_scores, match_items, votes_of
+from crowdgp.votes.matching import UNSURE, Answers, has_entry, known_scores, match_items
 from crowdgp.votes.scores import Scores
 from crowdgp.workers.copies import Group, find_score_copies, vote_worth
 from crowdgp.workers.raters import FAR, Raters
@@ -48,7 +50,7 @@ class ScorePredictor:
 class CrowdScores(BaseEstimator):
     """Each item's score with an interval, and each worker's bias, slope, noise and flag.
 
-    `fit(None, y)` uses the scores alone. With features, CrowdGP's Gaussian process gives each item
+    `fit(y)` uses the scores alone. With features, CrowdGP's Gaussian process gives each item
     its prior mean, and predicts the scores of new items.
 
     Attributes
@@ -79,23 +81,22 @@ class CrowdScores(BaseEstimator):
     [0, 1]
     """
 
-    def fit(
-        self, X: Features, y: Scores | Annotations, gold: Answers = None, audit: Answers = None
-    ) -> Self:
+    answer_kind = Scores
+
+    def fit(self, X: Features, y: Any = None, gold: Answers = None, audit: Answers = None) -> Self:
         """Fit to the scores.
 
         Parameters
         ----------
         X : array, DataFrame, sparse matrix or None
-        y : Scores
+        y : Scores, or a frame with the columns task, worker and label
         gold, audit : Series or mapping by task, optional
             True scores. Those of `gold` may be chosen in any way: they measure the workers. Those
             of `audit` are a random sample: they recalibrate every score and interval.
         """
-        if not isinstance(y, Scores | Annotations):
-            raise ValueError("CrowdScores needs Scores. Wrap a table in Scores.from_frame.")
+        X, y = fit_inputs(X, y, Scores)
         self.__dict__.clear()  # it has no parameters, only the results of any earlier fit
-        X, votes = match_items(X, votes_of(y))
+        X, votes = match_items(X, y.votes)
         if votes.n_votes == 0:
             raise ValueError("There are no scores: every label is missing.")
         values = Scores(votes).values
@@ -148,7 +149,7 @@ class CrowdScores(BaseEstimator):
     def results(self) -> ScoreResults:
         """The record that the analyses read."""
         check_is_fitted(self)
-        variances = ((self.scores_["high"] - self.scores_["score"]) / stats.norm.ppf(0.975)) ** 2
+        variances = ((self.scores_["high"] - self.scores_["score"]) / Z) ** 2
         return ScoreResults(
             self.held_out_scores_, self.unshrunk_scores_, self.gold_, self.audit_, variances
         )
@@ -176,7 +177,7 @@ def _recalibrate(raters: Raters, audited: np.ndarray) -> tuple:
     """
     variance, sampled = raters.variance(), ~np.isnan(audited)
     if not sampled.any():
-        return raters.middle, 1.0, 0.0, stats.norm.ppf(0.975) * np.sqrt(variance), sampled
+        return raters.middle, 1.0, 0.0, Z * np.sqrt(variance), sampled
     unit = raters.value.std() or 1.0
     design = np.column_stack([np.ones(len(audited)), raters.value / unit])
     gaps = np.nan_to_num(audited - raters.middle - raters.value)

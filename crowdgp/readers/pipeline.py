@@ -22,7 +22,7 @@ from crowdgp.readers.nested import flattened
 from crowdgp.readers.offers import offers
 from crowdgp.readers.options import Options, Undecided, advice
 from crowdgp.readers.sources import Source, Tables, read_tables
-from crowdgp.votes.ids import blamed_on, preview, recoded
+from crowdgp.votes.ids import as_pandas, blamed_on, preview, recoded
 from crowdgp.votes.job import Job, ReadingReport
 from crowdgp.votes.spelling import class_key
 from crowdgp.votes.spreadsheets import pooled_votes
@@ -39,7 +39,7 @@ MAX_OFFERS = 3
 
 def read(paths: Any, given: Options) -> Any:
     """Read, or refuse with the columns and with the offers that work on the whole of the files."""
-    sources = [paths] if isinstance(paths, Source) else list(paths)
+    sources = [paths] if isinstance(paths := as_pandas(paths), Source) else list(paths)
     try:
         return _read(sources, given)
     except re.error as error:

@@ -17,7 +17,7 @@ from crowdgp.readers.headings import CORNER, having, without
 from crowdgp.readers.nested import json_table
 from crowdgp.readers.options import Options, Undecided
 from crowdgp.readers.tables import below_header, read_delimited, without_totals
-from crowdgp.votes.ids import blamed_on, preview
+from crowdgp.votes.ids import as_pandas, blamed_on, preview
 from crowdgp.votes.spreadsheets import unique_names
 
 Source: TypeAlias = str | PathLike | pd.DataFrame | pd.Series
@@ -32,7 +32,7 @@ TABLES = (".csv", ".tsv", *EXCEL, *PARQUET, *JSON)
 
 def read_tables(sources: list, options: Options, notes: Names) -> Tables:
     tables = {}
-    for number, source in enumerate(sources, 1):
+    for number, source in enumerate(map(as_pandas, sources), 1):
         if isinstance(source, pd.DataFrame | pd.Series):
             tables[Path(f"frame {number}")] = _from_frame(pd.DataFrame(source), options, notes)
             continue

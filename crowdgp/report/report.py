@@ -14,7 +14,7 @@ from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUn
 from sklearn.utils.validation import check_is_fitted
 
 from crowdgp.analysis.checks import worker_information
-from crowdgp.analysis.evaluation import Model, fitted_model
+from crowdgp.analysis.evaluation import Model, answers_of, fitted_model
 from crowdgp.analysis.groups import Groups, for_each_item
 from crowdgp.kinds.ranking import rank_groups
 from crowdgp.persistence import save_model
@@ -137,10 +137,11 @@ def make_report(
     >>> report.tables["labels.csv"]["majority_vote"][:2].tolist()
     ['cat', 'dog']
     """
-    job, final = y if isinstance(y, Job) else Job(y, None), fitted_model(model)
+    job, final = y if isinstance(y, Job) else Job(answers_of(model, y), None), fitted_model(model)
     check_is_fitted(final)
     if hasattr(final, "ranking_"):
         refuse_unused("comparisons", paired_by=paired_by, max_per_worker=max_per_worker)
+        refuse_unused("comparisons", target_accuracy=target_accuracy, show=show)
         pairs = final.next_pairs(questions or N_PAIRS).assign(worker="", winner="")
         tables = {"ranking.csv": final.ranking_.reset_index(), "next-pairs.csv": pairs}
         tables["annotators.csv"] = final.annotators_.reset_index()

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, DTypeLike
 from scipy import sparse
 
-from crowdgp.votes.ids import Ids, as_list, as_text, encode, positions, preview
+from crowdgp.votes.ids import Ids, as_list, as_pandas, as_text, encode, positions, preview
 
 COLUMNS = ["task", "worker", "label"]
 
@@ -86,7 +86,7 @@ class Annotations:
 
         Parameters
         ----------
-        frame : DataFrame
+        frame : DataFrame of pandas or polars, or Arrow table
             With columns task, worker and label. An empty label is no vote; its item stays.
         tasks : list, optional
             The items in the order of your rows of features, with or without votes. By default
@@ -110,7 +110,7 @@ class Annotations:
         >>> y.classes.tolist(), y.ordered
         (['poor', 'fair', 'good'], True)
         """
-        check_columns(frame, COLUMNS)
+        frame = with_columns(frame, COLUMNS)
         task_codes, task_ids = encode(frame["task"])
         worker_codes, worker_ids = encode(frame["worker"])
         label_codes, labels = encode(frame["label"], labels=True, missing=missing)
@@ -157,7 +157,7 @@ class Annotations:
         """
         if np.ndim(Y) != 2:
             raise ValueError(f"Y must be items x workers, but its shape is {np.shape(Y)}.")
-        table = pd.DataFrame(Y)
+        table = pd.DataFrame(as_pandas(Y))
         for name, ids in [("task", table.index), ("worker", table.columns)]:
             if ids.has_duplicates:
                 raise ValueError(f"The {name} {preview(ids[ids.duplicated()])} appears twice in Y.")
@@ -325,10 +325,13 @@ class Annotations:
         return f"Annotations({self.n_votes:,} votes{repeats}; {ids})"
 
 
-def check_columns(frame: pd.DataFrame, needed: list[str]) -> None:
+def with_columns(frame: Any, needed: list[str]) -> pd.DataFrame:
+    frame = pd.DataFrame(as_pandas(frame), copy=False)
     if absent := [name for name in needed if name not in frame.columns]:
         problem = f"{preview(absent)} is not among {preview(frame.columns, 10)}"
-        raise ValueError(f"The votes need the columns {preview(needed)}; {problem}.")
+        fix = "The readers, such as read_annotations, take other layouts."
+        raise ValueError(f"The votes need the columns {preview(needed)}; {problem}. {fix}")
+    return frame
 
 
 def refuse_rows(frame: pd.DataFrame, wrong: np.ndarray, problem: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from crowdgp.votes.annotations import check_columns, refuse_rows
+from crowdgp.votes.annotations import refuse_rows, with_columns
 from crowdgp.votes.ids import encode, positions
 
 OUTCOMES = {"left": 1.0, "right": 0.0, "tie": 0.5}
@@ -57,7 +57,7 @@ class Comparisons:
 
         Parameters
         ----------
-        frame : DataFrame
+        frame : DataFrame of pandas or polars, or Arrow table
             With columns left, right and label, and usually worker. A label is the winner's name,
             "left", "right" or "tie"; a row with an empty label is passed over. A column named
             prompt, or else task, says what each pair was compared on. One named group gives
@@ -65,7 +65,7 @@ class Comparisons:
         missing : label or list
             Labels, such as "skip", that are no verdict.
         """
-        check_columns(frame, ["left", "right", "label"])
+        frame = with_columns(frame, ["left", "right", "label"])
         label_codes, labels = encode(frame["label"], missing=missing)
         frame = frame[label_codes >= 0]
         item_codes, items = encode(pd.concat([frame["left"], frame["right"]]))

@@ -5,12 +5,19 @@ from contextlib import contextmanager
 from numbers import Real
 from typing import Any, TypeAlias
 
+import narwhals.stable.v1 as nw
 import numpy as np
 import pandas as pd
 
 from crowdgp.votes.sorting import as_numbers, natural_order
 
 Ids: TypeAlias = Collection[Any] | pd.Index | pd.Series | np.ndarray
+
+
+def as_pandas(table: Any) -> Any:
+    """A frame of polars or Arrow as one of pandas. Anything else stays as it is."""
+    is_foreign = nw.dependencies.is_into_dataframe(table) and not isinstance(table, pd.DataFrame)
+    return nw.from_native(table).to_pandas() if is_foreign else table
 
 
 def as_text(value: object) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ids import encode, positions, preview
+from crowdgp.votes.ids import as_pandas, encode, positions, preview
 from crowdgp.votes.scores import Scores, as_scores
 
 STATE_THE_ORDER = (
@@ -31,7 +31,7 @@ def match_items(X: Any, y: Annotations) -> tuple[Any, Annotations]:
     """
     if X is None:
         return X, y
-    if isinstance(X, pd.DataFrame | pd.Series):
+    if isinstance(X := as_pandas(X), pd.DataFrame | pd.Series):
         rows = _rows_by_id(X, y)
         if rows is not None:
             if len(X) > len(y):
@@ -60,7 +60,7 @@ def _rows_by_id(X: pd.DataFrame | pd.Series, y: Annotations) -> np.ndarray | Non
     """Each item's row, or None if the index holds only row numbers."""
     numbered = X.index.name is None and pd.api.types.is_integer_dtype(X.index)
     if numbered and "task" in getattr(X, "columns", ()):
-        raise ValueError("X has its ids in a column. Pass X.set_index('task').")
+        raise ValueError("X has its ids in a column. In pandas, pass X.set_index('task').")
     if X.index.equals(y.tasks):
         return np.arange(len(y))
     counts_from_zero = numbered and X.index.equals(pd.RangeIndex(len(y)))
@@ -151,7 +151,7 @@ def _coded(y: Annotations, answers: Answers) -> tuple[np.ndarray, pd.Index]:
 
 
 def _by_task(answers: Answers, y: Annotations) -> pd.Series:
-    if isinstance(answers, pd.DataFrame):
+    if isinstance(as_pandas(answers), pd.DataFrame):
         example = "table.set_index('task')['label']"
         raise ValueError(f"Each kind of known answer takes one column of answers, as in {example}.")
     by_task = pd.Series(answers)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowdgp.votes.annotations import COLUMNS, Annotations, check_columns, refuse_rows
+from crowdgp.votes.annotations import COLUMNS, Annotations, refuse_rows, with_columns
 from crowdgp.votes.ids import Ids, blamed_on, encode, locate, positions
 
 TICKS = np.array(["no", "yes"], dtype=object)
@@ -60,7 +60,7 @@ class Questions(Mapping[Hashable, Annotations]):
 
         Parameters
         ----------
-        frame : DataFrame
+        frame : DataFrame of pandas or polars, or Arrow table
             With columns task, worker, question and label.
         tasks, missing
             As in `Annotations.from_frame`.
@@ -69,7 +69,7 @@ class Questions(Mapping[Hashable, Annotations]):
         tags : bool
             Whether the questions with two classes are boxes to tick, which workers may overlook.
         """
-        check_columns(frame, [*COLUMNS, "question"])
+        frame = with_columns(frame, [*COLUMNS, "question"])
         codes, names = encode(frame["question"])
         refuse_rows(frame, (codes < 0) & frame["label"].notna(), "has a label but no question")
         orders = dict.fromkeys(names, order)
@@ -92,7 +92,7 @@ class Questions(Mapping[Hashable, Annotations]):
 
         Parameters
         ----------
-        frame : DataFrame
+        frame : DataFrame of pandas or polars, or Arrow table
             With columns task, worker and label. A label is a list of tags, or one tag with a row
             for each. An empty label says that the worker saw the item and ticked nothing.
         tasks : list, optional
@@ -107,8 +107,7 @@ class Questions(Mapping[Hashable, Annotations]):
         >>> y["dog"].to_frame()["label"].tolist()
         ['yes', 'no']
         """
-        check_columns(frame, COLUMNS)
-        rows = frame[COLUMNS].explode("label")
+        rows = with_columns(frame, COLUMNS)[COLUMNS].explode("label")
         ticks = Annotations.from_frame(rows, tasks, tags)
         seen = Annotations.from_frame(rows.assign(label=0), tasks)
         if len(ticks.classes) == 0:

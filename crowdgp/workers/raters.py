@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from crowdgp.compute.intervals import student_widening
 from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.correlations import flag_by_correlation
 from crowdgp.workers.lines import Lines
@@ -117,7 +118,7 @@ class Raters:
         from_panel += self.value**2 * self.spreads[1] / self.typical.sum()
         # A few workers show the lines' spread only roughly, so their mean has Student's tails.
         freedom = max(self.typical.sum() + self.known.sum() - 1, 2)
-        from_panel *= (stats.t.ppf(0.975, freedom) / stats.norm.ppf(0.975)) ** 2
+        from_panel *= student_widening(freedom) ** 2
         # EM's precision overstates Fisher's information in Student's t by this ratio.
         own = (FREEDOM + 3) / (FREEDOM + 1) * self.noisiness / self.precision
         return own + from_lines + from_panel * (self.free & (not self.y.anonymous))

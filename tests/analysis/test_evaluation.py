@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from crowdgp.analysis.evaluation import accuracy, wilson_interval
+from crowdgp.analysis.evaluation import accuracy
+from crowdgp.compute.intervals import wilson_interval
 from support.metrics import auc, calibration_error, log_loss
 
 

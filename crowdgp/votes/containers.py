@@ -1,0 +1,48 @@
+"""From what a user passes as the votes to the container of their kind."""
+
+from typing import Any
+
+import pandas as pd
+
+from crowdgp.votes.annotations import Annotations
+from crowdgp.votes.comparisons import Comparisons
+from crowdgp.votes.ids import as_pandas
+from crowdgp.votes.questions import Questions
+from crowdgp.votes.scores import Scores
+
+ADVICE = {
+    Annotations: "For classes, fit CrowdGP and call class_shares.",
+    Questions: "For several questions, fit EachQuestion and call make_report, or take one question "
+    "as y[name], with its model in models_[name].",
+    Scores: "For scores, fit CrowdScores, and read its scores_ or call mean_ratings.",
+    Comparisons: "For comparisons, fit CrowdRanking, and read its ranking_ and annotators_ or call "
+    "its next_pairs.",
+}
+
+
+def as_container(y: Any, *kinds: Any) -> Any:
+    """`y`, if it is of one of these kinds. A long table becomes the first."""
+    if isinstance(y := as_pandas(y), pd.DataFrame):
+        has_several = "question" in y and "task" in y and y.groupby("task").question.nunique() > 1
+        y = (Questions if pd.Series(has_several).any() else kinds[0]).from_frame(y)
+    y = Scores(y) if kinds == (Scores,) and isinstance(y, Annotations) else y
+    check_kind(type(y), kinds)
+    return y
+
+
+def check_kind(given: type, kinds: tuple) -> None:
+    if given not in kinds:
+        wanted = " or ".join(kind.__name__ for kind in kinds)
+        raise ValueError(f"This needs {wanted}, not {given.__name__}. {ADVICE.get(given, '')}")
+
+
+def are_votes(y: Any) -> bool:
+    """Whether it is a container or a table of several columns, and not one annotator's labels."""
+    y = as_pandas(y)
+    return type(y) in ADVICE or (isinstance(y, pd.DataFrame) and y.shape[1] > 1)
+
+
+def fit_inputs(X: Any, y: Any, kind: type) -> tuple[Any, Any]:
+    """The features and the container, from `fit(X, y)` or `fit(y)`."""
+    X, y = (None, X) if y is None else (X, y)
+    return X, as_container(y, kind)
