@@ -4,6 +4,7 @@ import hashlib
 import os
 import warnings
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, product
 from pathlib import Path
@@ -28,6 +29,7 @@ BATCH_TEXTS = 20_000  # keeps the temporary arrays small
 MIN_TEXTS = 2  # a term that one text alone has says nothing of any other
 
 
+@dataclass(eq=False, repr=False)
 class TextFeatures(TransformerMixin, BaseEstimator):
     """TF-IDF of words, word pairs and runs of characters, and optionally a text's embedding.
 
@@ -63,16 +65,11 @@ class TextFeatures(TransformerMixin, BaseEstimator):
     """
 
     n_features_in_ = 1
-    vocabularies_: list[dict[str, Any]]
-    revision_: str | None
 
-    def __init__(
-        self, column: str, embed: str | None = None, progress: bool = True, prefix: str = ""
-    ) -> None:
-        self.column = column
-        self.embed = embed
-        self.progress = progress
-        self.prefix = prefix
+    column: str
+    embed: str | None = None
+    progress: bool = True
+    prefix: str = ""
 
     @property
     def feature_names_in_(self) -> np.ndarray:
@@ -87,7 +84,7 @@ class TextFeatures(TransformerMixin, BaseEstimator):
         if self.encoder_ is not None:
             self.revision_ = _revision(self.encoder_)
             _encoder(self.encoder_, self.revision_)  # fails before the slow work, and stays cached
-        self.vocabularies_ = []
+        self.vocabularies_: list[dict[str, Any]] = []
         for settings in KINDS_OF_TERM:
             n_texts = np.zeros(settings["n_features"], dtype=np.int32)
             for batch in chunks(len(texts), BATCH_TEXTS):

@@ -144,10 +144,11 @@ def _score_outcomes(model: Model, y: Scores, gold: Answers, audit: Answers) -> O
     lowest, highest = np.nanquantile(np.append(numbers, scores), [0, 1])
     span = highest - lowest or 1.0
     opinion, predicted, answers = np.hsplit((numbers - lowest) / span, 3)
-    doubt = fit.variances.fillna(y.values.var()).mean() / span**2
+    variances = ((fit.scores["high"] - fit.scores["score"]) / Z) ** 2
+    doubt = variances.fillna(y.values.var()).mean() / span**2
     step = np.nanstd(opinion) or 1.0  # on the audit's scale, which need not be the workers'
     values = (scores[:, None] - lowest) / span
-    workers = fitted_model(model).annotators_.reindex(columns=["flag", "slope"])
+    workers = fit.annotators.reindex(columns=["flag", "slope"])
     heeded = workers.query("flag in ['', 'copier'] and not (slope < 0.5 or slope > 2)").index
     votes = y.votes.select_votes(y.workers.isin(heeded)[y.votes.worker_codes] | heeded.empty)
     return Outcomes(opinion, predicted, answers, doubt, *masks, votes, values, step, lowest, span)

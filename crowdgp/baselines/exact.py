@@ -115,7 +115,7 @@ class _ExactGPCR(BaseGPCR):
     def _solve(self, labels: HiddenLabels | KnownLabels, y: Annotations) -> Solution:
         latent = ExactKernel(labels.rows.source, y, self.standardise, self.length_scale)
         start = Start(HyperparameterSearch(), labels.first_moments())
-        fit = maximise_bound(latent, labels, start, self.max_iter, self.tol, None, self.progress)
+        fit = maximise_bound(latent, labels, start, self.max_iter, self.tol, self.progress)
         self.length_scale_ = fit.posterior.length_scale
         return fit
 

@@ -15,14 +15,13 @@ from crowdgp.classifier.evidence import Moments, maximise_evidence, needless_par
 from crowdgp.classifier.trees import Trees
 from crowdgp.classifier.views import dense_columns, varying_columns
 from crowdgp.classifier.wide import WideRidge
-from crowdgp.compute.linalg import TRIANGLE_STEP, squared_lengths
+from crowdgp.compute.linalg import squared_lengths
 from crowdgp.compute.rows import Matrix, Rows, chunks, padded
 from crowdgp.compute.sums import Sums
 
 MIN_GAIN = 1e-3  # nats an item, for a part of the kernel to stay
 MIN_OF_CLASS = 50
 GRAM_ROWS = 3072  # enough that adding up the Gram matrices costs little beside making them
-N_PROBES = TRIANGLE_STEP  # one band, which `squared_lengths` takes whole
 SAMPLE_ROWS = 5000
 TREE_CELLS = 2_000_000  # rows x columns of the sample that the trees are grown on
 TRIAL_INDUCING = 300
@@ -88,7 +87,7 @@ class LeaveOneOutGP:
         weights[-1] += means
         regression = Regression(self.basis, self.basis.for_raw(weights))
         if self._leverage is None:
-            root = self.basis.for_raw(_sketched(self.root, self.used.sum()))
+            root = self.basis.for_raw(self.root)
             both = rows.map(partial(_scores_and_leverage, regression, root))
             fitted, self._leverage = both[:, :-1], both[:, -1:].clip(max=0.999) * self.used[:, None]
         else:
@@ -168,13 +167,6 @@ def _products(basis: Basis, X: Matrix, centred: np.ndarray) -> Sums:
 def _scores_and_leverage(regression: Regression, root: np.ndarray, X: Matrix) -> np.ndarray:
     raw = regression.basis.raw(X)
     return np.column_stack([raw.T @ regression.weights, squared_lengths(root, raw)])
-
-
-def _sketched(root: np.ndarray, n_items: int) -> np.ndarray:
-    """With ten items to a feature, leverages are so small that random probes measure them well."""
-    if not N_PROBES < len(root) < n_items / 10:
-        return root
-    return root @ np.random.default_rng(0).choice([-1, 1], (len(root), N_PROBES)) / N_PROBES**0.5
 
 
 def _stacking_shares(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -26,11 +26,7 @@ def squared_lengths(upper: np.ndarray, features: np.ndarray) -> np.ndarray:
 def triangular_product(
     upper: np.ndarray, features: np.ndarray
 ) -> Iterator[tuple[slice, np.ndarray]]:
-    """Bands of rows of UᵀΦ, skipping U's zero half. Last first, so each may overwrite Φ's.
-
-    A tall U has its triangle at the bottom, so one of a single band need have no zeros.
-    """
-    for start in reversed(range(0, upper.shape[1], TRIANGLE_STEP)):
-        band = slice(start, min(start + TRIANGLE_STEP, upper.shape[1]))
-        filled = slice(band.stop + len(upper) - upper.shape[1])
-        yield band, upper[filled, band].T @ features[filled]
+    """Bands of rows of UᵀΦ, skipping U's zero half. Last first, so each may overwrite Φ's."""
+    for start in reversed(range(0, len(upper), TRIANGLE_STEP)):
+        band = slice(start, min(start + TRIANGLE_STEP, len(upper)))
+        yield band, upper[: band.stop, band].T @ features[: band.stop]

@@ -10,7 +10,6 @@ from .synthetic import binary_confusions as binary_confusions
 from .synthetic import cubes_profile as cubes_profile
 from .synthetic import load_cubes as load_cubes
 from .synthetic import make_comparisons as make_comparisons
-from .synthetic import make_copied_judges as make_copied_judges
 from .synthetic import make_cubes as make_cubes
 from .synthetic import make_questions as make_questions
 from .synthetic import make_scores as make_scores

@@ -1,6 +1,6 @@
 """A prepared benchmark."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,9 +25,8 @@ class Dataset:
     Examples
     --------
     >>> y = Annotations.from_matrix([[0, 0], [1, 0], [1, 1]])
-    >>> dataset = Dataset(np.eye(3), y, truth=np.array([0, -1, 1]))
-    >>> dataset.subsample(2, random_state=0).X.shape
-    (2, 3)
+    >>> Dataset(np.eye(3), y, truth=np.array([0, -1, 1])).X.shape
+    (3, 3)
     """
 
     X: Any
@@ -46,20 +45,3 @@ class Dataset:
         for truth in (self.truth, self.truth_test):
             if truth is not None and not np.isin(truth, np.arange(-1, len(self.y.classes))).all():
                 raise ValueError("The truth must be positions in y.classes, or -1 where unknown.")
-
-    def subsample(self, n: int, random_state: int) -> "Dataset":
-        """At most n of the training items, and the whole test set."""
-        rows = np.sort(np.random.default_rng(random_state).permutation(len(self.y))[:n])
-        return replace(self, X=self.X[rows], y=self.y[rows], truth=self.truth[rows])
-
-    def binary_tasks(self) -> list["Dataset"]:
-        """Itself with two classes; otherwise each class against all the others."""
-        if len(self.y.classes) == 2:
-            return [self]
-        tasks = []
-        for code, label in enumerate(self.y.classes.tolist()):
-            y = self.y.one_against_all(label)
-            truth = (self.truth == code).astype(int)
-            truth_test = (self.truth_test == code).astype(int)
-            tasks.append(replace(self, y=y, truth=truth, truth_test=truth_test))
-        return tasks

@@ -117,33 +117,6 @@ def draw_workers(
     return workers
 
 
-def make_copied_judges(n: int = 2000, random_state: Any = None) -> tuple[Annotations, np.ndarray]:
-    """Three independent simulated judges at 80%, and five near-copies (3 to 7) of one at 65%.
-
-    Parameters
-    ----------
-    n : int
-        The number of items.
-    random_state : int, Generator or None
-
-    Returns
-    -------
-    y, truth : Annotations, array
-
-    Examples
-    --------
-    >>> y, truth = make_copied_judges(50, random_state=0)
-    >>> len(y.workers)
-    8
-    """
-    rng = np.random.default_rng(random_state)
-    truth = rng.integers(2, size=n)
-    independent = truth[:, None] ^ (rng.random((n, 3)) > 0.8)
-    original = truth[:, None] ^ (rng.random((n, 1)) > 0.65)
-    copies = original ^ (rng.random((n, 5)) < 0.05)
-    return Annotations.from_matrix(np.hstack([independent, copies])), truth
-
-
 def load_cubes(n_train: int = 100_000, n_test: int = 200_000, drawn: bool = False) -> Dataset:
     """The fixed sample of cubes that the experiments share. `drawn` is for the training items."""
     X, y, truth = make_cubes(n_train, random_state=0, drawn=drawn)

@@ -1,6 +1,5 @@
 """Algorithm 1: the variational loop that RFF, VFF, SVGPCR, VGPCR and GP-MV share."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,12 +11,14 @@ from tqdm import tqdm
 
 from crowdgp.compute.rows import Blocks, Rows
 from crowdgp.compute.sums import Sums
-from crowdgp.fourier.ascent import HyperparameterSearch
+from crowdgp.fourier.ascent import Curvature, HyperparameterSearch
+from crowdgp.fourier.equations import log_determinant, site_fit
 from crowdgp.fourier.links import Link, Logistic, link_for
 from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.confusions import confusion_counts, log_evidence, vote_shares
 from crowdgp.workers.models import DirichletWorkers
 
+MEAN_STEPS = 8
 PATIENCE = 3  # from a cold start, one quiet iteration may be only a slow ridge
 LEAST_CURVATURE = 1e-12  # λ of an item without votes: not zero, since it is divided by
 
@@ -71,6 +72,9 @@ class KnownLabels:
         return self.rows.place(sites), constants.sum()
 
 
+Labels = HiddenLabels | KnownLabels
+
+
 @dataclass(frozen=True)
 class Start:
     """Where the loop begins, and how many quiet iterations in a row end it."""
@@ -100,31 +104,27 @@ class Solution:
 
 
 def maximise_bound(
-    latent: Latent,
-    labels: HiddenLabels | KnownLabels,
-    start: Start,
-    max_iter: int,
-    tol: float,
-    refine: Callable[[Solution], Solution] | None = None,
-    progress: bool = False,
+    latent: Latent, labels: Labels, start: Start, max_iter: int, tol: float, progress: bool = False
 ) -> Solution:
     """Iterate until `start.patience` iterations in a row are quiet: they gain less than `tol` nats
     a voted item, and their steps promised no more.
 
     Each iteration takes one step on eq. (17) instead of solving it. A step that would lower the
-    bound is shortened and then dropped, so the fixed points are those of Algorithm 1. `refine` may
-    improve the other factors at the new θ before the step is judged.
+    bound is shortened and then dropped, so the fixed points are those of Algorithm 1.
+
+    The softmax's bound holds f so stiffly that a good step in θ looks bad until μ has followed it.
+    That bound is linear in Var[f], so `fit_mean` raises it exactly without knowing Var[f].
     """
     rows = labels.rows
     moments, search = start.moments, start.search
-    slack = tol * labels.n_voted
+    slack, has_softmax = tol * labels.n_voted, labels.counts.shape[1] > 2
     bounds = list[float]()
     quiet = 0
 
     def solve_at(theta: np.ndarray) -> Solution:
         posterior = latent.condition(rows, theta, sites)
         solution = Solution(theta, posterior, sites, moments, counts, share, posterior.value)
-        return refine(solution) if refine else solution
+        return fit_mean(latent, labels, tol, solution) if has_softmax else solution
 
     for _ in tqdm(range(max_iter), "Fitting", disable=not progress, delay=5, leave=False):
         sites, share = labels.update(moments, rounds=2 if bounds else start.rounds)
@@ -144,6 +144,43 @@ def maximise_bound(
     else:
         return last
     return replace(last, converged=True)
+
+
+def fit_mean(latent: Latent, labels: Any, tol: float, start: Solution) -> Solution:
+    """Cheap quasi-Newton steps on μ alone, with the labels updated at each. Σ need only be a guess.
+
+    The link's bound and the hidden labels both overstate the curvature in μ, so eq. (16) by itself
+    takes many iterations to move μ far.
+    """
+    rows, theta, posterior = labels.rows, start.theta, start.posterior
+    root = posterior.root
+    features = latent.features(theta)
+    precision = np.exp(-theta[0])
+    curvature = Curvature(least_scale=1.0)
+    gradient = step = np.zeros(posterior.mean.size)
+    labels.counts = start.counts
+    best = replace(start, value=-np.inf)  # here, the terms of the bound that change with μ
+    for _ in range(MEAN_STEPS):
+        moved = posterior.mean + root @ step.reshape(posterior.mean.shape)
+        moments = rows.apply(partial(features.means, moved), rows.X)
+        sites, share = labels.update(moments)
+        (fit,), slopes = rows.sweep(site_fit, sites, moments)
+        value = share + fit - precision * np.vdot(moved, moved) / 2
+        if value < best.value:
+            step = step / 4
+            labels.counts = best.counts
+            continue
+        posterior = replace(posterior, mean=moved)
+        best = Solution(theta, posterior, sites, moments, labels.counts, start.share, value)
+        (pull,) = rows.add_up(features.transposed_times, rows.X, slopes)
+        before = gradient
+        gradient = (root.T @ (pull - precision * moved)).ravel()
+        curvature.observe(step, before, gradient)
+        step = curvature.newton_step(gradient)
+        if gradient @ step / 2 < tol * labels.n_voted:
+            break
+    complexity = posterior.mean.shape[1] * log_determinant(root, posterior.variance) / 2
+    return replace(best, value=best.value - complexity + latent.log_prior(theta) - start.share)
 
 
 def _count(link: Link, log_confusions: np.ndarray, votes: csr_array, moments: np.ndarray) -> Sums:

@@ -18,7 +18,6 @@ from crowdgp.fourier.inducing import InducingPoints
 from crowdgp.fourier.inference import PATIENCE, HiddenLabels, Solution, Start, maximise_bound
 from crowdgp.fourier.latent import LearntFrequencies, RandomFrequencies
 from crowdgp.fourier.links import link_for
-from crowdgp.fourier.mean_steps import refinement
 from crowdgp.fourier.warm_start import COPY_ENTRIES, Subsamples, from_pilots, pursued_frequencies
 from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.confusions import BetaPrior, beta_priors, vote_shares
@@ -138,8 +137,7 @@ class _SparseGPCR(BaseGPCR):
         raise NotImplementedError
 
     def _solve(self, latent: Any, labels: HiddenLabels, start: Start) -> Solution:
-        refine = refinement(latent, labels, self.tol)
-        return maximise_bound(latent, labels, start, self.max_iter, self.tol, refine, self.progress)
+        return maximise_bound(latent, labels, start, self.max_iter, self.tol, self.progress)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -8,9 +8,15 @@ from crowdgp.compute.inputs import ScaledRows
 from crowdgp.compute.rows import chunks, map_chunks
 from crowdgp.fourier.ascent import HyperparameterSearch
 from crowdgp.fourier.equations import fourier_features, phase_gradient
-from crowdgp.fourier.inference import HiddenLabels, Latent, Solution, Start, maximise_bound
+from crowdgp.fourier.inference import (
+    HiddenLabels,
+    Latent,
+    Solution,
+    Start,
+    fit_mean,
+    maximise_bound,
+)
 from crowdgp.fourier.latent import RandomFrequencies
-from crowdgp.fourier.mean_steps import fit_mean, refinement
 from crowdgp.votes.annotations import Annotations
 from crowdgp.workers.confusions import log_evidence, normalised
 
@@ -61,8 +67,7 @@ def from_pilots(latent: Latent, samples: Subsamples, tol: float) -> Start | None
     search = HyperparameterSearch()
     start = Start(search, pilot.first_moments(), patience=1)
     for larger in [*others, samples.whole]:
-        refine = refinement(latent, pilot, tol)
-        solution = maximise_bound(latent, pilot, start, PILOT_ITERATIONS, PILOT_SLACK * tol, refine)
+        solution = maximise_bound(latent, pilot, start, PILOT_ITERATIONS, PILOT_SLACK * tol)
         if solution.posterior.variance < 1:  # too few rows to see a signal; γ would stay at 0
             return None
         # The curvature in θ is partly the prior's, which stays, and partly the data's, which grows.

@@ -1,6 +1,7 @@
 """Scores for items, from workers who differ in bias, slope and noise. See docs/scores.md."""
 
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -24,17 +25,6 @@ from crowdgp.workers.raters import FAR, Raters
 PRIOR_ANSWERS = 4  # what the fit without the audit is worth, in audited answers
 N_INDUCING = 500
 COPY = 0.9  # of dependence; honest workers who round alike can have less, and are only discounted
-
-
-@dataclass(frozen=True)
-class ScoreResults:
-    """What `CrowdScores.results()` gives the analyses: a Series of each, by task."""
-
-    held_out_scores: pd.Series
-    unshrunk_scores: pd.Series
-    gold: pd.Series
-    audit: pd.Series
-    variances: pd.Series  # as the width of each interval implies; 0 for a known answer
 
 
 @dataclass(frozen=True)
@@ -146,13 +136,10 @@ class CrowdScores(BaseEstimator):
             fitted = predictor.regression.scores(rows)[:, 0].astype(float)
         return (predictor.intercept + predictor.slope * fitted).clip(*predictor.limits)
 
-    def results(self) -> ScoreResults:
-        """The record that the analyses read."""
+    def results(self) -> SimpleNamespace:
+        """The attributes as one record, without their last underscore."""
         check_is_fitted(self)
-        variances = ((self.scores_["high"] - self.scores_["score"]) / Z) ** 2
-        return ScoreResults(
-            self.held_out_scores_, self.unshrunk_scores_, self.gold_, self.audit_, variances
-        )
+        return SimpleNamespace(**{name.removesuffix("_"): vars(self)[name] for name in vars(self)})
 
     def _check_features(self, X: Features, reset: bool) -> Matrix:
         X = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=[np.float64, np.float32])

@@ -92,7 +92,7 @@ def _from_bytes(data: bytes, path: Path, options: Options, notes: Names) -> Tabl
 
 def _decoded(data: bytes, encoding: str) -> str:
     try:
-        content = data.decode(encoding).replace("\r\n", "\n").replace("\r", "\n")
+        content = io.TextIOWrapper(io.BytesIO(data), encoding).read()
     except (UnicodeError, LookupError):
         content = "\0"
     if "\0" in content:

@@ -185,6 +185,17 @@ def audit_check(question: Question) -> pd.DataFrame | None:
     return question.analysed(checks.audit_accuracy) if len(question.audit) else None
 
 
+def leans(question: Question) -> pd.Series:
+    """By worker: how far above the labels or scores their answers lie or, for classes without an
+    order, by what share of their votes they give the main class more often than the labels do."""
+    workers, y = question.model.annotators_, question.votes
+    if question.has_mean:
+        return workers["bias" if question.is_scores else "lean"]
+    is_given = y.classes[y.label_codes] == question.label
+    gaps = is_given - question.results.probas[question.label].to_numpy()[y.task_codes]
+    return pd.Series(y.sum_by_worker(gaps), y.workers)[workers.index] / workers["n_labels"]
+
+
 def forecast(question: Question) -> pd.DataFrame:
     design = question.job.groups, question.job.prompts
     return audit_forecast(question.model, question.y, question.label, *design, question.audit)

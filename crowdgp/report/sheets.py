@@ -49,7 +49,10 @@ def as_cells(column: pd.Series) -> pd.Series:
         coded = column.astype("category").cat
         return coded.rename_categories(list(as_cells(pd.Series(map(str, coded.categories)))))
     cells = column.astype("string[pyarrow]")
-    is_risky = cells.str.contains(r"^'*(?:\s*[=+\-@]|[\t\r])", na=False)
+    # With \s in the pattern, pandas would call Python for each cell.
+    is_risky = cells.str.contains(
+        "^'*(?:[ \t-\r\x85\xa0\u2000-\u200a\u3000]*[=+@-]|[\t\r])", na=False
+    )
     if not is_risky.any():
         return cells
     return cells.mask(is_risky & ~cells.str.fullmatch(r"[+-]?\d+(\.\d+)?", na=False), "'" + cells)

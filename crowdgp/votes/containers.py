@@ -23,8 +23,8 @@ ADVICE = {
 def as_container(y: Any, *kinds: Any) -> Any:
     """`y`, if it is of one of these kinds. A long table becomes the first."""
     if isinstance(y := as_pandas(y), pd.DataFrame):
-        has_several = "question" in y and "task" in y and y.groupby("task").question.nunique() > 1
-        y = (Questions if pd.Series(has_several).any() else kinds[0]).from_frame(y)
+        is_rubric = {"task", "question"} <= {*y} and y.groupby("task").question.nunique().max() > 1
+        y = (Questions if is_rubric else kinds[0]).from_frame(y)
     y = Scores(y) if kinds == (Scores,) and isinstance(y, Annotations) else y
     check_kind(type(y), kinds)
     return y

@@ -54,15 +54,12 @@ class ReadingReport:
             advice = f"If it means no answer, pass `missing={[*odd, *missing]}`."
             self.notes.append(f"Kept as a class: {preview(odd)}. {advice}")
 
-    def lines(self) -> list[str]:
+    def __str__(self) -> str:
         read = [f"Read {name}: {kind}, {n_rows:,} rows." for name, kind, n_rows in self.files]
         if len(read) > 12:
             read[10:] = [f"Read {len(read) - 10:,} more files."]
         dropped = [f"Left out {count:,}: {reason}." for reason, count in self.left_out.items()]
-        return read + dropped + list(dict.fromkeys(self.notes))
-
-    def __str__(self) -> str:
-        return "\n".join(self.lines())
+        return "\n".join([*read, *dropped, *dict.fromkeys(self.notes)])
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from scipy import sparse
 from crowdgp.compute.sums import adder
 
 BLOCK_CELLS = 40_000  # votes x classes
-SAMPLE_VOTES = 100_000
+SAMPLE_CELLS = 2_000_000  # of at least twenty for each vote
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Patterns:
     def sample(self, among: np.ndarray) -> tuple[np.ndarray, "Patterns"]:
         """The rows and votes of some of these patterns, chosen by content and not by their ids."""
         keys = (self.votes @ self.by_cell(np.ones(len(among)))).round()
-        step = 1 + self.votes.nnz // SAMPLE_VOTES
+        step = 1 + self.votes.nnz * max(self.n_classes, 20) // SAMPLE_CELLS
         rows = np.flatnonzero(among & (keys % step == 0))
         return rows, replace(self, votes=self.votes[rows], sizes=self.sizes[rows])
 

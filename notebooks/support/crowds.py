@@ -7,6 +7,7 @@ the generating model's own labels or, where the workers are not independent, of 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,6 @@ from crowdgp import Annotations
 from crowdgp.analysis.evaluation import accuracy
 from crowdgp.datasets import (
     binary_confusions,
-    make_copied_judges,
     one_coin_confusions,
     simulate_votes,
 )
@@ -28,6 +28,16 @@ class Crowd:
     y: Annotations
     truth: np.ndarray
     attainable: float
+
+
+def make_copied_judges(n: int = 2000, random_state: Any = None) -> tuple[Annotations, np.ndarray]:
+    """Three independent simulated judges at 80%, and five near-copies (3 to 7) of one at 65%."""
+    rng = np.random.default_rng(random_state)
+    truth = rng.integers(2, size=n)
+    independent = truth[:, None] ^ (rng.random((n, 3)) > 0.8)
+    original = truth[:, None] ^ (rng.random((n, 1)) > 0.65)
+    copies = original ^ (rng.random((n, 5)) < 0.05)
+    return Annotations.from_matrix(np.hstack([independent, copies])), truth
 
 
 def independent(

@@ -14,12 +14,12 @@ from crowdgp.datasets import (
     VOTE_SETS,
     load_music,
     load_votes,
-    make_copied_judges,
     make_cubes,
     one_coin_confusions,
     simulate_votes,
 )
 from crowdgp.workers.confusions import vote_shares
+from support.crowds import make_copied_judges
 from support.labelers import make_tasks
 from support.metrics import auc, calibration_error, log_loss
 

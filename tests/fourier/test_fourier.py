@@ -21,9 +21,8 @@ from crowdgp.datasets import CUBES_SENSITIVITY, CUBES_SPECIFICITY, make_cubes
 from crowdgp.fourier import models, warm_start
 from crowdgp.fourier.ascent import START
 from crowdgp.fourier.equations import fourier_features
-from crowdgp.fourier.inference import HiddenLabels, Solution
+from crowdgp.fourier.inference import HiddenLabels, Solution, fit_mean
 from crowdgp.fourier.latent import FourierPosterior, LearntFrequencies, RandomFrequencies
-from crowdgp.fourier.mean_steps import fit_mean
 from crowdgp.workers.models import DirichletWorkers
 
 PAPER = {"sensitivity_prior": (1, 1), "specificity_prior": (1, 1), "standardise": False}

@@ -18,6 +18,7 @@ from crowdgp.fourier.inference import HiddenLabels
 from crowdgp.fourier.latent import LearntFrequencies, RandomFrequencies
 from crowdgp.fourier.links import Softmax
 from crowdgp.workers.models import DirichletWorkers
+from support.parts import binary_tasks
 
 ACCURACIES = [0.85, 0.7, 0.6, 0.75]
 
@@ -196,7 +197,7 @@ def test_what_needs_two_classes_says_so():
 def test_ten_genres_of_music_do_as_well_as_one_against_all(mirror):
     music = load_music()
     model = RFFGPCR(random_state=0).fit(music.X, music.y)
-    parts = [RFFGPCR(random_state=0).fit(task.X, task.y) for task in music.binary_tasks()]
+    parts = [RFFGPCR(random_state=0).fit(task.X, task.y) for task in binary_tasks(music)]
     labels = np.argmax([part.probas_[1] for part in parts], axis=0)
     predicted = np.argmax([part.predict_proba(music.X_test)[:, 1] for part in parts], axis=0)
     assert (model.labels_ == model.classes_[music.truth]).mean() >= (labels == music.truth).mean()

@@ -25,6 +25,7 @@ from crowdgp.datasets import (
 from support.benchmark.contenders import CONTENDERS, Fitted
 from support.benchmark.timing import in_fresh_process, watched
 from support.metrics import auc
+from support.parts import subsample
 
 N_TEST = 20_000
 
@@ -64,8 +65,8 @@ def short_texts(n: int, n_test: int = 2000, n_words: int = 100_000) -> Dataset:
 PROBLEMS: dict[str, Callable[[int], Dataset]] = {  # from the most training items wanted
     "cubes": lambda n: load_cubes(n, N_TEST),
     "rotated cubes": rotated_cubes,
-    "music": lambda n: load_music().subsample(n, 0),
-    "sphere": lambda n: load_sphere().subsample(n, 0),
+    "music": lambda n: subsample(load_music(), n, 0),
+    "sphere": lambda n: subsample(load_sphere(), n, 0),
     "polarity": raw_polarity,
     "short texts": short_texts,
 }
