@@ -17,9 +17,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crowdgp.compute.rows import Matrix, is_dask, open_rows
 from crowdgp.compute.settings import check_settings
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations, positions, preview
 from crowdgp.votes.containers import are_votes, as_container, fit_inputs
-from crowdgp.votes.ids import positions, preview
 from crowdgp.votes.limits import check_size
 from crowdgp.votes.matching import count_rows, match_items
 from crowdgp.votes.sorting import best_classes, class_values, median_classes
@@ -254,9 +253,8 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         else:
             # A mapped file keeps its type, since converting it would load it whole.
             types = "numeric" if isinstance(X, np.memmap) else [np.float64, np.float32]
-            X = validate_data(
-                self, X, reset=reset, accept_sparse="csr", dtype=types, ensure_all_finite=False
-            )
+            checks = {"accept_sparse": "csr", "dtype": types, "ensure_all_finite": False}
+            X = validate_data(self, X, reset=reset, **checks)
         with open_rows(X) as rows:
             fits = rows.map(_fits_float32)
         if not fits[row := fits.argmin()]:
@@ -265,11 +263,7 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
         return sparse.csr_array(X) if sparse.issparse(X) else X
 
     def _store_results(
-        self,
-        y: Annotations,
-        probas: np.ndarray,
-        confusions: np.ndarray | None,
-        annotators: pd.DataFrame | None = None,
+        self, y: Annotations, probas: np.ndarray, confusions: Any, annotators: Any = None
     ) -> None:
         """Name the results that every model has. Without `confusions`, the model sets its own."""
         best = best_classes(probas)

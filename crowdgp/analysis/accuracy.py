@@ -14,8 +14,7 @@ from scipy import special
 from crowdgp.analysis.audit import Audit
 from crowdgp.analysis.groups import Groups, prompt_codes
 from crowdgp.base import FitResults
-from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.sorting import best_classes
+from crowdgp.votes import Annotations, best_classes
 
 LEVEL = 0.96  # of one look, which leaves room for choosing the cut and for looking again
 N_CUTS = 1000

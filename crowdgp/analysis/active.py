@@ -14,8 +14,7 @@ from sklearn.utils import check_scalar
 from crowdgp.analysis.evaluation import Model, answers_of, by_item, fitted_model
 from crowdgp.compute.softmax import row_max
 from crowdgp.crowd.constants import DEFAULTS
-from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ids import as_pandas, locate, positions
+from crowdgp.votes import Annotations, as_pandas, locate, positions
 from crowdgp.votes.matching import Answers, known_answers
 from crowdgp.workers.confusions import normalised
 
@@ -103,17 +102,12 @@ def next_questions(
     softening = 1 if exhausted else _softening(panel, probas[items])
     gain = scored(partial(expected_gain, softening=softening), items, who)
     labels = by_item(fit.labels, y).iloc[items].to_numpy()
-    return pd.DataFrame(
-        {
-            "task": y.tasks[items],
-            "worker": names[who] if (who >= 0).all() else np.array([*names, None])[who],
-            "label": labels,
-            "confidence": probas[items, positions(labels, fit.classes)],
-            "information": information[chosen],
-            "gain": np.nan if fit.probas_only_rank else gain,
-            "ask": np.where(who >= 0, WORKER, EXPERT if exhausted else NEWCOMER),
-        }
-    )
+    whom = names[who] if (who >= 0).all() else np.array([*names, None])[who]
+    table = pd.DataFrame({"task": y.tasks[items], "worker": whom, "label": labels})
+    table["confidence"] = probas[items, positions(labels, fit.classes)]
+    table["information"] = information[chosen]
+    table["gain"] = np.nan if fit.probas_only_rank else gain
+    return table.assign(ask=np.where(who >= 0, WORKER, EXPERT if exhausted else NEWCOMER))
 
 
 def information_in_answer(probas: np.ndarray, confusion: np.ndarray) -> np.ndarray:

@@ -11,11 +11,9 @@ from scipy import sparse
 from crowdgp.analysis.coefficients import alpha, fleiss_and_gwet, intraclass
 from crowdgp.analysis.groups import Groups, group_codes
 from crowdgp.compute.sums import adder
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations, Scores, as_numbers
 from crowdgp.votes.containers import as_container
 from crowdgp.votes.matching import votes_of
-from crowdgp.votes.scores import Scores
-from crowdgp.votes.sorting import as_numbers
 from crowdgp.workers.kappa import kappa_by_pair
 
 

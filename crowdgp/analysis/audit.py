@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from crowdgp.analysis.evaluation import Model, by_item, fitted_model
-from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ids import as_text
+from crowdgp.votes import Annotations, as_text
 from crowdgp.votes.matching import UNSURE_CODE, Answers, known_answers
 
 BEYOND_CHANCE = 1e-6
@@ -27,6 +26,13 @@ def audit_order(tasks: pd.Index, paired_by: ArrayLike | None = None) -> np.ndarr
 
 def task_hashes(tasks: pd.Index) -> np.ndarray:
     return pd.util.hash_array(tasks.astype(str).to_numpy(object), categorize=False)
+
+
+def audited_items(y: Annotations, has_entry: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The items that the audit could have drawn, and those that it drew or passed over."""
+    voted, drawn = y.is_voted(), has_entry & y.is_asked()
+    counted = voted | (y.is_asked() & drawn[~voted].any())
+    return counted, drawn | _passed_over(y, counted, drawn) if drawn.any() else drawn
 
 
 def _passed_over(y: Annotations, counted: np.ndarray, drawn: np.ndarray) -> np.ndarray:
@@ -82,10 +88,7 @@ class Audit:
             held_out = held_out.copy()
             held_out.loc[fit.held_out_probas.index] = fit.held_out_probas
         known = np.where(sample >= 0, sample, np.maximum(chosen, reviewed).clip(-1))
-        voted, drawn = y.is_voted(), (sample != -1) & y.is_asked()
-        counted = voted | (y.is_asked() & drawn[~voted].any())
-        if drawn.any():
-            drawn |= _passed_over(y, counted, drawn)
+        counted, drawn = audited_items(y, sample != -1)
         unsure = ((sample == UNSURE_CODE) | (reviewed == UNSURE_CODE)) & (known < 0)
         masks = counted, drawn & (known >= 0), drawn & (known < 0), unsure
         return cls(items.classes, widened(held_out), widened(fit.panel_probas), known, *masks)

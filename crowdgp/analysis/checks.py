@@ -9,10 +9,7 @@ from crowdgp.analysis.evaluation import Model, credit
 from crowdgp.analysis.groups import Groups, prompt_codes
 from crowdgp.compute.intervals import wilson_interval
 from crowdgp.compute.softmax import leaders
-from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ids import positions
-from crowdgp.votes.scores import Scores
-from crowdgp.votes.sorting import class_values, median_classes
+from crowdgp.votes import Annotations, Scores, class_values, median_classes, positions
 
 CELLS = 1_000_000  # of confusion matrices held at a time
 

@@ -8,9 +8,8 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from crowdgp.compute.softmax import leaders
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations, locate
 from crowdgp.votes.containers import ADVICE, as_container, check_kind
-from crowdgp.votes.ids import locate
 
 Model: TypeAlias = BaseEstimator  # any of crowdgp's, or a Pipeline that ends in one
 

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ids import encode, positions, preview
+from crowdgp.votes import Annotations, encode, positions, preview
 
 NO_GROUP = "(no group)"
 
@@ -39,10 +38,8 @@ def for_each_item(y: Annotations, given: Groups, name: str, noun: str) -> pd.Ser
     if isinstance(given, str):
         if y.groups is not None and given == y.groups.name:
             return y.groups
-        raise ValueError(
-            f"`{name}=` needs each item's {noun}, not the name {given!r}. Give that column as a "
-            f"Series by task, or read the votes with `{name}={given!r}`."
-        )
+        fix = f"Give that column as a Series by task, or read the votes with `{name}={given!r}`."
+        raise ValueError(f"`{name}=` needs each item's {noun}, not the name {given!r}. {fix}")
     values = pd.Series(given)
     if not isinstance(given, pd.Series | Mapping):
         if len(values) != len(y):
@@ -50,7 +47,6 @@ def for_each_item(y: Annotations, given: Groups, name: str, noun: str) -> pd.Ser
         return values.set_axis(y.tasks)
     rows = positions(y.tasks, values.index)
     if len(values) and (rows < 0).all():
-        raise ValueError(
-            f"`{name}=` is indexed by {preview(values.index)}, not by the tasks {preview(y.tasks)}."
-        )
+        problem = f"`{name}=` is indexed by {preview(values.index)}"
+        raise ValueError(f"{problem}, not by the tasks {preview(y.tasks)}.")
     return values.reset_index(drop=True).reindex(rows).set_axis(y.tasks)

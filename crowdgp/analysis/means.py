@@ -10,16 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
-from crowdgp.analysis.audit import Audit, audit_draws
+from crowdgp.analysis.audit import Audit, audit_draws, audited_items
 from crowdgp.analysis.evaluation import Model, by_item, fitted_model
 from crowdgp.compute.intervals import Z, student_widening, wilson_interval
 from crowdgp.compute.softmax import leaders
 from crowdgp.compute.sums import adder
-from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ids import locate, positions
+from crowdgp.votes import Annotations, Scores, as_scores, class_values, locate, positions
 from crowdgp.votes.matching import Answers, Votes, has_entry, known_scores
-from crowdgp.votes.scores import Scores, as_scores
-from crowdgp.votes.sorting import class_values
 from crowdgp.workers.confusions import vote_shares
 
 PRIOR_ANSWERS = 5  # what the panel's own level and slope are worth, beside the audit
@@ -134,9 +131,9 @@ def _score_outcomes(model: Model, y: Scores, gold: Answers, audit: Answers) -> O
     fit = fitted_model(model).results()
     chosen = known_scores(y, fit.gold if gold is None else gold)
     audit = fit.audit if audit is None else audit
-    sample, drawn = known_scores(y, audit), has_entry(y.votes, audit)
-    sampled, voted = ~np.isnan(sample), y.votes.is_voted()
-    masks = voted | drawn[~voted].any(), sampled, drawn & ~sampled
+    sample = known_scores(y, audit)
+    (counted, drawn), sampled = audited_items(y.votes, has_entry(y.votes, audit)), ~np.isnan(sample)
+    masks = counted, sampled, drawn & ~sampled
     fitted = by_item(pd.concat([fit.unshrunk_scores, fit.held_out_scores], axis=1), y.votes)
     numbers = np.column_stack([fitted, np.where(sampled, sample, chosen)])
     low, high = np.quantile(y.values, [0.05, 0.95])

@@ -12,9 +12,8 @@ from crowdgp.analysis.accuracy import DeliveredLabels, LabelAccuracy, pooled_acc
 from crowdgp.analysis.audit import Audit, audit_order
 from crowdgp.analysis.evaluation import Model, answers_of, fitted_model
 from crowdgp.analysis.groups import Groups
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations, Questions
 from crowdgp.votes.matching import UNSURE
-from crowdgp.votes.questions import Questions
 
 Votes = Annotations | Questions
 

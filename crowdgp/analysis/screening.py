@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from crowdgp.analysis.agreement import agreement
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations, Scores, as_scores
 from crowdgp.votes.limits import MAX_CLASSES
-from crowdgp.votes.scores import Scores, as_scores
 from crowdgp.votes.spelling import MARKS, NO_ANSWER, NUMBER, class_key
 
 SAMPLE = 20_000  # rows
@@ -28,9 +27,8 @@ def classes_used(cells: pd.DataFrame) -> dict[str, Counter]:
 def fits(one: Counter, other: Counter) -> bool:
     """Whether half of one column's answers are among the other's, or within their range."""
     numbers = sorted(map(float, filter(NUMBER.fullmatch, other))) or [np.nan]
-    within = [
-        key for key in filter(NUMBER.fullmatch, one) if numbers[0] <= float(key) <= numbers[-1]
-    ]
+    own = filter(NUMBER.fullmatch, one)
+    within = [key for key in own if numbers[0] <= float(key) <= numbers[-1]]
     return 2 * sum(map(one.__getitem__, {*within, *other})) >= one.total()
 
 

@@ -8,9 +8,8 @@ from crowdgp.analysis.audit import Audit
 from crowdgp.analysis.evaluation import Model, answers_of
 from crowdgp.analysis.groups import Groups, group_codes, prompt_codes
 from crowdgp.analysis.means import Outcomes, class_outcomes, group_means, joint_error, one_outcome
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations, Scores
 from crowdgp.votes.matching import Answers, Votes, votes_of
-from crowdgp.votes.scores import Scores
 
 
 def class_shares(
@@ -45,7 +44,7 @@ def class_shares(
     y = answers_of(model, y, Annotations)
     found = Audit.of(model, y, gold, audit)
     outcomes = class_outcomes(found, y, np.eye(len(found.classes)))
-    table = _table(outcomes, y, by, paired_by, "share")
+    table = _table(outcomes, by, paired_by, "share")
     table.insert(table.columns.get_loc("share"), "label", np.resize(found.classes, len(table)))
     return table
 
@@ -71,14 +70,12 @@ def mean_ratings(
     y = answers_of(model, y, Annotations, Scores)
     if isinstance(y, Annotations) and not y.ordered:
         raise ValueError("A mean rating needs ordered classes. Read the votes with `order=`.")
-    return _table(one_outcome(model, y, None, gold, audit), votes_of(y), by, paired_by, "rating")
+    return _table(one_outcome(model, y, None, gold, audit), by, paired_by, "rating")
 
 
-def _table(
-    outcomes: Outcomes, y: Annotations, by: Groups, paired_by: Groups, name: str
-) -> pd.DataFrame:
-    groups, names = group_codes(y, by)
-    means = group_means(outcomes, groups, prompt_codes(y, paired_by))
+def _table(outcomes: Outcomes, by: Groups, paired_by: Groups, name: str) -> pd.DataFrame:
+    groups, names = group_codes(outcomes.votes, by)
+    means = group_means(outcomes, groups, prompt_codes(outcomes.votes, paired_by))
     estimate = means.estimate
     if name == "share":  # some may have been raised to 0
         estimate = estimate / estimate.sum(axis=1, keepdims=True)

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from crowdgp.base import CrowdEstimator
-from crowdgp.votes.annotations import Annotations
+from crowdgp.compute.rows import Matrix
+from crowdgp.votes import Annotations
 from crowdgp.workers.models import WorkerModel
 
 # The classes' M-step. From beliefs to log p(class), shared or by item, and its own log prior.
@@ -30,15 +30,10 @@ class BaseEM(CrowdEstimator):
     tol: float
 
     def _run_em(
-        self,
-        votes: sparse.csr_array,
-        probas: np.ndarray,
-        workers: WorkerModel,
-        classes: ClassModel,
-        n_items: int,
+        self, votes: Matrix, probas: np.ndarray, workers: WorkerModel, classes: ClassModel, n: int
     ) -> EMResult:
         """From `probas`, until an iteration gains less than `tol` nats for each of `n_items`."""
-        slack = self.tol * n_items
+        slack = self.tol * n  # items
         objectives = list[float]()
         converged = False
         while not converged and len(objectives) < self.max_iter:

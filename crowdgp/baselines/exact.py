@@ -17,9 +17,9 @@ from crowdgp.compute.inputs import distances_in
 from crowdgp.compute.linalg import inverse_root, squared_lengths
 from crowdgp.compute.rows import Blocks, Matrix, Rows, chunks
 from crowdgp.fourier.ascent import START, HyperparameterSearch
-from crowdgp.fourier.inference import HiddenLabels, KnownLabels, Solution, Start, maximise_bound
+from crowdgp.fourier.inference import HiddenLabels, Solution, Start, maximise_bound
 from crowdgp.fourier.models import WORKER_PRIOR, BaseGPCR, dirichlet_workers
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations
 from crowdgp.votes.limits import check_memory
 from crowdgp.workers.confusions import BetaPrior, confusion_counts, vote_shares
 from crowdgp.workers.models import DirichletWorkers, SmoothedWorkers
@@ -112,7 +112,7 @@ def _weighted_kernel(
 class _ExactGPCR(BaseGPCR):
     _binary_only = True
 
-    def _solve(self, labels: HiddenLabels | KnownLabels, y: Annotations) -> Solution:
+    def _solve(self, labels: HiddenLabels, y: Annotations) -> Solution:
         latent = ExactKernel(labels.rows.source, y, self.standardise, self.length_scale)
         start = Start(HyperparameterSearch(), labels.first_moments())
         fit = maximise_bound(latent, labels, start, self.max_iter, self.tol, self.progress)
@@ -149,7 +149,7 @@ class VGPCR(_ExactGPCR):
         workers = dirichlet_workers(self, y)
         labels = HiddenLabels(Rows(X), y, workers)
         solution = self._solve(labels, y)
-        self._store_solution(X, y, solution, solution.probas(labels), workers)
+        self._store_solution(X, y, solution, labels.probas(solution), workers)
         return self
 
 
@@ -170,8 +170,11 @@ class GPMV(_ExactGPCR):
         """Fit to features, dense or sparse, and two-class votes."""
         X, y = self._check_fit_inputs(X, y)
         winners = 0.5 + np.sign(vote_shares(y).round(9) - 0.5) / 2
-        voted = y.is_voted()
-        solution = self._solve(KnownLabels(Rows(X[voted]), winners[voted]), y[voted])
+        # The majority votes as one worker who is never wrong. In a tie, it gives both answers.
+        items, labels = np.nonzero(winners * y.is_voted()[:, None])
+        majority = Annotations(y.tasks, y.workers[:1], y.classes, items, 0 * items, labels)
+        infallible = DirichletWorkers(1 + 1e9 * np.eye(2)[None])
+        solution = self._solve(HiddenLabels(Rows(X), majority, infallible), y)
         solution = replace(solution, counts=confusion_counts(y.matrix, winners))
         self._store_solution(X, y, solution, winners, DirichletWorkers(np.ones((2, 2))))
         return self

@@ -13,7 +13,7 @@ from crowdgp.base import Features, Votes
 from crowdgp.baselines.em import BaseEM
 from crowdgp.compute.inputs import Inputs
 from crowdgp.compute.rows import Matrix, Rows
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations
 from crowdgp.workers.confusions import vote_shares
 from crowdgp.workers.models import SmoothedWorkers, WorkerModel
 

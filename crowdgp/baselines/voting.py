@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 
 from crowdgp.base import CrowdEstimator, Features, Votes
 from crowdgp.baselines.em import BaseEM
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations
 from crowdgp.votes.limits import check_memory
 from crowdgp.workers.confusions import dirichlet_kl, expected_log, normalised, vote_shares
 from crowdgp.workers.models import DirichletWorkers, SmoothedWorkers, WorkerModel

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.linalg import lapack
@@ -37,9 +38,7 @@ class Basis:
     trees: Trees
 
     @classmethod
-    def learn(
-        cls, sample: Matrix, targets: np.ndarray, n_inducing: int, varying: np.ndarray
-    ) -> "Basis":
+    def learn(cls, sample: Matrix, targets: np.ndarray, n_points: int, varying: np.ndarray) -> Self:
         """All but the trees, from a random sample and its items x classes targets.
 
         The view and the length-scale are those that best predict the first rows, each left out.
@@ -57,7 +56,7 @@ class Basis:
         degree = min(MAX_DEGREE, MAX_ADDITIVE // width) if width <= views.FEW_COLUMNS else 0
         levels = (1 - np.cos(np.linspace(0, np.pi, 33))) / 2
         knots = np.quantile(view(sample), levels, axis=1).T if degree else np.empty((0, 33))
-        inducing = view(sample[:n_inducing])
+        inducing = view(sample[:n_points])
         n_linear = width if len(filled) == sample.shape[1] <= MAX_LINEAR else 0
         return cls(view, inducing, length_scale, n_linear, knots, degree, Trees.none())
 
@@ -124,10 +123,8 @@ class Basis:
         if not self.degree:
             return []
         levels = -np.cos(np.linspace(0, np.pi, self.knots.shape[1]))
-        ranks = np.array(
-            [np.interp(row, knots, levels) for row, knots in zip(values, self.knots, strict=True)],
-            dtype=np.float32,
-        )
+        pairs = zip(values, self.knots, strict=True)
+        ranks = np.array([np.interp(row, knots, levels) for row, knots in pairs], np.float32)
         scale = np.float32(len(ranks) ** -0.5)
         terms = [np.full_like(ranks, scale), scale * ranks]
         while len(terms) <= self.degree:

@@ -109,19 +109,16 @@ class _Search:
         # Only the smaller side is counted; the other is what remains.
         smaller = min(sides, key=len)
         counted = self._histogram(smaller)
-        children = [
-            self.node(side, counted if side is smaller else node.histogram - counted)
-            for side in sides
-        ]
+        rest = node.histogram - counted
+        children = [self.node(side, counted if side is smaller else rest) for side in sides]
         return (float(low) + float(values[above].min())) / 2, children
 
     def _histogram(self, items: np.ndarray) -> np.ndarray:
         width = len(self.values)
         cells = (self.bins[items] + N_BINS * np.arange(width, dtype=np.int32)).ravel()
         starts = np.arange(0, len(cells) + 1, width, dtype=np.int32)
-        members = sparse.csc_array(
-            (np.ones(len(cells)), cells, starts), (width * N_BINS, len(items))
-        )
+        shape = width * N_BINS, len(items)
+        members = sparse.csc_array((np.ones(len(cells)), cells, starts), shape)
         return (members @ self.moments[items]).reshape(width, N_BINS, -1)
 
 

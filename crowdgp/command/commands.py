@@ -18,8 +18,7 @@ from crowdgp.readers import Undecided
 from crowdgp.report import folder
 from crowdgp.report.report import Report, make_report, refuse_unused
 from crowdgp.report.sheets import save_csv
-from crowdgp.votes.ids import positions
-from crowdgp.votes.job import KNOWN
+from crowdgp.votes import KNOWN, positions
 
 READ_BACK = ("labels.csv", "scores.csv", folder.AUDIT, folder.REVIEW)  # a run copies their answers
 FOR_THE_FIT = ("out", "model", "embed", "questions", "max_per_worker")  # and not for reading

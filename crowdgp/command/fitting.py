@@ -15,7 +15,7 @@ from crowdgp.persistence.models import MODELS
 from crowdgp.readers import read_features
 from crowdgp.report.report import refuse_unused
 from crowdgp.text import TextFeatures
-from crowdgp.votes.job import KNOWN, Job
+from crowdgp.votes import KNOWN, Job
 
 
 def fit_job(job: Job, name: str | None, embed: str | None = None, say: Callable = print) -> Any:

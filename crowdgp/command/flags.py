@@ -19,14 +19,8 @@ MODELS = (  # each is named as its kind of record in a saved file
     *("yan", "dawid-skene", "ebcc", "mace", "majority-vote"),
 )
 LIST_FLAGS = ("--task-column", "--columns", "--question", "--order", "--missing", "--map", "--show")
-LAYOUTS = {
-    "long": "a row for each vote",
-    "wide": "a column for each annotator",
-    "raters": "a row for each annotator",
-    "counts": "a column for each class",
-    "slots": "a column for each unnamed vote",
-    "files": "a file or sheet for each annotator",
-}
+LAYOUTS = "long", "wide", "raters", "counts", "slots", "files"
+
 _TEXT = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _OPTION = re.compile(rf"`([a-z_]+)=(True|\d+|{_TEXT}|[\[{{](?:{_TEXT}(?:[,:] )?)*[\]}}])?`")
 
@@ -131,7 +125,8 @@ def _parser() -> ArgumentParser:
     add = fit.add_argument_group("reading the votes (see docs/reading.md)").add_argument
     add_name = partial(add, metavar="NAME")
     add_list = partial(add_name, nargs="+", action="extend")
-    add("--layout", choices=LAYOUTS, help="; ".join(map(": ".join, LAYOUTS.items())))
+    rows = "long has a row for each vote, raters for each annotator, and the others for each item"
+    add("--layout", choices=LAYOUTS, help=f"{rows}; files has a file or sheet for each annotator")
     add_list("--columns", help="those that hold the votes")
     add_name("--worker-column")
     add_name("--label-column", help="or a platform's question, control or task key")

@@ -11,8 +11,7 @@ from crowdgp.readers import read_answers
 from crowdgp.readers.items import read_items
 from crowdgp.report import sheets
 from crowdgp.report.report import refuse_unused
-from crowdgp.votes.ids import positions, preview
-from crowdgp.votes.job import KNOWN, Job
+from crowdgp.votes import KNOWN, Job, positions, preview
 
 FILE_OPTIONS = ("task_column", "separator", "encoding", "sheet")  # which apply to every file
 

@@ -12,10 +12,8 @@ from crowdgp.report import sheets
 from crowdgp.report.expert_sheets import drawing_order
 from crowdgp.report.formats import counted
 from crowdgp.report.sheets import ANSWER, AUDIT_ROW, CHECKED, MODELS_OWN, REVIEW_ROW, Cells
-from crowdgp.votes.ids import blamed_on, positions, preview
-from crowdgp.votes.job import Job
+from crowdgp.votes import Job, Scores, blamed_on, positions, preview
 from crowdgp.votes.matching import SKIPPED, UNSURE, known_answers
-from crowdgp.votes.scores import Scores
 from crowdgp.votes.spelling import settle_known
 from crowdgp.votes.spreadsheets import restored, typed_numbers
 

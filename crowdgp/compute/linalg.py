@@ -23,9 +23,7 @@ def squared_lengths(upper: np.ndarray, features: np.ndarray) -> np.ndarray:
     return total
 
 
-def triangular_product(
-    upper: np.ndarray, features: np.ndarray
-) -> Iterator[tuple[slice, np.ndarray]]:
+def triangular_product(upper: np.ndarray, features: np.ndarray) -> Iterator[tuple]:
     """Bands of rows of UᵀΦ, skipping U's zero half. Last first, so each may overwrite Φ's."""
     for start in reversed(range(0, len(upper), TRIANGLE_STEP)):
         band = slice(start, min(start + TRIANGLE_STEP, len(upper)))

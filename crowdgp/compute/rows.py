@@ -34,9 +34,7 @@ _libraries = functools.cache(ThreadpoolController)  # finding them is slow
 class Rows:
     """The rows of an array or sparse matrix, worked on by a pool of threads."""
 
-    def __init__(
-        self, X: Source, pool: ThreadPoolExecutor | None = None, width: int = 1, n_sums: int = 0
-    ) -> None:
+    def __init__(self, X: Source, pool: Any = None, width: int = 1, n_sums: int = 0) -> None:
         self.source, self._pool, self._width = X, pool, width
         self.n_rows, self.n_features = X.shape
         n_blocks = max(-(-self.n_rows // BLOCK_ROWS), min(4, self.n_rows // CHUNK_ROWS))

@@ -17,10 +17,7 @@ RULES = {
     **dict.fromkeys(["competence_prior", "habit_prior", "reliability_C"], POSITIVE),
     **dict.fromkeys(["subtype_prior", "right_prior", "wrong_prior", "alpha"], POSITIVE),
     **dict.fromkeys(["C", "filled_weight", "length_scale"], POSITIVE_OR_NONE),
-    "frequency_prior": (
-        "'auto', None or positive",
-        lambda x: x == "auto" or POSITIVE_OR_NONE[1](x),
-    ),
+    "frequency_prior": ("'auto', None or over 0", lambda x: x in ("auto", None) or POSITIVE[1](x)),
     "n_columns": ("a whole number, at least 0", lambda x: x == 0 or COUNT[1](x)),
     "n_draws": (f"'auto' or {COUNT[0]}", lambda x: x == "auto" or COUNT[1](x)),
     "n_steps": (f"'auto', 'limit' or {COUNT[0]}", lambda x: x in ("auto", "limit") or COUNT[1](x)),

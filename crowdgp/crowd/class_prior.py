@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from crowdgp.votes.ids import locate, preview
+from crowdgp.votes import locate, preview
 from crowdgp.workers.confusions import normalised
 
 MATCHING_STEPS = 50

@@ -2,14 +2,11 @@
 
 import numpy as np
 
-from crowdgp.crowd.hierarchy import HierarchicalWorkers
 from crowdgp.votes.patterns import Patterns
 from crowdgp.workers.confusions import normalised
 
 
-def error_correlation(
-    patterns: Patterns, probas: np.ndarray, workers: HierarchicalWorkers
-) -> float:
+def error_correlation(patterns: Patterns, probas: np.ndarray, recalls: np.ndarray) -> float:
     """Between two votes on an item given its class, less one standard error.
 
     Every pair of votes counts alike, except that an item which far more workers saw than usual,
@@ -17,7 +14,7 @@ def error_correlation(
     """
     if not patterns.has_overlap.any():
         return 0.0
-    residuals = -workers.recalls()[patterns.worker]
+    residuals = -recalls[patterns.worker]
     residuals[np.arange(len(residuals)), patterns.label] += 1
     squares = np.einsum("ik,ik->i", probas, patterns.squared_votes() @ residuals**2)
     products = np.einsum("ik,ik->i", probas, (patterns.votes @ residuals) ** 2) - squares

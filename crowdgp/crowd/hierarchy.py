@@ -70,14 +70,6 @@ class HierarchicalWorkers:
         strength = self.strength[:, None]
         return (hits + strength * expected) / (self.totals + strength)
 
-    def confusions(self) -> np.ndarray:
-        """Every [worker, true class, given label], which can be far larger than the votes."""
-        workers = np.arange(len(self.totals))
-        table = np.empty((len(workers), *self.crowd.shape))
-        for label in range(len(self.crowd)):
-            table[:, :, label] = self.chances(workers, np.full_like(workers, label))
-        return table
-
     def _leave_one_out(self, patterns: Patterns, block: Block, probas: np.ndarray) -> np.ndarray:
         """p(l | k, w) from counts without the vote's own item, so no vote vouches for itself."""
         cell = block.cell.astype(np.intp)

@@ -28,7 +28,7 @@ from crowdgp.crowd.recalibration import recalibrated
 from crowdgp.crowd.rounds import alternate
 from crowdgp.crowd.vote_model import VoteModel, mixed
 from crowdgp.crowd.worker_table import describe_workers
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations
 from crowdgp.votes.containers import are_votes
 from crowdgp.votes.limits import check_size
 from crowdgp.votes.matching import NON_ANSWERS, Answers, distinct_answers
@@ -109,7 +109,7 @@ class BaseCrowdModel(CrowdEstimator):
     @cached_property
     def confusions_(self) -> np.ndarray:  # type: ignore[override]
         """Made on first use, since workers x classes² can be far more than the votes."""
-        return self.worker_model_.confusions()
+        return self.results().confusions(np.arange(len(self.worker_model_.totals)))
 
     def _fit(self, rows: Rows | None, y: Annotations, answers: np.ndarray) -> None:
         gold, known = answers[-1], answers.max(axis=0)

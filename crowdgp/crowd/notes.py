@@ -1,7 +1,6 @@
 """What the user is told of a fit: what it could not know, and what it assumed."""
 
-from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ids import preview
+from crowdgp.votes import Annotations, preview
 
 
 def warnings_about(y: Annotations, has_features: bool, n_checked: int) -> list[str]:

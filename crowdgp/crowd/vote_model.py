@@ -11,7 +11,7 @@ from crowdgp.crowd import diagnostics
 from crowdgp.crowd.class_prior import matched_to_prior, with_class_prior
 from crowdgp.crowd.constants import Constants
 from crowdgp.crowd.hierarchy import best_strength, fit_workers
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations
 from crowdgp.votes.patterns import Patterns
 from crowdgp.workers.confusions import normalised
 from crowdgp.workers.copies import Group, discounted_votes
@@ -72,9 +72,8 @@ class VoteModel:
         fit = self._fit(patterns, shared, self.votes_alone.dependence)
         own = fit.log_odds - shared[patterns.of_item] + log_odds
         n_votes = np.where(log_odds.any(axis=1), fit.n_votes + 1, fit.n_votes)
-        return replace(
-            fit, log_odds=own, probas=softmax(own), n_votes=n_votes, feature_odds=log_odds
-        )
+        fit = replace(fit, n_votes=n_votes, feature_odds=log_odds)
+        return replace(fit, log_odds=own, probas=softmax(own))
 
     def softened(self, fit: VoteFit) -> np.ndarray:
         """Probabilities for votes that share their errors, eqs. (7) and (8)."""
@@ -116,7 +115,7 @@ class VoteModel:
         del counted, updated  # or they would raise the peak memory below
 
         if dependence is None:  # eq. (4)
-            correlation = diagnostics.error_correlation(patterns, probas, workers)
+            correlation = diagnostics.error_correlation(patterns, probas, workers.recalls())
             dependence = correlation**2 / (correlation**2 + constants.half_correlation**2)
         accuracy = (workers.accuracy + workers.crowd_accuracy) / 2
         pooling = constants.pooling * dependence

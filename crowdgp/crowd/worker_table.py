@@ -5,7 +5,7 @@ import pandas as pd
 
 from crowdgp.crowd.hierarchy import HierarchicalWorkers, fit_workers
 from crowdgp.crowd.vote_model import VoteFit, VoteModel
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations
 from crowdgp.workers.confusions import add_interval
 from crowdgp.workers.flags import flag_workers
 from crowdgp.workers.kappa import scorecard

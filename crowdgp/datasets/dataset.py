@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations
 
 
 @dataclass(frozen=True)

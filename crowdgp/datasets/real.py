@@ -13,17 +13,15 @@ from sklearn.preprocessing import StandardScaler
 
 from crowdgp.datasets.dataset import Dataset
 from crowdgp.datasets.download import fetch
-from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ids import encode, positions
+from crowdgp.votes import Annotations, encode, positions
 
 WINDOW_SECONDS = 0.5
 
 
 def load_music() -> Dataset:
     """Ten genres: 700 clips with Mechanical Turk votes, 300 test clips, standardised features."""
-    train, votes, test = (
-        pd.read_csv(fetch(f"music/music_genre_{part}.csv")) for part in ("gold", "mturk", "test")
-    )
+    files = (fetch(f"music/music_genre_{part}.csv") for part in ("gold", "mturk", "test"))
+    train, votes, test = map(pd.read_csv, files)
     votes = votes[["id", "annotator", "class"]].set_axis(["task", "worker", "label"], axis=1)
     y = renumbered(Annotations.from_frame(votes, tasks=train["id"]))
     scaler = StandardScaler().fit(train.filter(like="feature"))
@@ -81,12 +79,9 @@ def load_sphere(test_sequences: tuple[int, ...] = (), n_test: int = 3050) -> Dat
 def load_bbc(topics: tuple[str, ...] = ("politics", "business", "tech")) -> pd.DataFrame:
     """BBC news articles, as columns topic and text, without exact copies. It has no votes."""
     with zipfile.ZipFile(fetch("bbc/bbc-fulltext.zip")) as archive:
-        articles = [
-            (topic, archive.read(name).decode())
-            for topic in topics
-            for name in sorted(archive.namelist())
-            if f"/{topic}/" in name and name.endswith(".txt")
-        ]
+        names = [name for name in sorted(archive.namelist()) if name.endswith(".txt")]
+        pairs = [(topic, name) for topic in topics for name in names if f"/{topic}/" in name]
+        articles = [(topic, archive.read(name).decode()) for topic, name in pairs]
     return pd.DataFrame(articles, columns=["topic", "text"]).drop_duplicates("text")
 
 

@@ -7,10 +7,7 @@ import pandas as pd
 from scipy import special
 
 from crowdgp.datasets.dataset import Dataset
-from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.comparisons import Comparisons
-from crowdgp.votes.questions import Questions
-from crowdgp.votes.scores import Scores
+from crowdgp.votes import Annotations, Comparisons, Questions, Scores
 from crowdgp.workers.confusions import one_coin_confusions  # noqa: F401
 
 CUBES_SENSITIVITY = (0.9, 0.7, 0.8, 0.1, 0.9)

@@ -9,11 +9,7 @@ import pandas as pd
 from crowdgp.datasets.dataset import Dataset
 from crowdgp.datasets.download import fetch
 from crowdgp.datasets.real import renumbered
-from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.comparisons import Comparisons
-from crowdgp.votes.ids import positions
-from crowdgp.votes.questions import Questions
-from crowdgp.votes.scores import Scores
+from crowdgp.votes import Annotations, Comparisons, Questions, Scores, positions
 
 _CROWD_SETS = (
     *("adult", "bluebird", "cf", "cf_amt", "dog", "face", "product", "rte", "sentiment"),
@@ -24,10 +20,8 @@ _RATED_BY_JUDGES = ("10k_prompts", "cebab_stars", "summeval_coherence", "summeva
 JUDGE_SETS = ("cebab_aspects", "framing", "lgbteen", "wax", *_RATED_BY_JUDGES)
 VOTE_SETS = (*_CROWD_SETS, *_CEKA_SETS, *JUDGE_SETS)
 # Sets that share items or workers are one family, and are held out together.
-FAMILIES = {
-    name: next(filter(name.startswith, ("zencrowd", "cf", "leaves", "cebab", "summeval")), name)
-    for name in VOTE_SETS
-}
+_STEMS = "zencrowd", "cf", "leaves", "cebab", "summeval"
+FAMILIES = {name: next(filter(name.startswith, _STEMS), name) for name in VOTE_SETS}
 
 
 def load_votes(name: str) -> Dataset:

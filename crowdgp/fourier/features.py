@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crowdgp.compute.inputs import Inputs, ScaledRows
+from crowdgp.compute.inputs import Inputs
 from crowdgp.compute.rows import Matrix, chunks
 from crowdgp.compute.sums import Sums
-from crowdgp.fourier.equations import fourier_features, phase_gradient, site_fit
+from crowdgp.fourier.equations import fourier_features, phase_gradient
 
 CHUNK_ROWS = 2048
 
@@ -50,9 +50,7 @@ class FourierFeatures:
         gram[:, :half] += cross.T
         return gram, linear[:-1].T
 
-    def gradient_and_moments(
-        self, weights: np.ndarray, X: Matrix, sites: np.ndarray
-    ) -> tuple[Sums, np.ndarray]:
+    def gradient_and_moments(self, weights: np.ndarray, X: Matrix, sites: np.ndarray) -> tuple:
         """With K functions, half of eq. (17) has the gradient -2Λ(KΦΣ + rμᵀ) in Φ, where
         r = Φμ - v/2λ.
 
@@ -84,23 +82,6 @@ class FourierFeatures:
             total += scaled.pull_back(phase_gradient(product, phi), weight[rows])
         return (total,), moments
 
-    def sampled_gradient_and_moments(
-        self, share: float, weights: np.ndarray, X: Matrix, sites: np.ndarray
-    ) -> tuple[Sums, np.ndarray]:
-        """`gradient_and_moments`, with the costly terms in Σ taken from a share of the rows.
-
-        Σ shrinks as 1/N, so on many items those terms are small, and smooth. Every item gets the
-        sample's mean Var[f]. The bound holds at any ξ, so it stays exact.
-        """
-        n_rows, n_functions = sites[:, :-1].shape
-        sample = np.random.default_rng(0).choice(n_rows, int(share * n_rows) + 1, replace=False)
-        spread_only = weights.copy()
-        spread_only[:, -n_functions:] = 0
-        (in_spread,), sampled = self.gradient_and_moments(spread_only, X[sample], sites[sample])
-        in_mean, moments = self._mean_gradient(weights[:, -n_functions:].copy(), X, sites)
-        moments[:, -1] = np.average(sampled[:, -1], weights=sites[sample, -1])
-        return (in_mean + in_spread * n_rows / len(sample),), moments
-
     def means(self, mean: np.ndarray, X: Matrix) -> np.ndarray:
         """`moments` where Σ = 0, with eq. (5)'s factor."""
         mean = (mean * len(self.frequencies) ** -0.5).astype(np.float32)
@@ -112,26 +93,7 @@ class FourierFeatures:
         parts = [values[rows].astype(np.float32).T.dot(phi) for rows, _, phi in self._by_chunk(X)]
         return (np.sum(parts, axis=0, dtype=float).T * len(self.frequencies) ** -0.5,)
 
-    def _mean_gradient(
-        self, mean: np.ndarray, X: Matrix, sites: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The gradient of `site_fit` at f = Φμ in the frequencies, and the moments of that f.
-
-        A function's gradient in Φ is an outer product with μ, so the items are summed first.
-        """
-        pulls = np.zeros((mean.shape[1], len(mean), X.shape[1]))
-        moments = np.zeros(sites.shape)
-        for rows, scaled, phi in self._by_chunk(X):
-            moments[rows, :-1] = phi @ mean
-            slopes = site_fit(sites[rows], moments[rows])[1].astype(np.float32)
-            pulls += [scaled.pull_back(phi, slope) for slope in slopes.T]
-        of_cos, of_sin = np.split(pulls, 2, axis=1)
-        cos_mean, sin_mean = np.split(mean.T[:, :, None], 2, axis=1)
-        return (sin_mean * of_cos - cos_mean * of_sin).sum(axis=0), moments
-
-    def _by_chunk(
-        self, X: Matrix, spare: int = 0
-    ) -> Iterator[tuple[slice, ScaledRows, np.ndarray]]:
+    def _by_chunk(self, X: Matrix, spare: int = 0) -> Iterator[tuple]:
         """Each chunk's rows, its inputs, and its Φ followed by `spare` empty columns."""
         half = len(self.frequencies)
         for rows, wide in _buffers(X.shape[0], 2 * half + spare):

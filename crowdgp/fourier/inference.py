@@ -13,8 +13,8 @@ from crowdgp.compute.rows import Blocks, Rows
 from crowdgp.compute.sums import Sums
 from crowdgp.fourier.ascent import Curvature, HyperparameterSearch
 from crowdgp.fourier.equations import log_determinant, site_fit
-from crowdgp.fourier.links import Link, Logistic, link_for
-from crowdgp.votes.annotations import Annotations
+from crowdgp.fourier.links import Link, Softmax, link_for
+from crowdgp.votes import Annotations
 from crowdgp.workers.confusions import confusion_counts, log_evidence, vote_shares
 from crowdgp.workers.models import DirichletWorkers
 
@@ -34,7 +34,7 @@ class HiddenLabels:
         self.workers = workers
         self.link = link_for(len(y.classes))
         self.n_voted = int(y.is_voted().sum())
-        self._votes = rows.place(y.matrix)
+        self._matrix, self._votes = y.matrix, rows.place(y.matrix)
         self.counts = confusion_counts(y.matrix, vote_shares(y, smoothing=1e-300))
 
     def first_moments(self) -> Blocks:
@@ -54,25 +54,11 @@ class HiddenLabels:
         workers.fit(self.counts)
         return sites, share + (self.counts * workers.log_confusions).sum() + workers.log_prior()
 
-
-class KnownLabels:
-    """Stands in for `HiddenLabels` where q(z), over two classes, is given and stays fixed."""
-
-    def __init__(self, rows: Rows, probas: np.ndarray) -> None:
-        self.rows = rows
-        self.counts = np.empty((0, 2, 2))
-        self.n_voted = len(probas)
-        self._probas = probas
-
-    def first_moments(self) -> Blocks:
-        return self.rows.place(np.zeros((self.n_voted, 2)))
-
-    def update(self, moments: Blocks, rounds: int = 1) -> tuple[Blocks, float]:
-        sites, constants = Logistic().sites(self._probas, self.rows.collect(moments))
-        return self.rows.place(sites), constants.sum()
-
-
-Labels = HiddenLabels | KnownLabels
+    def probas(self, fit: "Solution") -> np.ndarray:
+        """q(z) of every item, eq. (11)."""
+        self.workers.fit(fit.counts)
+        evidence = log_evidence(self._matrix, self.workers.log_confusions)
+        return self.link.label_posterior(self.rows.collect(fit.moments), evidence)
 
 
 @dataclass(frozen=True)
@@ -97,14 +83,9 @@ class Solution:
     bounds: tuple[float, ...] = ()
     converged: bool = False
 
-    def probas(self, labels: HiddenLabels) -> np.ndarray:
-        """Items x classes: q(z)."""
-        rows = labels.rows
-        return rows.collect(rows.apply(labels.link.labels, self.sites, self.moments))
-
 
 def maximise_bound(
-    latent: Latent, labels: Labels, start: Start, max_iter: int, tol: float, progress: bool = False
+    latent: Latent, labels: HiddenLabels, start: Start, max_iter: int, tol: float, progress: bool
 ) -> Solution:
     """Iterate until `start.patience` iterations in a row are quiet: they gain less than `tol` nats
     a voted item, and their steps promised no more.
@@ -117,7 +98,7 @@ def maximise_bound(
     """
     rows = labels.rows
     moments, search = start.moments, start.search
-    slack, has_softmax = tol * labels.n_voted, labels.counts.shape[1] > 2
+    slack, has_softmax = tol * labels.n_voted, isinstance(labels.link, Softmax)
     bounds = list[float]()
     quiet = 0
 
@@ -146,7 +127,7 @@ def maximise_bound(
     return replace(last, converged=True)
 
 
-def fit_mean(latent: Latent, labels: Any, tol: float, start: Solution) -> Solution:
+def fit_mean(latent: Latent, labels: HiddenLabels, tol: float, start: Solution) -> Solution:
     """Cheap quasi-Newton steps on μ alone, with the labels updated at each. Σ need only be a guess.
 
     The link's bound and the hidden labels both overstate the curvature in μ, so eq. (16) by itself

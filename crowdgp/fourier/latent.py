@@ -36,7 +36,7 @@ class RandomFrequencies:
     """RFF, eq. (6): θ = (log γ, log ω), and the frequencies are fixed draws divided by ω.
 
     With `n_probes`, the gradient and ξ see Σ through that many random vectors (Hutchinson's
-    estimator) instead of in full; with `sampled_share`, through that share of the items.
+    estimator) instead of in full.
     Eqs. (16) and (17) themselves, and so the bound, stay exact.
     """
 
@@ -44,7 +44,6 @@ class RandomFrequencies:
     draws: np.ndarray
     variance_weight: float = field(default=1.0, kw_only=True)  # the link's
     n_probes: int | None = field(default=None, kw_only=True)
-    sampled_share: float | None = field(default=None, kw_only=True)
 
     def frequencies(self, theta: np.ndarray) -> np.ndarray:
         return self.draws * np.exp(-theta[1])
@@ -81,11 +80,7 @@ class RandomFrequencies:
         factor = (root * (scale * np.sqrt(mean.shape[1] * self.variance_weight))).astype(np.float32)
         spread = factor if self.n_probes else factor @ factor.T
         weights = np.column_stack([spread, (mean * scale).astype(np.float32)])
-        features = self.features(theta)
-        if self.sampled_share:
-            step = partial(features.sampled_gradient_and_moments, self.sampled_share, weights)
-        else:
-            step = partial(features.gradient_and_moments, weights)
+        step = partial(self.features(theta).gradient_and_moments, weights)
         (gradient,), moments = rows.sweep(step, rows.X, sites)
         in_variance = log_variance_gradient(mean, root, posterior.variance)
         return np.append(in_variance, self.chain(theta, gradient)), moments

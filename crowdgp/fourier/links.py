@@ -37,11 +37,6 @@ class Logistic:
         constant = curvature * xi**2 - xi / 2 + np.log((1 + tanh) / 2)
         return np.column_stack([probas[:, 1] - 0.5, curvature]), constant
 
-    def labels(self, sites: np.ndarray, moments: np.ndarray) -> np.ndarray:
-        """The q(z) that gave these sites."""
-        positive = 0.5 + sites[:, 0]
-        return np.column_stack([1 - positive, positive])
-
     def logits(self, moments: np.ndarray) -> np.ndarray:
         """Their softmax gives the class probabilities of an item without votes."""
         return _moderated(moments) * [0, 1]
@@ -73,17 +68,12 @@ class Softmax:
     def sites(self, probas: np.ndarray, moments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """At ψ = m, where Böhning's bound touches."""
         psi = moments[:, :-1]
-        peak = row_max(psi)
-        odds = np.exp(psi - peak)
-        total = odds @ np.ones((psi.shape[1], 1))
-        slope = odds / total - self.CURVATURE * psi
-        constant = np.einsum("ik,ik->i", slope, psi) - (peak + np.log(total))[:, 0]
+        shares = softmax(psi)
+        slope = shares - self.CURVATURE * psi
+        log_total = row_max(psi) - np.log(row_max(shares))
+        constant = np.einsum("ik,ik->i", slope, psi) - log_total[:, 0]
         v = probas - slope + self.CURVATURE * psi
         return np.column_stack([v, np.full(len(v), self.CURVATURE)]), constant
-
-    def labels(self, sites: np.ndarray, moments: np.ndarray) -> np.ndarray:
-        psi = moments[:, :-1]
-        return sites[:, :-1] + softmax(psi) - 2 * self.CURVATURE * psi
 
     def logits(self, moments: np.ndarray) -> np.ndarray:
         return _moderated(moments)

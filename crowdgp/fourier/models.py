@@ -19,7 +19,7 @@ from crowdgp.fourier.inference import PATIENCE, HiddenLabels, Solution, Start, m
 from crowdgp.fourier.latent import LearntFrequencies, RandomFrequencies
 from crowdgp.fourier.links import link_for
 from crowdgp.fourier.warm_start import COPY_ENTRIES, Subsamples, from_pilots, pursued_frequencies
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations
 from crowdgp.workers.confusions import BetaPrior, beta_priors, vote_shares
 from crowdgp.workers.models import DirichletWorkers, WorkerModel
 
@@ -27,8 +27,6 @@ from crowdgp.workers.models import DirichletWorkers, WorkerModel
 WORKER_PRIOR = (4, 1)  # as in EBCC
 VFF_WORKER_PRIOR = (2, 1)  # with more trust, learnt frequencies fit the wrong votes too
 LEAST_PROBES = 24
-SAMPLED_ITEMS = 8000  # that stand for Σ's share of VFF's gradient
-SAMPLED_ITEMS_PER_FREQUENCY = 40
 PLATEAU_ITERATIONS = 50
 PLATEAU_ITEMS = 100_000
 PURSUIT_PATIENCE = 10  # the long plateau is behind it, but the gains still come unevenly
@@ -114,7 +112,7 @@ class _SparseGPCR(BaseGPCR):
                 rows, votes, back = rows.like(rows.take(order)), y[order], np.argsort(order)
             labels = HiddenLabels(rows, votes, workers)
             solution = self._infer(inputs, draws, Subsamples(labels, votes, back[voted]), rng)
-            probas = solution.probas(labels)[back]
+            probas = labels.probas(solution)[back]
         self._store_solution(X, y, solution, probas, workers)
         return self
 
@@ -327,10 +325,6 @@ class VFFGPCR(_SparseGPCR):
         labels, frequencies, n_voted = part.whole, draws[at], part.whole.n_voted
         latent = LearntFrequencies(inputs, frequencies, (width or np.inf) ** -2)
         latent = replace(latent, variance_weight=labels.link.variance_weight)
-        share = max(SAMPLED_ITEMS, SAMPLED_ITEMS_PER_FREQUENCY * len(frequencies)) / n_voted
-        # Sampling must save most of the work, and its error must be within the tolerance.
-        if share < 1 / 3 and self.tol * n_voted > 1:
-            latent = replace(latent, sampled_share=share)
         patience = max(PATIENCE, PLATEAU_ITERATIONS * min(n_voted, PLATEAU_ITEMS) // PLATEAU_ITEMS)
         # A prior holds the frequencies near their draws, so there is nothing to search for.
         if n_voted >= WARM_START_ROWS and self.pursuit and not width:

@@ -4,20 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from crowdgp.compute.inputs import ScaledRows
 from crowdgp.compute.rows import chunks, map_chunks
 from crowdgp.fourier.ascent import HyperparameterSearch
 from crowdgp.fourier.equations import fourier_features, phase_gradient
-from crowdgp.fourier.inference import (
-    HiddenLabels,
-    Latent,
-    Solution,
-    Start,
-    fit_mean,
-    maximise_bound,
-)
+from crowdgp.fourier.inference import HiddenLabels, Solution, Start, fit_mean, maximise_bound
 from crowdgp.fourier.latent import RandomFrequencies
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations
 from crowdgp.workers.confusions import log_evidence, normalised
 
 COPY_ENTRIES = 8_000_000  # the most entries of X that a fit copies
@@ -57,7 +49,7 @@ class Subsamples:
         return map_chunks(solution.posterior.moments, self.whole.rows.take(items)), evidence
 
 
-def from_pilots(latent: Latent, samples: Subsamples, tol: float) -> Start | None:
+def from_pilots(latent: RandomFrequencies, samples: Subsamples, tol: float) -> Start | None:
     """RFF and SVGPCR: solve on subsamples that grow tenfold, each starting from the last."""
     sizes = [PILOT_ROWS]
     largest = min(samples.whole.n_voted / 10, COPY_ENTRIES / samples.whole.rows.n_features)
@@ -67,7 +59,7 @@ def from_pilots(latent: Latent, samples: Subsamples, tol: float) -> Start | None
     search = HyperparameterSearch()
     start = Start(search, pilot.first_moments(), patience=1)
     for larger in [*others, samples.whole]:
-        solution = maximise_bound(latent, pilot, start, PILOT_ITERATIONS, PILOT_SLACK * tol)
+        solution = maximise_bound(latent, pilot, start, PILOT_ITERATIONS, PILOT_SLACK * tol, False)
         if solution.posterior.variance < 1:  # too few rows to see a signal; γ would stay at 0
             return None
         # The curvature in θ is partly the prior's, which stays, and partly the data's, which grows.
@@ -103,9 +95,7 @@ def pursued_frequencies(latent: RandomFrequencies, samples: Subsamples) -> np.nd
     return frequencies
 
 
-def _climb_periodogram(
-    frequencies: np.ndarray, batches: list[tuple[ScaledRows, np.ndarray]]
-) -> None:
+def _climb_periodogram(frequencies: np.ndarray, batches: list[tuple]) -> None:
     """Adam, in place, on |Φᵀr|²: each frequency's squared correlation with the residual r."""
     momentum, square = np.zeros_like(frequencies), np.zeros_like(frequencies)
     n_functions = batches[0][1].shape[1]

@@ -8,7 +8,7 @@ from sklearn.dummy import DummyClassifier
 
 from crowdgp.compute.rows import Matrix
 from crowdgp.ircm.consensus import KRYLOV_STEPS
-from crowdgp.votes.annotations import Annotations, tally
+from crowdgp.votes import Annotations, tally
 from crowdgp.votes.limits import check_memory
 
 MISSING = -1

@@ -9,7 +9,7 @@ import numpy as np
 
 from crowdgp.classifier.link import fit_slopes
 from crowdgp.compute.softmax import softmax
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations
 from crowdgp.workers.confusions import normalised
 
 

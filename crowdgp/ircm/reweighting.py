@@ -5,11 +5,12 @@ from math import ceil
 from typing import Literal
 
 import numpy as np
+from numpy.random import Generator
 from scipy import special
 
 from crowdgp.compute.rows import chunks
 from crowdgp.ircm.consensus import ConsensusPath, Start, average_groups, bipartite_graph, winners
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations
 from crowdgp.workers.confusions import confusion_counts, log_evidence, normalised
 
 JUDGED_ITEMS = 10_000  # evenly spaced, and enough to tell the candidate steps apart
@@ -49,11 +50,7 @@ class Consensus:
 
 
 def sample_columns(
-    filled: np.ndarray,
-    weights: np.ndarray,
-    competence: np.ndarray,
-    n_columns: int,
-    rng: np.random.Generator,
+    filled: np.ndarray, weights: np.ndarray, competence: np.ndarray, n_columns: int, rng: Generator
 ) -> np.ndarray:
     """Eq. (2.4): each new entry copies its row's entry j with a chance in proportion to wⱼ,
     and to that entry's own weight."""
@@ -70,7 +67,7 @@ def sample_columns(
 def reweighted_consensus(
     filled: np.ndarray,
     n_classes: int,
-    rng: np.random.Generator,
+    rng: Generator,
     settings: ConsensusSettings,
     weights: np.ndarray | None = None,
     vote_shares: np.ndarray | None = None,

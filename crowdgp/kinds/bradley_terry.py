@@ -16,7 +16,7 @@ from scipy.sparse.linalg import cg
 
 from crowdgp.compute.intervals import student_widening
 from crowdgp.compute.rows import Matrix
-from crowdgp.votes.comparisons import Comparisons
+from crowdgp.votes import Comparisons
 from crowdgp.workers.correlations import flag_by_correlation
 from crowdgp.workers.lines import Lines
 

@@ -13,7 +13,7 @@ from crowdgp.compute.intervals import Z
 from crowdgp.compute.rows import Matrix
 from crowdgp.compute.settings import COUNT, check_settings
 from crowdgp.kinds.bradley_terry import BradleyTerry
-from crowdgp.votes.comparisons import Comparisons
+from crowdgp.votes import Comparisons
 from crowdgp.votes.containers import fit_inputs
 from crowdgp.votes.ids import Ids, as_list, locate, preview
 
@@ -161,25 +161,19 @@ class CrowdRanking(BaseEstimator):
         return scores[first] - scores[second], variances[first] + variances[second] - 2 * shared
 
     def _notes(self, fitted: BradleyTerry) -> list[str]:
-        notes = []
-        if self.n_components_ > 1:
-            examples = self.ranking_.drop_duplicates("component").index
-            notes.append(
-                f"The items form {self.n_components_:,} groups that no comparison connects, led by "
-                f"{preview(examples)}. Ranks across groups assume that the groups are equally "
-                "good. Compare some items from different groups."
-            )
-        if not self.sides_vary_:
-            notes.append(
-                "The items hardly change sides, or one side never wins, so a preference for a side "
-                "cannot be told from a better item. We credit the items, and not the side."
-            )
-        elif abs(self.side_bias_) > Z * np.sqrt(fitted.side_variance):
-            notes.append(
-                f"Of two equal items, the judges pick the first {self.first_share_:.0%} of the "
-                "time. The scores are corrected for this."
-            )
-        return notes
+        leaders = preview(self.ranking_.drop_duplicates("component").index)
+        is_fixed = not self.sides_vary_
+        has_bias = self.sides_vary_ and abs(self.side_bias_) > Z * np.sqrt(fitted.side_variance)
+        notes = {
+            f"The items form {self.n_components_:,} groups that no comparison connects, led by "
+            f"{leaders}. Ranks across groups assume that the groups are equally good. Compare some "
+            "items from different groups.": self.n_components_ > 1,
+            "The items hardly change sides, or one side never wins, so a preference for a side "
+            "cannot be told from a better item. We credit the items, and not the side.": is_fixed,
+            f"Of two equal items, the judges pick the first {self.first_share_:.0%} of the time. "
+            "The scores are corrected for this.": has_bias,
+        }
+        return [note for note, applies in notes.items() if applies]
 
 
 def rank_groups(y: Comparisons, by: Any = None) -> pd.DataFrame:

@@ -14,11 +14,9 @@ from crowdgp.base import Features
 from crowdgp.classifier.regression import LeaveOneOutGP, Regression
 from crowdgp.compute.intervals import Z
 from crowdgp.compute.rows import Matrix, open_rows
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations, Scores, preview
 from crowdgp.votes.containers import fit_inputs
-from crowdgp.votes.ids import preview
 from crowdgp.votes.matching import UNSURE, Answers, has_entry, known_scores, match_items
-from crowdgp.votes.scores import Scores
 from crowdgp.workers.copies import Group, find_score_copies, vote_worth
 from crowdgp.workers.raters import FAR, Raters
 
@@ -208,22 +206,19 @@ def _worker_table(y: Annotations, raters: Raters, copies: list[Group]) -> pd.Dat
 def _notes(raters: Raters, is_audited: bool, far_answers: pd.Index) -> list[str]:
     y, n_teams = raters.y, len(np.unique(raters.worker_team[raters.n_votes > 0]))
     far_scores = pd.MultiIndex.from_frame(y.select_votes(raters.is_far).to_frame())
-    named = {
-        "Converted from a much narrower or wider scale: the scores of": y.workers[raters.unit != 1],
-        "Set aside as far off, by task, worker and score:": far_scores,
-        "Check the audit's answer, which is too far off to correct the others, for": far_answers,
+    rescaled, is_repeated = y.workers[raters.unit != 1], raters.is_repeated
+    has_teams = is_repeated and n_teams > 1
+    notes = {
+        f"Converted from a much narrower or wider scale: the scores of {preview(rescaled)}.": len(
+            rescaled
+        ),
+        f"Set aside as far off, by task, worker and score: {preview(far_scores)}.": len(far_scores),
+        "Check the audit's answer, which is too far off to correct the others, for "
+        f"{preview(far_answers)}.": len(far_answers),
+        "No item has two usable scores, so bias and noise cannot be measured.": not is_repeated,
+        f"The workers form {n_teams:,} teams that share no item. We assume that no team is harsher "
+        "than another; a few items scored by every team would test that.": has_teams,
+        "The intervals are for the score that many such workers would give on average. Only an "
+        "audit can measure an error that the workers share.": not is_audited,
     }
-    notes = [f"{text} {preview(ids)}." for text, ids in named.items() if len(ids)]
-    if not raters.is_repeated:
-        notes.append("No item has two usable scores, so bias and noise cannot be measured.")
-    elif n_teams > 1:
-        notes.append(
-            f"The workers form {n_teams:,} teams that share no item. We assume that no team is "
-            "harsher than another; a few items scored by every team would test that."
-        )
-    if not is_audited:
-        notes.append(
-            "The intervals are for the score that many such workers would give on average. Only "
-            "an audit can measure an error that the workers share."
-        )
-    return notes
+    return [note for note, applies in notes.items() if applies]

@@ -94,12 +94,9 @@ def _read_frame(index: pd.Index, names: pd.Index, values: list[np.ndarray]) -> p
     return pd.DataFrame(dict(enumerate(values)), index).set_axis(names, axis=1)
 
 
-def _write_series(series: pd.Series) -> Fields:
-    return {"index": series.index, "name": series.name, "values": series.to_numpy()}
-
-
-def _write_index(index: pd.Index) -> Fields:
-    return {"name": index.name, "values": index.to_numpy()}
+def _write_values(values: pd.Index | pd.Series) -> Fields:
+    fields = {"name": values.name, "values": values.to_numpy()}
+    return fields | {"index": values.index} if isinstance(values, pd.Series) else fields
 
 
 def _write_sparse(matrix: csr_array) -> Fields:
@@ -157,8 +154,8 @@ _IDS = Codec(_ID_KINDS)
 VALUE_KINDS = [
     *_ID_KINDS,
     Kind("frame", pd.DataFrame, _write_frame, _read_frame),
-    Kind("series", pd.Series, _write_series, lambda values, **rest: pd.Series(values, **rest)),
-    Kind("index", pd.Index, _write_index, lambda values, name: pd.Index(values, name=name)),
+    Kind("series", pd.Series, _write_values, lambda values, **rest: pd.Series(values, **rest)),
+    Kind("index", pd.Index, _write_values, lambda values, name: pd.Index(values, name=name)),
     Kind("sparse", csr_array, _write_sparse, lambda arrays, shape: csr_array(arrays, shape)),
     Kind("objects", np.ndarray, _write_objects, _read_objects),
     Kind("mapping", dict, _write_mapping, lambda pairs: dict(pairs)),

@@ -12,7 +12,7 @@ from crowdgp.readers.items import read_features  # noqa: F401
 from crowdgp.readers.options import Options, Undecided  # noqa: F401
 from crowdgp.readers.pipeline import read
 from crowdgp.readers.sources import Source
-from crowdgp.votes.job import Annotations, Comparisons, Job, Questions, Scores
+from crowdgp.votes import Annotations, Comparisons, Job, Questions, Scores
 
 Sources = Source | Iterable[Source]
 

@@ -11,10 +11,10 @@ from crowdgp.readers.headings import KNOWN
 from crowdgp.readers.melt import PAIR, Rows
 from crowdgp.readers.options import Options, Several, Undecided
 from crowdgp.readers.settling import WHOLE, settled, sides
-from crowdgp.votes.ids import preview, recoded
-from crowdgp.votes.job import Annotations, Comparisons, Job, Questions, ReadingReport, Scores
+from crowdgp.votes import Annotations, Comparisons, Job, Questions, Scores, as_numbers, preview
+from crowdgp.votes.ids import recoded
+from crowdgp.votes.job import ReadingReport
 from crowdgp.votes.limits import MAX_CLASSES, check_size
-from crowdgp.votes.sorting import as_numbers
 from crowdgp.votes.spelling import FAILURE_CODES, NO_ANSWER, settle_known
 from crowdgp.votes.spreadsheets import ROUNDED, tidy
 from crowdgp.votes.ticks import NoClasses, tag_answers, ticks

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from crowdgp.readers.cells import Names
-from crowdgp.votes.ids import preview
+from crowdgp.votes import preview
 
 # Columns that the reader adds to a table.
 ROW = "(row)"

@@ -12,7 +12,7 @@ from crowdgp.readers.cells import Cells, Column, as_cells, texts_of
 from crowdgp.readers.headings import CORNER, item_ids, named, spelt, without
 from crowdgp.readers.options import Options
 from crowdgp.readers.sources import Source, read_tables
-from crowdgp.votes.ids import blamed_on, preview
+from crowdgp.votes import blamed_on, preview
 from crowdgp.votes.spreadsheets import joined, tidied, typed_numbers
 
 # From the surest to the least: an audit sheet can show the model's label beside the answer.

@@ -20,7 +20,7 @@ from crowdgp.readers.cells import Cells, Column, Names, text, text_table
 from crowdgp.readers.headings import FILE, KNOWN, LEFT_OUT, WORKER, own, spelt, without
 from crowdgp.readers.nested import flattened, with_rows
 from crowdgp.readers.options import Options, Undecided
-from crowdgp.votes.ids import preview
+from crowdgp.votes import preview
 from crowdgp.votes.spreadsheets import joined
 from crowdgp.votes.ticks import structure
 

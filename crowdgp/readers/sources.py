@@ -17,7 +17,7 @@ from crowdgp.readers.headings import CORNER, having, without
 from crowdgp.readers.nested import json_table
 from crowdgp.readers.options import Options, Undecided
 from crowdgp.readers.tables import below_header, read_delimited, without_totals
-from crowdgp.votes.ids import as_pandas, blamed_on, preview
+from crowdgp.votes import as_pandas, blamed_on, preview
 from crowdgp.votes.spreadsheets import unique_names
 
 Source: TypeAlias = str | PathLike | pd.DataFrame | pd.Series

@@ -9,10 +9,8 @@ import pandas as pd
 from crowdgp.analysis.audit import audit_order
 from crowdgp.report import sheets
 from crowdgp.report.sheets import ANSWER, AUDIT_ROW, REVIEW_ROW
-from crowdgp.votes.ids import positions
-from crowdgp.votes.job import Job
+from crowdgp.votes import Job, Questions, positions
 from crowdgp.votes.matching import SKIPPED
-from crowdgp.votes.questions import Questions
 
 OPEN_ROWS = 300  # of a new sheet
 LEAST_OPEN_ROWS = 100  # of a sheet that is in use, or else it is made longer

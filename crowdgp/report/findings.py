@@ -19,10 +19,8 @@ from crowdgp.base import FitResults
 from crowdgp.compute.softmax import row_max
 from crowdgp.report.formats import decimals, percent, quoted, round_numbers
 from crowdgp.report.sheets import MODELS_OWN
-from crowdgp.votes.job import Job
+from crowdgp.votes import Job, Scores, class_values
 from crowdgp.votes.matching import NON_ANSWERS
-from crowdgp.votes.scores import Scores
-from crowdgp.votes.sorting import class_values
 
 AGREEMENT_ITEMS = 50_000  # a random sample of so many settles the two decimals of α
 CLEAR, FAIR = 0.8, 0.667  # Krippendorff's own thresholds for α

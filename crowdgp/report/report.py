@@ -23,8 +23,7 @@ from crowdgp.report.expert_sheets import AuditSheet, audit_sheet, drawing_order,
 from crowdgp.report.findings import Question, stacked
 from crowdgp.report.folder import AUDIT, FIT_FILES, MODEL, REPORT, REVIEW, locked, write_files
 from crowdgp.report.sheets import ANSWER, CHECKED, MODELS_OWN, described, save_csv
-from crowdgp.votes.job import KNOWN, Job
-from crowdgp.votes.questions import Questions
+from crowdgp.votes import KNOWN, Job, Questions
 
 N_PAIRS = 20
 # The sections of the page, each of which is a template.

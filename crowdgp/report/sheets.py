@@ -15,9 +15,7 @@ from crowdgp.analysis.audit import task_hashes
 from crowdgp.readers.headings import plain, spelt
 from crowdgp.readers.items import ANSWERS, read_item_table
 from crowdgp.readers.sources import Source
-from crowdgp.votes.ids import blamed_on, positions, preview
-from crowdgp.votes.job import Job
-from crowdgp.votes.questions import Questions
+from crowdgp.votes import Job, Questions, blamed_on, positions, preview
 from crowdgp.votes.spreadsheets import restored
 from crowdgp.votes.ticks import tag_answers
 
@@ -29,6 +27,7 @@ MODELS_OWN = "model_"  # begins the heading of a column's copy, by which edits a
 RESERVED = {"task", "worker", "question", "label", "score", "group", "gold", "truth", ANSWER}
 RESERVED |= {CHECKED, "status", "confidence"}
 DECIMALS = 6
+FORMULA = "^'*(?:[ \t-\r\x85\xa0\u2000-\u200a\u3000]*[=+@-]|[\t\r])"  # \s would be slow in pandas
 
 Cells = dict[Hashable, pd.Series]  # for each question, answers by task
 
@@ -49,10 +48,7 @@ def as_cells(column: pd.Series) -> pd.Series:
         coded = column.astype("category").cat
         return coded.rename_categories(list(as_cells(pd.Series(map(str, coded.categories)))))
     cells = column.astype("string[pyarrow]")
-    # With \s in the pattern, pandas would call Python for each cell.
-    is_risky = cells.str.contains(
-        "^'*(?:[ \t-\r\x85\xa0\u2000-\u200a\u3000]*[=+@-]|[\t\r])", na=False
-    )
+    is_risky = cells.str.contains(FORMULA, na=False)
     if not is_risky.any():
         return cells
     return cells.mask(is_risky & ~cells.str.fullmatch(r"[+-]?\d+(\.\d+)?", na=False), "'" + cells)

@@ -71,9 +71,8 @@ def typed_numbers(cells: pd.DataFrame) -> pd.DataFrame:
     try:
         numbers = cells.astype("float64[pyarrow]").astype(float)
     except ValueError:
-        typed = cells.astype(str).replace(
-            ["(?i)^true$", "(?i)^false$", "\u2212"], [*"10-"], regex=True
-        )
+        spellings = {"(?i)^true$": "1", "(?i)^false$": "0", "\u2212": "-"}
+        typed = cells.astype(str).replace(spellings, regex=True)
         # A point may set off thousands where commas mark decimals, and so may any comma.
         marked = [column[column.str.contains("[.,]", na=False)] for _, column in typed.items()]
         for column in marked if any(one.str.contains(",").any() for one in marked) else []:
@@ -84,9 +83,8 @@ def typed_numbers(cells: pd.DataFrame) -> pd.DataFrame:
     for row, place in np.argwhere(~np.isfinite(numbers.to_numpy())):
         where = f"Column {cells.columns[place]!r} of task {cells.index[row]!r}"
         cell = cells.fillna("").iat[row, place]
-        raise ValueError(
-            f"{where} holds {cell!r:.40}, not a number." if cell else f"{where} is empty."
-        )
+        problem = f"holds {cell!r:.40}, not a number" if cell else "is empty"
+        raise ValueError(f"{where} {problem}.")
     return numbers
 
 

@@ -2,27 +2,25 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
-from scipy import sparse, special
+from scipy import special
 
-from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.ids import locate
+from crowdgp.compute.rows import Matrix
+from crowdgp.votes import Annotations, locate
 
 BetaPrior = Sequence[float] | Mapping[Hashable, Sequence[float]]
 
 
-def log_evidence(votes: sparse.csr_array, log_confusions: np.ndarray) -> np.ndarray:
+def log_evidence(votes: Matrix, log_confusions: np.ndarray) -> np.ndarray:
     """Items x classes: the log probability of an item's votes under each true class, eq. (2)."""
     n_classes = log_confusions.shape[1]
     return votes @ log_confusions.transpose(0, 2, 1).reshape(-1, n_classes)
 
 
-def confusion_counts(
-    votes: sparse.csr_array, probas: np.ndarray, n_labels: int | None = None
-) -> np.ndarray:
+def confusion_counts(votes: Matrix, probas: np.ndarray, n_labels: int = 0) -> np.ndarray:
     """How often each worker is expected to have given each label to each class, eqs. (12, 13)."""
     n_classes = probas.shape[1]
     return (votes.T @ probas).reshape(-1, n_labels or n_classes, n_classes).transpose(0, 2, 1)
@@ -38,7 +36,7 @@ def normalised(counts: np.ndarray) -> np.ndarray:
     return counts / counts.sum(axis=-1, keepdims=True)
 
 
-def one_coin_confusions(accuracy: ArrayLike, n_classes: int) -> np.ndarray:
+def one_coin_confusions(accuracy: Any, n_classes: int) -> np.ndarray:
     """Confusion matrices of workers whose mistakes spread evenly over the other classes."""
     right, eye = np.asarray(accuracy)[:, None, None], np.eye(n_classes)
     return right * eye + (1 - right) * (1 - eye) / (n_classes - 1)
@@ -63,9 +61,7 @@ def dirichlet_kl(posterior: np.ndarray, prior: np.ndarray, logs: np.ndarray) -> 
     return normalisers + float(((posterior - prior) * logs).sum())
 
 
-def beta_priors(
-    prior: BetaPrior, workers: pd.Index, name: str, default: ArrayLike = 1.0
-) -> np.ndarray:
+def beta_priors(prior: BetaPrior, workers: pd.Index, name: str, default: Any = 1.0) -> np.ndarray:
     """Workers x (right, wrong) pseudo-counts, from one pair or a {worker: pair} mapping."""
     pairs = np.full((len(workers), 2), default, dtype=float)
     if not isinstance(prior, Mapping):

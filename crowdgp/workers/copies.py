@@ -6,6 +6,7 @@ and d. Copies agree far more than that. The test needs no fitted labels, which c
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations
 
 MIN_OVERLAP = 30  # items that two workers share
 MIN_VALUES = 10  # different scores
@@ -43,7 +44,7 @@ def find_groups(y: Annotations, known: np.ndarray | None = None) -> list[Group]:
     busy = _busiest(y)
     if len(busy) < 4:
         return []
-    pairs = _Agreement(_said(y, busy))
+    pairs = _Agreement(_said(y.matrix, len(y.classes), busy))
     merges = hierarchy.linkage(squareform(1 - pairs.kappa, checks=False).clip(0), "complete")
     clusters = list(np.arange(len(busy))[:, None])
     groups: list[Group] = []
@@ -66,20 +67,14 @@ def find_followers(y: Annotations, items: np.ndarray, guesses: np.ndarray) -> np
     busy = _busiest(y)
     if len(busy) < 3:
         return busy[:0]
-    said = [
-        sparse.hstack([votes, (guesses == label)[:, None]], "csc", np.float32)
-        for label, votes in enumerate(_said(y, busy, items))
-    ]
-    pairs = _Agreement(said)
+    n_classes = len(y.classes)
+    votes = sparse.hstack([y.matrix[items], guesses[:, None] == np.arange(n_classes)], "csr")
+    pairs = _Agreement(_said(votes, n_classes, np.append(busy, len(y.workers))))
     classifier = np.array([len(busy)])
     kappas = pairs.kappa[-1]
-    return busy[
-        [
-            at
-            for at in np.flatnonzero(kappas > MIN_KAPPA)
-            if pairs.dependence(classifier, np.array([at]), kappas[at])[0] >= MIN_DEPENDENCE
-        ]
-    ]
+    suspects = np.flatnonzero(kappas > MIN_KAPPA)
+    floors = [pairs.dependence(classifier, np.array([at]), kappas[at])[0] for at in suspects]
+    return busy[suspects[np.array(floors) >= MIN_DEPENDENCE]]
 
 
 def find_score_copies(y: Annotations, scores: np.ndarray) -> list[Group]:
@@ -118,12 +113,9 @@ def _busiest(y: Annotations) -> np.ndarray:
     return busy[n_labels[busy] >= MIN_OVERLAP]
 
 
-def _said(
-    y: Annotations, workers: np.ndarray, items: np.ndarray | None = None
-) -> list[sparse.csc_array]:
+def _said(votes: sparse.csr_array, n_classes: int, workers: np.ndarray) -> list[sparse.csc_array]:
     """For each label, items x workers. In float32, as a dozen workers x workers arrays follow."""
-    by_cell = (y.matrix if items is None else y.matrix[items]).astype(np.float32).tocsc()
-    n_classes = len(y.classes)
+    by_cell = votes.astype(np.float32).tocsc()
     return [by_cell[:, workers * n_classes + label] for label in range(n_classes)]
 
 
@@ -158,9 +150,7 @@ class _Agreement:
         self.kappa = np.where(self.overlap > 0, self.covariance / self.room, 0)
         self.error = np.sqrt((same * (1 - same)).clip(1 / shared) / shared)
 
-    def dependence(
-        self, left: np.ndarray, right: np.ndarray, ceiling: float
-    ) -> tuple[float, float, bool]:
+    def dependence(self, left: np.ndarray, right: np.ndarray, ceiling: float) -> tuple:
         """The share that is there of the possible excess agreement: a floor and a best guess.
 
         Also whether the outsiders agree with the suspects more than with each other.
@@ -176,13 +166,12 @@ class _Agreement:
             return 0.0, 0.0, False
         to_left, left_error = self._mean(left, outsiders, axis=0)
         to_right, right_error = self._mean(right, outsiders, axis=0)
+        errors = np.array([left_error, right_error])
         between, error = self._mean(left, right, axis=None)
         room = self.room[np.ix_(left, right)].mean()
         shares = []
         for doubt in (1, 0):
-            through = np.outer(
-                abs(to_left) + doubt * left_error, abs(to_right) + doubt * right_error
-            )
+            through = np.outer(*(np.abs([to_left, to_right]) + doubt * errors))
             direct = (weights * (abs(self.covariance[among]) - doubt * self.error[among])).sum()
             expected = (weights * through).sum() / direct if direct > 0 else np.inf
             excess = between - 2 * doubt * error - expected
@@ -191,9 +180,7 @@ class _Agreement:
         lead = (to_left + to_right)[:, None] / 2 - self.covariance[among]
         return shares[0], min(shares[1], 1.0), bool((weights * lead).sum() > 0)
 
-    def _mean(self, rows: np.ndarray, columns: np.ndarray, axis: int | None) -> list[np.ndarray]:
+    def _mean(self, rows: np.ndarray, columns: np.ndarray, axis: int | None) -> tuple:
         block = np.ix_(rows, columns)
-        return [
-            np.average(values[block], axis=axis, weights=self.overlap[block])
-            for values in (self.covariance, self.error)
-        ]
+        mean = partial(np.average, axis=axis, weights=self.overlap[block])
+        return mean(self.covariance[block]), mean(self.error[block])

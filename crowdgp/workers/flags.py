@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from crowdgp.votes.annotations import Annotations
-from crowdgp.votes.sorting import class_values
+from crowdgp.votes import Annotations, class_values
 from crowdgp.workers.confusions import normalised
 from crowdgp.workers.correlations import CERTAINTY
 from crowdgp.workers.raters import Raters

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from crowdgp.compute.intervals import agreement_interval
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations
 
 
 def kappa_by_pair(y: Annotations, numbers: np.ndarray | None) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations
 from crowdgp.workers import confusions
 
 
@@ -21,6 +21,7 @@ class WorkerModel(Protocol):
 
     confusions: np.ndarray  # [worker, true class, given label]
     log_confusions: np.ndarray  # their logs, or the expectations of those
+    n_labels: int = 0  # where they are not the classes
 
     @abstractmethod
     def fit(self, counts: np.ndarray) -> None:
@@ -32,7 +33,7 @@ class WorkerModel(Protocol):
 
     def update(self, votes: sparse.csr_array, probas: np.ndarray) -> None:
         """The M-step: refit the workers to these items x classes beliefs."""
-        self.fit(confusions.confusion_counts(votes, probas))
+        self.fit(confusions.confusion_counts(votes, probas, self.n_labels))
 
     def log_evidence(self, votes: sparse.csr_array) -> np.ndarray:
         """Items x classes: log p(an item's votes | its class), or the expectation of that."""
@@ -62,10 +63,7 @@ class DirichletWorkers(WorkerModel):
     the Betas of specificity and sensitivity in the Fourier-features paper, eqs. (12) and (13)."""
 
     def __init__(self, prior: np.ndarray) -> None:
-        self.prior = prior
-
-    def update(self, votes: sparse.csr_array, probas: np.ndarray) -> None:
-        self.fit(confusions.confusion_counts(votes, probas, n_labels=self.prior.shape[-1]))
+        self.prior, self.n_labels = prior, prior.shape[-1]
 
     def fit(self, counts: np.ndarray) -> None:
         self.posterior = self.prior + counts

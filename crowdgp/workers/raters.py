@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from crowdgp.compute.intervals import student_widening
-from crowdgp.votes.annotations import Annotations
+from crowdgp.votes import Annotations
 from crowdgp.workers.correlations import flag_by_correlation
 from crowdgp.workers.lines import Lines
 

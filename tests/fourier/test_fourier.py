@@ -1,4 +1,3 @@
-from dataclasses import replace
 from unittest.mock import Mock
 
 import numpy as np
@@ -259,28 +258,6 @@ def test_a_frequency_prior_curbs_overfitting():
 def test_stopping_early_warns(crowd):
     with pytest.warns(ConvergenceWarning, match="after 2 iterations"):
         assert not RFFGPCR(10, max_iter=2).fit(*crowd[:2]).converged_
-
-
-@pytest.mark.parametrize("n_functions", [1, 3])
-@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
-def test_a_sample_of_the_items_gives_nearly_the_whole_gradient(container, n_functions):
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(8000, 6))
-    X[:, 0].sort()  # so that the first rows would be no fair sample
-    rows = Rows(container(X))
-    v = rng.choice([-0.5, 0.5], (len(X), n_functions))
-    sites = rows.place(np.column_stack([v, rng.uniform(0.05, 0.125, len(X))]))
-    latent = LearntFrequencies(Inputs.of(X), rng.normal(size=(10, 6)))
-    theta = np.append(START[0], latent.draws)
-    posterior = latent.condition(rows, theta, sites)
-    exact, moments = latent.differentiate(rows, theta, sites, posterior)
-    for share, error in [(0.9999, 1e-3), (0.25, 0.05)]:
-        sampling = replace(latent, sampled_share=share)
-        gradient, rough = sampling.differentiate(rows, theta, sites, posterior)
-        assert np.linalg.norm(gradient - exact) < error * np.linalg.norm(exact)
-        found, expected = rows.collect(rough), rows.collect(moments)
-        np.testing.assert_allclose(found[:, :-1], expected[:, :-1], atol=1e-4)
-        assert found[:, -1].mean() == pytest.approx(expected[:, -1].mean(), rel=0.1)
 
 
 def test_a_plateau_does_not_end_vff(monkeypatch):
