@@ -17,8 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crowdgp.compute.rows import Matrix, is_dask, open_rows
 from crowdgp.compute.settings import check_settings
-from crowdgp.votes import Annotations, positions, preview
-from crowdgp.votes.containers import are_votes, as_container, fit_inputs
+from crowdgp.votes import Annotations, are_votes, as_container, fit_inputs, positions, preview
 from crowdgp.votes.limits import check_size
 from crowdgp.votes.matching import count_rows, match_items
 from crowdgp.votes.sorting import best_classes, class_values, median_classes
@@ -143,9 +142,8 @@ class CrowdEstimator(ClassifierMixin, BaseEstimator):
     def predict(self, X: Features) -> np.ndarray:
         """The most probable class of new items; for ordered classes, the median."""
         probas = self.predict_proba(X)
-        if hasattr(self, "ratings_") and not self.probas_only_rank_:
-            return self.classes_[median_classes(probas)]
-        return self.classes_[probas.argmax(axis=1)]
+        is_rated = hasattr(self, "ratings_") and not self.probas_only_rank_
+        return self.classes_[median_classes(probas) if is_rated else probas.argmax(axis=1)]
 
     def results(self) -> FitResults:
         """The fit's results as one record, in the same form for every model."""

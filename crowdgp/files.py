@@ -17,8 +17,3 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def write_text(text: str, path: str | Path) -> None:
-    with atomic_path(path) as partial:
-        partial.write_text(text, encoding="utf-8")

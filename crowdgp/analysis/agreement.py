@@ -11,8 +11,7 @@ from scipy import sparse
 from crowdgp.analysis.coefficients import alpha, fleiss_and_gwet, intraclass
 from crowdgp.analysis.groups import Groups, group_codes
 from crowdgp.compute.sums import adder
-from crowdgp.votes import Annotations, Scores, as_numbers
-from crowdgp.votes.containers import as_container
+from crowdgp.votes import Annotations, Scores, as_container, as_numbers
 from crowdgp.votes.matching import votes_of
 from crowdgp.workers.kappa import kappa_by_pair
 
@@ -60,12 +59,10 @@ def agreement(y: Any, by: Groups = None) -> Agreement:
     """
     y = as_container(y, Annotations, Scores)
     votes, is_scores = votes_of(y), isinstance(y, Scores)
-    numbers: Any = np.arange(len(y.classes)) if not is_scores and y.ordered else None
-    names = ["ordinal"]
-    if numbers is None:
-        numbers = as_numbers(votes.classes)
-        names = ["nominal", "ordinal"] if numbers is not None and len(numbers) > 2 else ["nominal"]
-    names = ["interval"] if is_scores else names
+    is_rated = votes.ordered and not is_scores
+    numbers: Any = np.arange(len(votes.classes)) if is_rated else as_numbers(votes.classes)
+    names = ["nominal", "ordinal"] if numbers is not None and len(numbers) > 2 else ["nominal"]
+    names = ["interval"] if is_scores else ["ordinal"] if is_rated else names
 
     keys, ballot = np.unique(votes.pair_codes(), return_inverse=True)
     shape = (len(keys), len(votes.classes))

@@ -8,8 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from crowdgp.compute.softmax import leaders
-from crowdgp.votes import Annotations, locate
-from crowdgp.votes.containers import ADVICE, as_container, check_kind
+from crowdgp.votes import ADVICE, Annotations, as_container, check_kind, locate
 
 Model: TypeAlias = BaseEstimator  # any of crowdgp's, or a Pipeline that ends in one
 

@@ -21,6 +21,7 @@ from crowdgp.workers.confusions import vote_shares
 
 PRIOR_ANSWERS = 5  # what the panel's own level and slope are worth, beside the audit
 JACKKNIFE_ITEMS = 30_000  # of a group; so many random prompts show how the workers differ
+FEW_ITEMS = 100  # of a group
 LEAST_RELIABILITY = 0.5  # weaker votes say too little of their own errors
 LARGE_BIAS = 0.15  # in mistakes for each item; at this bias the level's worth is halved
 
@@ -106,12 +107,13 @@ def class_outcomes(found: Audit, y: Annotations, marks: np.ndarray) -> Outcomes:
     R = var(p) / π(1 - π). That is undone, or it would draw unequal groups together.
     """
     outcomes = _expectations(found, y, marks)
-    opinion = outcomes.opinion[y.is_voted()]
-    share = opinion.mean(axis=0)
-    reliability = (opinion.var(axis=0) / (share * (1 - share) + 1e-12)).clip(LEAST_RELIABILITY)
     to_majority = leaders(y.counts()) @ outcomes.numbers - outcomes.opinion
-    opinion = share + (outcomes.opinion - share) / reliability
-    return replace(outcomes, opinion=opinion, to_majority=to_majority)
+    if (is_open := y.is_voted() & (found.known < 0)).any():
+        opinion = outcomes.opinion[is_open]
+        share = opinion.mean(axis=0)
+        reliability = opinion.var(axis=0) / (share * (1 - share) + 1e-12)
+        outcomes.opinion[is_open] = share + (opinion - share) / reliability.clip(LEAST_RELIABILITY)
+    return replace(outcomes, to_majority=to_majority)
 
 
 def _expectations(found: Audit, y: Annotations, values: np.ndarray) -> Outcomes:
@@ -224,13 +226,13 @@ def joint_error(
     """The standard error from n prompts and m workers, and its degrees of freedom.
 
     The variances from the items and from the workers both hold the noise, which must count once.
-    Two or three workers often look alike by chance, which Satterthwaite's rule would believe, so
-    their freedom counts by their share of the standard error.
+    The rule is Satterthwaite's, which squares each part's share. Two workers too often look alike
+    by chance, so there we take the root of theirs.
     """
     variance = items + (workers - noise).clip(0) + 1e-18
-    of_workers = np.sqrt(workers / (items + workers + 1e-18))
-    freedom = 1 / (of_workers / (m - 1).clip(1) + (1 - of_workers) / (n - 1).clip(1))
-    return np.sqrt(variance), freedom
+    of_workers = (workers / variance).clip(max=1) ** ((m - 1) ** 2 / 2).clip(0.5, 2)
+    freedom = 1 / (of_workers / (m - 1).clip(1) + (items / variance) ** 2 / (n - 1).clip(1) + 1e-9)
+    return np.sqrt(variance), freedom.clip(np.minimum(n, m).clip(2) - 1)
 
 
 def _opinion(outcomes: Outcomes, items: "_Sample", prompts: np.ndarray) -> Means:
@@ -243,8 +245,8 @@ def _opinion(outcomes: Outcomes, items: "_Sample", prompts: np.ndarray) -> Means
         error, freedom = joint_error(variance[:, k], n[:, 0], m, *((p**2).sum(0) for p in parts))
         ends = mean[:, k] + special.stdtrit(freedom, [[0.025], [0.975]]) * error
         low[:, k], high[:, k] = ends[0].clip(0, low[:, k]), ends[1].clip(high[:, k], 1)
-    # No vote shows whether the model was right to move from the majority.
-    moved = items.mean(is_open * outcomes.to_majority)
+    # On few items, the model's line between the classes strays from the majority's by chance.
+    moved = items.mean(is_open * outcomes.to_majority) * FEW_ITEMS / (FEW_ITEMS + items.sizes)
     low, high = np.clip([low + moved.clip(max=0), high + moved.clip(0)], 0, 1)
     return Means(mean, mean, low, high, variance, n, influence, 0 * moved, 0 * moved, moved)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from crowdgp.base import CrowdEstimator
 from crowdgp.compute.rows import Matrix
+from crowdgp.compute.softmax import row_max
 from crowdgp.votes import Annotations
 from crowdgp.workers.models import WorkerModel
 
@@ -32,8 +33,8 @@ class BaseEM(CrowdEstimator):
     def _run_em(
         self, votes: Matrix, probas: np.ndarray, workers: WorkerModel, classes: ClassModel, n: int
     ) -> EMResult:
-        """From `probas`, until an iteration gains less than `tol` nats for each of `n_items`."""
-        slack = self.tol * n  # items
+        """From `probas`, until an iteration gains less than `tol` nats for each of `n` items."""
+        slack = self.tol * n
         objectives = list[float]()
         converged = False
         while not converged and len(objectives) < self.max_iter:
@@ -53,7 +54,7 @@ class BaseEM(CrowdEstimator):
 
 def e_step(log_joint: np.ndarray) -> tuple[np.ndarray, float]:
     """p(z_i = k | votes) ∝ exp(log_joint_ik), and the log likelihood Σ_i log Σ_k of the same."""
-    peak = log_joint.max(axis=1, keepdims=True)
+    peak = row_max(log_joint)
     joint = np.exp((log_joint - peak).clip(-690))  # never zero, so that its log can be taken
-    total = joint.sum(axis=1, keepdims=True)
+    total = joint @ np.ones((joint.shape[1], 1))
     return joint / total, float((peak + np.log(total)).sum())

@@ -12,7 +12,7 @@ from scipy.linalg import lapack
 
 from crowdgp.classifier.basis import Basis
 from crowdgp.classifier.evidence import Moments, maximise_evidence, needless_parts
-from crowdgp.classifier.trees import Trees
+from crowdgp.classifier.trees import N_BINS, Trees
 from crowdgp.classifier.views import dense_columns, varying_columns
 from crowdgp.classifier.wide import WideRidge
 from crowdgp.compute.linalg import squared_lengths
@@ -58,8 +58,7 @@ class LeaveOneOutGP:
         moments = Moments(*rows.add_up(partial(_gram, self.basis), *columns))
         self.root = maximise_evidence(moments, self.basis.sizes).root
         self.wide = None if self.basis.n_linear else WideRidge(rows, order)
-        self._first_targets = targets
-        self._first_linear = moments.linear
+        self._first_targets, self._first_linear = targets, moments.linear
         self._leverage: np.ndarray | None = None
 
     def fit(self, targets: np.ndarray) -> tuple[Regression, np.ndarray]:
@@ -71,7 +70,9 @@ class LeaveOneOutGP:
         wide_weights, wide_scores = self.wide.fit(centred)
         # Stacking (Breiman 1996): the sum of the two that best predicts the left-out items.
         both = np.stack([scores - means, wide_scores], axis=-1)
-        shares = _stacking_shares(both[self.used], centred[self.used])
+        ridge = 1e-3 * np.eye(2)  # since a part may be nothing but rounding
+        design = np.vstack([both[self.used].reshape(-1, 2), ridge])
+        shares = optimize.nnls(design, np.append(centred[self.used], [0, 0]))[0]
         weights, wide_weights = shares[0] * regression.weights, shares[1] * wide_weights
         weights[-1] += (1 - shares[0]) * means - self.wide.centre @ wide_weights
         return Regression(self.basis, weights, wide_weights), means + both @ shares
@@ -112,14 +113,14 @@ def _learn_basis(
     if basis.n_linear and len(chosen) > n_trial:
         # Trees flatter the items that chose their splits, and so would those items' left-out
         # scores. They are tried on other items, where they must gain more than they flatter.
-        basis = _with_trees(basis, sample[n_trial:], aims[n_trial:])
+        basis = _with_trees(basis, sample[n_trial:], rest := aims[n_trial:])
         alone = basis.without("smooth", "linear", "additive")
         unseen, seen = (
             maximise_evidence(_moments(alone, sample[part], aims[part]), alone.sizes).log_evidence
             for part in (slice(n_trial), slice(n_trial, 2 * n_trial))
         )
         # That gap is noisy, so it counts as at least the nats that name the splits.
-        named = basis.trees.description_length(basis.n_linear) * n_trial / len(chosen[n_trial:])
+        named = len(basis.trees.columns) * np.log(basis.n_linear * N_BINS) * n_trial / len(rest)
         fees["trees"] = MIN_GAIN * n_trial + max(seen - unseen, named)
     trial = replace(basis, inducing=basis.inducing[:, :TRIAL_INDUCING])
     moments = _moments(trial, sample[:n_trial], aims[:n_trial])
@@ -167,9 +168,3 @@ def _products(basis: Basis, X: Matrix, centred: np.ndarray) -> Sums:
 def _scores_and_leverage(regression: Regression, root: np.ndarray, X: Matrix) -> np.ndarray:
     raw = regression.basis.raw(X)
     return np.column_stack([raw.T @ regression.weights, squared_lengths(root, raw)])
-
-
-def _stacking_shares(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Non-negative least squares, with a slight ridge, since a part may be nothing but rounding."""
-    design = np.vstack([scores.reshape(-1, 2), 1e-3 * np.eye(2)])
-    return optimize.nnls(design, np.append(targets, [0, 0]))[0]

@@ -53,10 +53,6 @@ class Trees:
         paths = paths.reshape(2 * MAX_SPLITS, -1)[: 2 * n_splits, :n_splits].copy()
         return cls(columns[:n_splits], thresholds[:n_splits], paths)
 
-    def description_length(self, n_columns: int) -> float:
-        """The nats that it takes to name each split's column and bin."""
-        return len(self.columns) * float(np.log(n_columns * N_BINS))
-
     def __call__(self, asked: np.ndarray) -> np.ndarray:
         """Nodes x items: whether the item is in the node. `asked` is X[:, self.columns]."""
         sides = 2 * (self.thresholds[:, None] < asked.T).astype(np.float32) - 1

@@ -28,8 +28,7 @@ from crowdgp.crowd.recalibration import recalibrated
 from crowdgp.crowd.rounds import alternate
 from crowdgp.crowd.vote_model import VoteModel, mixed
 from crowdgp.crowd.worker_table import describe_workers
-from crowdgp.votes import Annotations
-from crowdgp.votes.containers import are_votes
+from crowdgp.votes import Annotations, are_votes
 from crowdgp.votes.limits import check_size
 from crowdgp.votes.matching import NON_ANSWERS, Answers, distinct_answers
 from crowdgp.workers.confusions import beta_priors, normalised

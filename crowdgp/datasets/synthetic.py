@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 from scipy import special
 
 from crowdgp.datasets.dataset import Dataset
@@ -102,14 +103,12 @@ def simulate_votes(
     return Annotations(*ids, np.arange(n_classes), *codes)
 
 
-def draw_workers(
-    n_items: int, n_workers: int, votes_per_item: int | None, rng: np.random.Generator
-) -> np.ndarray:
+def draw_workers(n_items: int, n_workers: int, per_item: int | None, rng: Generator) -> np.ndarray:
     """For each item a row of distinct workers: all of them, or a few drawn at random."""
-    workers = np.tile(np.arange(votes_per_item or n_workers, dtype=np.int32), (n_items, 1))
-    if votes_per_item:
+    workers = np.tile(np.arange(per_item or n_workers, dtype=np.int32), (n_items, 1))
+    if per_item:
         # Sorted draws from a shorter range, spread apart, are distinct; a shift makes them fair.
-        workers += np.sort(rng.integers(n_workers - votes_per_item + 1, size=workers.shape), axis=1)
+        workers += np.sort(rng.integers(n_workers - per_item + 1, size=workers.shape), axis=1)
         workers = (workers + rng.integers(n_workers, size=(n_items, 1))) % n_workers
     return workers
 
@@ -233,18 +232,18 @@ def make_comparisons(
     return None, Comparisons.from_frame(table), pd.Series(truth, name="score").rename_axis("item")
 
 
-def _features(n_items: int, rng: np.random.Generator) -> pd.DataFrame:
+def _features(n_items: int, rng: Generator) -> pd.DataFrame:
     X = pd.DataFrame(rng.normal(size=(n_items, N_FEATURES)))
     return X.add_prefix("x").rename_axis("task")
 
 
-def _values(X: pd.DataFrame, n_columns: int, rng: np.random.Generator) -> np.ndarray:
+def _values(X: pd.DataFrame, n_columns: int, rng: Generator) -> np.ndarray:
     """Standard normal columns, four fifths of whose variance the features explain."""
     weights = rng.normal(size=(N_FEATURES, n_columns))
     explained = X.to_numpy() @ weights / np.linalg.norm(weights, axis=0)
     return rng.normal(0.8**0.5 * explained, 0.2**0.5)
 
 
-def _views(n_items: int, n_workers: int, per_item: int, rng: np.random.Generator) -> pd.DataFrame:
+def _views(n_items: int, n_workers: int, per_item: int, rng: Generator) -> pd.DataFrame:
     workers = draw_workers(n_items, n_workers, per_item, rng)
     return pd.DataFrame({"task": np.arange(n_items).repeat(per_item), "worker": workers.ravel()})

@@ -37,9 +37,7 @@ class Filled:
         return weights / weights.mean(axis=1, keepdims=True)
 
 
-def fill_labels(
-    X: Matrix, y: Annotations, estimator: BaseEstimator, min_labels: int = 20
-) -> Filled:
+def fill_labels(X: Matrix, y: Annotations, learner: BaseEstimator, min_labels: int = 20) -> Filled:
     """A column for each labeler, in which the labels that they gave are kept.
 
     Labelers with fewer than `min_labels` labels, or one class only, cannot train a classifier.
@@ -69,7 +67,7 @@ def fill_labels(
         given = support[:, column] > 0  # a tie is no label
         taught = np.flatnonzero(given if given.any() else votes.any(axis=1))
         said = votes[taught].argmax(axis=1)
-        classifier = clone(estimator) if len(np.unique(said)) > 1 else DummyClassifier()
+        classifier = clone(learner) if len(np.unique(said)) > 1 else DummyClassifier()
         classifiers.append(classifier.fit(X[taught], said))
         labels[:, column], column_of[team] = classifier.predict(X), column
         labels[taught, column] = said

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from crowdgp.base import Features
 from crowdgp.crowd.model import BaseCrowdModel, CrowdGP
 from crowdgp.kinds.scores import CrowdScores
-from crowdgp.votes import Annotations, Questions, Scores, blamed_on, by_question, class_values
-from crowdgp.votes.containers import fit_inputs
+from crowdgp.votes import Annotations, Scores, blamed_on, class_values, fit_inputs
+from crowdgp.votes.questions import Questions, by_question
 from crowdgp.workers.flags import flag_workers
 from crowdgp.workers.raters import Raters
 

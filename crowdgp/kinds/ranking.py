@@ -13,8 +13,7 @@ from crowdgp.compute.intervals import Z
 from crowdgp.compute.rows import Matrix
 from crowdgp.compute.settings import COUNT, check_settings
 from crowdgp.kinds.bradley_terry import BradleyTerry
-from crowdgp.votes import Comparisons
-from crowdgp.votes.containers import fit_inputs
+from crowdgp.votes import Comparisons, fit_inputs
 from crowdgp.votes.ids import Ids, as_list, locate, preview
 
 N_DRAWS = 1000

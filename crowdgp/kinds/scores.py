@@ -14,8 +14,7 @@ from crowdgp.base import Features
 from crowdgp.classifier.regression import LeaveOneOutGP, Regression
 from crowdgp.compute.intervals import Z
 from crowdgp.compute.rows import Matrix, open_rows
-from crowdgp.votes import Annotations, Scores, preview
-from crowdgp.votes.containers import fit_inputs
+from crowdgp.votes import Annotations, Scores, fit_inputs, preview
 from crowdgp.votes.matching import UNSURE, Answers, has_entry, known_scores, match_items
 from crowdgp.workers.copies import Group, find_score_copies, vote_worth
 from crowdgp.workers.raters import FAR, Raters

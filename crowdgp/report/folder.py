@@ -18,7 +18,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from crowdgp.files import write_text
+from crowdgp.files import atomic_path
 
 RECORD, LOCK, PARTIAL = ".crowdgp-files.json", ".crowdgp.lock", ".partial-"
 REPORT, MODEL, AUDIT, REVIEW = "report.html", "model.skops", "audit.csv", "review.csv"
@@ -88,7 +88,8 @@ def write_files(
             record[name] = [one for one in record.get(name, []) if one == found.get(name)]
             record[name].append(digest)
             moves[new[name]] = folder / name
-        write_text(json.dumps(record, indent=1), folder / RECORD)
+        with atomic_path(folder / RECORD) as partial:
+            partial.write_text(json.dumps(record, indent=1), encoding="utf-8")
         with ExitStack() as undo:  # a file that is open in Excel will not move; then all go back
             for source, target in moves.items():
                 source.replace(target)

@@ -357,9 +357,7 @@ def _among(by_task: pd.Series, tasks: pd.Index) -> pd.Series:
     return by_task[rows >= 0].set_axis(tasks[rows[rows >= 0]])
 
 
-def _recode(
-    codes: np.ndarray, seen: pd.Index, declared: Ids | None, name: str
-) -> tuple[np.ndarray, pd.Index]:
+def _recode(codes: np.ndarray, seen: pd.Index, declared: Ids | None, name: str) -> tuple:
     """Move codes from the values seen in the votes to the order that the user declared."""
     if declared is None:
         return codes, seen

@@ -3,8 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import metrics
+from statsmodels.stats import inter_rater
 
-from crowdgp import Annotations, Scores, agreement
+from crowdgp import Annotations, CrowdGP, Scores, agreement
 from crowdgp.datasets import one_coin_confusions, simulate_votes
 
 # Krippendorff (2011), example C: four observers and twelve units, with 0 for no value.
@@ -102,3 +104,72 @@ def test_alpha_matches_the_krippendorff_package(level):
     y = Annotations.from_matrix(ratings)
     levels = agreement(Scores(y) if level == "interval" else y).levels
     assert levels.loc[level, "alpha"] == pytest.approx(expected)
+
+
+def test_gwets_published_example_with_missing_answers():
+    """Gwet's irrCAC takes Krippendorff's example for its own, and prints these."""
+    found = agreement(PUBLISHED).coefficients
+    expected = {"alpha": 0.743, "fleiss_kappa": 0.761, "gwet_ac1": 0.775}
+    assert found["value"].round(3).to_dict() == expected
+    assert ((found["low"] < found["value"]) & (found["value"] < found["high"])).all()
+
+
+def test_fleiss_kappa_matches_statsmodels():
+    y = simulate_votes(np.arange(300) % 3, one_coin_confusions([0.8, 0.7, 0.6, 0.9], 3), None, 0)
+    found = agreement(y).coefficients.loc["fleiss_kappa", "value"]
+    assert found == pytest.approx(inter_rater.fleiss_kappa(y.counts()))
+
+
+def test_shrout_and_fleiss_published_example():
+    """Their table 2 has an ICC(2,1) of 0.29, and an ICC(1,1) of 0.17."""
+    table = [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]
+    votes = Annotations.from_matrix(table)
+    for y, published in [(votes, 0.29), (replace(votes, anonymous=True), 0.17)]:
+        found = agreement(Scores(y)).coefficients
+        assert list(found.index) == ["alpha", "icc"]
+        assert round(found.loc["icc", "value"], 2) == published
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_cohens_kappa_matches_statsmodels_on_the_shared_items(ordered):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(4, size=(3000, 1))
+    given = (truth + rng.integers(-1, 2, (3000, 3))).clip(0, 3).astype(float)
+    table = pd.DataFrame(given, columns=["ann", "bob", "cy"]).mask(rng.random(given.shape) < 0.3)
+    pairs = agreement(Annotations.from_matrix(table, order=range(4) if ordered else None)).pairs
+    assert pairs["worker"].tolist() == ["ann", "ann", "bob"]
+    for pair in pairs.itertuples():
+        counts = pd.crosstab(table[pair.worker], table[pair.other]).to_numpy()
+        theirs = inter_rater.cohens_kappa(counts, wt="quadratic" if ordered else None)
+        assert (pair.n_items, pair.kappa) == (counts.sum(), pytest.approx(theirs.kappa))
+        assert (pair.low, pair.high) == pytest.approx(
+            (theirs.kappa_low, theirs.kappa_upp), abs=3e-3
+        )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", [lambda y: y, Scores])
+@pytest.mark.parametrize("matrix", [[[1, 1], [1, 1]], [[1, np.nan], [np.nan, 2]]])
+def test_nothing_is_claimed_where_nothing_varies_or_overlaps(matrix, kind):
+    found = agreement(kind(Annotations.from_matrix(matrix)))
+    assert found.coefficients.isna().all(axis=None) and found.pairs["kappa"].isna().all()
+
+
+def test_unnamed_votes_have_no_pairs():
+    assert agreement(replace(PUBLISHED, anonymous=True)).pairs.empty
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_an_audit_gives_each_worker_a_scorecard(n_classes):
+    truth = np.arange(400) % n_classes
+    y = simulate_votes(truth, one_coin_confusions([0.9, 0.7, 0.6], n_classes), 2, 0)
+    audit, others = pd.Series(truth)[:150], pd.Series(truth)[150:200]
+    workers = CrowdGP().fit(y, audit=audit, gold=others).annotators_
+    average = "binary" if n_classes == 2 else "macro"
+    for worker, votes in y.to_frame().query("task < 150").groupby("worker"):
+        both = truth[votes["task"]], votes["label"]
+        precision, recall, *_ = metrics.precision_recall_fscore_support(*both, average=average)
+        expected = len(votes), precision, recall, metrics.cohen_kappa_score(*both)
+        found = workers.loc[worker, ["n_audit", "precision", "recall", "kappa"]]
+        assert tuple(found) == pytest.approx(expected)
+    assert "kappa" not in CrowdGP().fit(y, gold=others).annotators_

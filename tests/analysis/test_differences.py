@@ -192,3 +192,11 @@ def test_a_name_stands_only_for_the_groups_that_have_it():
     for analysis in (compare_groups, class_shares):
         with pytest.raises(ValueError, match="not the name 'no such column'"):
             analysis(model, y, by="no such column")
+
+
+def test_doubt_does_not_draw_unequal_groups_together():
+    rng, group = np.random.default_rng(0), np.arange(20_000) % 2
+    truth = (rng.random(20_000) < 0.3 + 0.4 * group).astype(int)
+    y = simulate_votes(truth, one_coin_confusions(rng.uniform(0.7, 0.9, 30), 2), 3, rng)
+    row = compare_groups(CrowdGP().fit(y), y, by=group).loc[0]
+    assert row["difference"] == pytest.approx(0.4, abs=0.02)

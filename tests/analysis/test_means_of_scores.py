@@ -61,7 +61,7 @@ def test_paired_scores_tell_every_system_apart():
 
 def test_scores_have_no_classes():
     y, _ = sliders()
-    with pytest.raises(ValueError, match="use mean_ratings"):
+    with pytest.raises(ValueError, match="call mean_ratings"):
         class_shares(CrowdScores().fit(None, y), y)
 
 

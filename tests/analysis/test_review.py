@@ -267,10 +267,10 @@ def test_bad_requests_are_named():
         review_until(CrowdGP(), None, y, Expert(truth), 95)
     with pytest.raises(ValueError, match="must return the answers"):
         review_until(CrowdGP(), None, y, lambda tasks: {"other": 1})
-    with pytest.raises(ValueError, match="fitted model"):
+    with pytest.raises(ValueError, match="not fitted"):
         next_reviews(CrowdGP(), y)
     scores = make_scores(50, random_state=0)[1]
-    with pytest.raises(ValueError, match="votes for classes"):
+    with pytest.raises(ValueError, match="For scores, "):
         label_accuracy(CrowdScores().fit(None, scores), scores)
 
 

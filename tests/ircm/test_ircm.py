@@ -226,3 +226,19 @@ def test_on_music_the_probabilities_beat_the_votes_shares(mirror):
     music = load_music()
     probas = IRCM(random_state=0).fit(music.X, music.y).probas_.to_numpy()
     assert log_loss(probas, music.truth) < log_loss(vote_shares(music.y, 0.1), music.truth)
+
+
+@pytest.mark.parametrize(("n_items", "accuracy"), [(50, 0.7), (50, 1), (2000, 0.6)])
+def test_the_path_of_many_columns_is_the_papers_iteration(n_items, accuracy):
+    """Their groups outnumber the Krylov space, which perfect labelers exhaust at once."""
+    rng, shape = np.random.default_rng(0), (n_items, 60)
+    truth = rng.integers(4, size=(n_items, 1))
+    filled = np.where(rng.random(shape) < accuracy, truth, rng.integers(4, size=shape))
+    A, anchors = np.eye(4)[filled].reshape(n_items, -1), np.tile(np.eye(4), (60, 1))
+    path, Q = ConsensusPath(filled, np.ones(shape), 4, 2.0, "uniform"), np.full((240, 4), 0.25)
+    shared, sizes = A.T @ A / 60, A.sum(axis=0) + 2
+    for _ in range(100):
+        Q = (shared @ Q + 2 * anchors) / sizes[:, None]
+    np.testing.assert_allclose(path.groups(100), Q, atol=1e-10)
+    limit = np.linalg.solve(np.diag(sizes) - shared, 2 * anchors)
+    np.testing.assert_allclose(path.groups(np.inf), limit, atol=1e-10)

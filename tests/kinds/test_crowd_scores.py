@@ -287,8 +287,8 @@ def test_tiny_jobs_give_the_mean(matrix):
 
 
 def test_bad_input_is_refused(job):
-    with pytest.raises(ValueError, match=r"Scores\.from_frame"):
-        CrowdScores().fit(None, job[1].to_frame())
+    with pytest.raises(ValueError, match="needs Scores, not ndarray"):
+        CrowdScores().fit(None, job[1].values)
     with pytest.raises(ValueError, match="must be a number"):
         CrowdScores().fit(None, job[1], gold={0: "good"})
     with pytest.raises(ValueError, match="no scores"):
@@ -300,3 +300,14 @@ def test_an_audit_mends_the_intervals_of_judges_who_share_their_errors(mirror):
     assert (len(y), len(y.workers)) == (1600, 6)
     audit = truth.sample(100, random_state=0)
     assert coverage(CrowdScores().fit(None, y, audit=audit), truth.drop(audit.index)) > 0.92
+
+
+def test_noise_may_grow_with_the_value():
+    rng = np.random.default_rng(0)
+    prices = rng.lognormal(3, 0.7, 2000)
+    guesses = rng.normal(prices[:, None], prices[:, None] / 5, (2000, 3))
+    scores = fit_matrix(guesses).scores_
+    errors = np.linalg.norm([scores["score"] - prices, guesses.mean(axis=1) - prices], axis=1)
+    covered = (scores["low"] < prices) & (prices < scores["high"])
+    assert errors[0] < 1.05 * errors[1]
+    assert covered[prices > np.quantile(prices, 0.8)].mean() > 0.88

@@ -117,7 +117,7 @@ def test_errors_and_warnings_name_their_question(job):
         EachQuestion().fit(None, y, gold={"tag2": {"nowhere": "yes"}})
     with pytest.raises(ValueError, match="'tag9', not among the questions"):
         EachQuestion().fit(None, y, audit={"tag9": {0: "yes"}})
-    with pytest.raises(ValueError, match=r"Questions\.from_frame"):
+    with pytest.raises(ValueError, match="needs Questions, not Annotations"):
         EachQuestion().fit(None, y["tag1"])
     with pytest.warns(UserWarning, match="Question 'never': Every vote"):
         EachQuestion().fit(None, Questions({"never": Annotations.from_matrix([["no", "no"]])}))

@@ -1,5 +1,6 @@
 """The report from Python, on any fitted model."""
 
+import html
 import re
 from dataclasses import replace
 from html import unescape
@@ -29,6 +30,7 @@ from crowdgp import (
 )
 from crowdgp.baselines import DawidSkene
 from crowdgp.datasets import make_questions, make_scores
+from crowdgp.report import findings
 
 
 @pytest.fixture(autouse=True)
@@ -141,7 +143,23 @@ def test_other_answers_than_the_models_are_refused(crowd):
     _, y, _ = crowd
     model = CrowdGP().fit(None, y)
     for other in (Questions({"a": y, "b": y}), Scores(y), y.to_frame()):
-        with pytest.raises(ValueError, match="that were fitted"):
+        with pytest.raises(ValueError, match="needs Annotations, not"):
             make_report(model, other)
     with pytest.raises(ValueError, match="not fitted yet"):
         make_report(CrowdGP(), y)
+
+
+def test_a_rubric_shows_each_questions_confusions_and_leans():
+    rng, rows = np.random.default_rng(0), []
+    for task in range(200):
+        topic, style = rng.choice(["cars", "pets", "vans"]), rng.integers(1, 4)
+        for worker, lean in {"ann": 0, "bob": 0, "cy": 0, "generous": 1}.items():
+            said = topic if topic == "pets" else rng.choice(["cars", "vans"])
+            rows += [(task, worker, "topic", said), (task, worker, "style", style + lean)]
+    table = pd.DataFrame(rows, columns=["task", "worker", "question", "label"])
+    y = Questions.from_frame(table, order={"style": [1, 2, 3, 4]})
+    report = make_report(EachQuestion().fit(y), y)
+    style, topic = html.unescape(report._repr_html_()).split("<details><summary>")[1:3]
+    assert "“cars” and “vans”" in topic and "lean" in topic
+    assert style.index("generous") < style.index("ann")
+    assert findings.leans(report.questions[0])["generous"] > 0.7

@@ -1,20 +1,30 @@
-"""Simulated jobs whose workers have a known α, for the coverage of its interval."""
+"""Simulated jobs whose workers have a known α, for the coverage of each coefficient's interval.
+
+The workers are alike, so every κ and the ICC equal α.
+"""
 
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from crowdgp import Annotations, Scores, agreement
 from crowdgp.datasets import simulate_votes
 
 Rates = dict[tuple[str, str], float]
+NAMES = {"fleiss_kappa": "Fleiss's κ", "gwet_ac1": "Gwet's AC1", "icc": "ICC"}
 
 
-def coverage(y: Annotations | Scores, alpha: float) -> Rates:
+def coverage(y: Annotations | Scores, truths: dict[str, float]) -> Rates:
     """A run in which all the votes are alike has no interval, and counts as a miss."""
     found = agreement(y)
-    return {("interval", f"{found.level} α"): float(found.low <= alpha <= found.high)}
+    table = found.coefficients.assign(truth=pd.Series(truths))
+    covered = table["truth"].between(table["low"], table["high"])
+    rates = {("interval", NAMES.get(name, f"{found.level} α")): covered[name] for name in truths}
+    pairs = found.pairs.query("n_items >= 10")
+    is_covered = (pairs["low"] <= truths["alpha"]) & (truths["alpha"] <= pairs["high"])
+    return rates | ({("interval", "Cohen's κ"): is_covered.mean()} if len(pairs) else {})
 
 
 def classes(
@@ -31,14 +41,17 @@ def classes(
     truth = rng.choice(len(shares), n_items, p=shares)
     y = simulate_votes(truth, np.array([confusion] * (n_workers or n_votes)), n_votes, rng)
     order = range(len(shares)) if ordered else None
-    return coverage(Annotations.from_frame(y.to_frame(), order=order), alpha)
+    variety = 1 - np.dot(shares, shares)
+    ac1 = 1 - (1 - alpha) * variety / (1 - variety / (len(shares) - 1))
+    truths = {"alpha": alpha, "fleiss_kappa": alpha, "gwet_ac1": ac1}
+    return coverage(Annotations.from_frame(y.to_frame(), order=order), truths)
 
 
 def scores(rng: np.random.Generator, n_items: int, alpha: float, n_votes: int = 3) -> Rates:
     """α is the share of the variance that lies between the items."""
     truth = rng.normal(0, np.sqrt(alpha), (n_items, 1))
     given = truth + rng.normal(0, np.sqrt(1 - alpha), (n_items, n_votes))
-    return coverage(Scores(Annotations.from_matrix(given.round(2))), alpha)
+    return coverage(Scores(Annotations.from_matrix(given.round(2))), {"alpha": alpha, "icc": alpha})
 
 
 RATINGS = {"shares": (0.1, 0.2, 0.4, 0.2, 0.1), "ordered": True}

@@ -76,6 +76,12 @@ def _run_five_points(rng: np.random.Generator) -> Rates:
     return _rates(CrowdScores().fit(None, Scores.from_frame(table)), truth / 20 + 0.5)
 
 
+def _run_prices(rng: np.random.Generator) -> Rates:
+    truth = rng.lognormal(3, 0.7, 300)
+    guesses = rng.normal(truth[:, None], truth[:, None] / 5, (300, 3))
+    return _rates(CrowdScores().fit(Annotations.from_matrix(guesses)), pd.Series(truth))
+
+
 def _run_audit(rng: np.random.Generator, unit: float = 1, typo: float = 1) -> Rates:
     table, truth = crowd(rng, 300, 10)
     audit = truth[:30] / unit * np.append(typo, np.ones(29))
@@ -93,6 +99,7 @@ DESIGNS: dict[str, Design] = {
     },
     **{name: partial(_run_panel, name) for name in PANELS},
     "a scale of five points": _run_five_points,
+    "noise that grows with the value": _run_prices,
     "an audit of 30": _run_audit,
     "an audit of 30 on another scale": partial(_run_audit, unit=25),
     "an audit of 30 with a tenfold typo": partial(_run_audit, typo=10),
