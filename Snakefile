@@ -21,7 +21,8 @@ from support.fingerprints import fingerprint
 from support.grid import Grid, slug
 from support.leaderboard import differences
 from support.machine import PEERS, describe_machine, installed
-from support.notebooks import announcement, arguments, code_cells, declared, prepare_papermill, question
+from support.notebooks import announcement, arguments, code_cells, declared, digest, notebook
+from support.notebooks import prepare_papermill, question
 from support.outputs import write_table
 
 
@@ -34,8 +35,10 @@ WORK = OUT / "work"  # never committed, so a fresh clone recomputes whatever it 
 PAPERMILL = prepare_papermill()
 
 
-def notebook(name):
-    return Path("notebooks", f"{name}.ipynb")
+def command_line(make):
+    """The params `arguments` and `settings`. Snakemake compares only the second, a digest of the
+    first, since it passes over a function of the output."""
+    return {"arguments": lambda w, output: make(w), "settings": lambda w: digest("settings", make(w))}
 
 
 def stamp(name):
@@ -44,7 +47,7 @@ def stamp(name):
 
 
 def code(name, calls=(), files=()):
-    return fingerprint(code_cells(notebook(name)), calls, files)
+    return digest("code", fingerprint(code_cells(notebook(name)), calls, files))
 
 
 # Experiments: config.yaml's, a figure for each dataset, and the pages that gather them all.
@@ -166,8 +169,8 @@ for name, experiment in EXPERIMENTS.items():
         log:
             (OUT if experiment.is_kept else WORK) / f"notebooks/{name}.ipynb",
         params:
-            captions=list(experiment.figures.values()),
-            arguments=partial(experiment_arguments, name),
+            **command_line(partial(experiment_arguments, name)),
+            captions=digest("captions", experiment.figures),
             code=partial(experiment_code, name),
             peers=installed(PEERS) if experiment.timed_cores else None,
         threads: partial(experiment_threads, name)
@@ -195,7 +198,7 @@ rule redraw_one:
     log:
         OUT / "notebooks/{job}.ipynb",
     params:
-        arguments=lambda w: experiment_arguments(w.job, w, redraw=True),
+        **command_line(lambda w: experiment_arguments(w.job, w, redraw=True)),
         asked_at=time.time(),  # so that a stamp left by an earlier run never counts
     resources:
         mem_mb=2000,
@@ -225,13 +228,18 @@ def method_code(source, name, calls=(), files=()):
     return code(source, [building(name), calls], files), installed(filter(None, [GRID.methods[name].needs]))
 
 
+def prepare_arguments(wildcards):
+    parameters = {"source": GRID.loading(wildcards.dataset), "data": prepared(wildcards.dataset)}
+    return arguments(notebook("data-prepare"), parameters)
+
+
 rule prepare:
     output:
         prepared("{dataset}"),
     log:
         WORK / "notebooks/data-prepare-{dataset}.ipynb",
     params:
-        arguments=lambda w: arguments(notebook("data-prepare"), {"source": GRID.loading(w.dataset), "data": prepared(w.dataset)}),
+        **command_line(prepare_arguments),
         code=lambda w: code("data-prepare", GRID.loading(w.dataset), data_files(w.dataset)),
     resources:
         mem_mb=3000,
@@ -263,7 +271,7 @@ rule gp_run:
     log:
         WORK / "notebooks/gp-run-{dataset}-{job}.ipynb",
     params:
-        arguments=gp_run_arguments,
+        **command_line(gp_run_arguments),
         code=lambda w: method_code("gp-run", jobs(w.dataset)[w.job][0]),
     resources:
         mem_mb=gp_run_memory,
@@ -277,7 +285,7 @@ rule plan_cells:
         touch(stamp("cells")),
         [OUT / f"cells-{name}.csv" for name in GRID.datasets],
     params:
-        cells=lambda w: [GRID.cells(name).to_csv() for name in GRID.datasets],
+        cells=lambda w: digest("cells", [GRID.cells(name).to_csv() for name in GRID.datasets]),
     run:
         for name in GRID.datasets:
             write_table(GRID.cells(name), OUT / f"cells-{name}.csv")
@@ -348,7 +356,7 @@ rule leaderboard_run:
     log:
         WORK / "notebooks/leaderboard-run-{job}.ipynb",
     params:
-        arguments=leaderboard_run_arguments,
+        **command_line(leaderboard_run_arguments),
         code=leaderboard_run_code,
     resources:
         mem_mb=4000,
@@ -364,6 +372,6 @@ rule collect_leaderboard:
         OUT / "leaderboard.csv",
         touch(stamp("leaderboard-runs")),
     params:
-        code=fingerprint(["from support.leaderboard import differences"]),
+        code=digest("code", fingerprint(["from support.leaderboard import differences"])),
     run:
         write_table(differences(pd.concat(map(pd.read_csv, input))), output[0])

@@ -196,7 +196,7 @@ experiments:
   # CrowdGP, and the tool
   leaderboard:
     reads: [leaderboard.csv, audit-curve.csv]
-    writes: [leaderboard.md]
+    writes: [leaderboard.md, leaderboard-means.csv]
     figures:
       leaderboard-accuracy.png: Each method's lead over the vote, on each vote set.
       leaderboard-reliability.png: How often labels are right, by their confidence.
@@ -285,6 +285,13 @@ experiments:
     default: false
     timed_cores: 2
     mem_mb: 8000
+  timings:
+    smoke: {small: 1400, large: 2000, kinds: [classes, features]}
+    quick: {small: 2000, large: 50000, kinds: []}
+    paper: {small: 2000, large: 500000, kinds: []}
+    writes: [timings.csv]
+    default: false
+    timed_cores: 2
   benchmark-report:
     reads: [benchmark-runs.csv, benchmark-figures.csv]
     writes: [benchmark.md]

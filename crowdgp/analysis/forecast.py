@@ -8,7 +8,7 @@ from crowdgp.analysis.groups import Groups, group_codes, prompt_codes
 from crowdgp.analysis.means import PRIOR_ANSWERS, group_means, interval, one_outcome
 from crowdgp.votes.matching import Annotations, Answers, Scores, Votes, votes_of
 
-# notebooks/share-intervals.ipynb measures this on the public sets, and a test holds it to that.
+# The experiment share-intervals measures this on the public sets, and a test holds it to that.
 TYPICAL_ERROR = 0.09  # of the panel's opinion of the commonest class's share
 
 

@@ -1,6 +1,6 @@
 """Every chosen number in the model of the votes, and in its update by an audit.
 
-docs/model.md has the equations, and notebooks/crowdgp-terms.ipynb shows what each term buys.
+docs/model.md has the equations, and the experiment crowdgp-terms shows what each term buys.
 """
 
 from dataclasses import dataclass

@@ -1,6 +1,6 @@
 """Simulated crowds that are hard in different ways, each with the accuracy that it allows.
 
-The tests and notebooks/crowdgp-terms.ipynb score a model by its regret: how far it falls short of
+The tests and the experiment crowdgp-terms score a model by its regret: how far it falls short of
 the generating model's own labels or, where the workers are not independent, of the plain vote.
 """
 

@@ -2,6 +2,7 @@
 
 import ast
 import base64
+import hashlib
 import json
 import os
 import shlex
@@ -13,6 +14,8 @@ import yaml
 
 from support.fingerprints import parse_cell
 
+FOLDER = Path("notebooks")
+
 
 def prepare_papermill() -> str:
     """The command that runs papermill with this environment's kernel."""
@@ -22,14 +25,25 @@ def prepare_papermill() -> str:
     return f"{shlex.quote(sys.executable)} -m papermill {options}"
 
 
+def notebook(name: str) -> Path:
+    """One of the workflow's own, or else one that stands beside the reader's."""
+    own = FOLDER / f"workflow/{name}.ipynb"
+    return own if own.exists() else FOLDER / f"{name}.ipynb"
+
+
+def digest(name: str, value: object) -> str:
+    """A few characters that stand for a long value where Snakemake says why a job runs again."""
+    return f"{name} {hashlib.sha256(repr(value).encode()).hexdigest()[:8]}"
+
+
 def arguments(notebook: Path, parameters: dict[str, Any]) -> str:
-    """papermill's arguments, up to the output. It runs in the notebook's folder, as JupyterLab
-    would, so `Path` parameters are made relative to that."""
+    """papermill's arguments, up to the output. Every notebook runs in notebooks/, so `Path`
+    parameters are made relative to that."""
     if unknown := sorted(set(parameters) - declared(notebook)):  # papermill would only warn
         raise ValueError(f"{notebook} has no parameter {unknown[0]!r}.")
-    values = yaml.safe_dump(_relative(parameters, notebook.parent), sort_keys=False)
+    values = yaml.safe_dump(_relative(parameters, FOLDER), sort_keys=False)
     encoded = base64.b64encode(values.encode()).decode()  # safe from the shell and from Snakemake
-    return f"--cwd {notebook.parent} -b {encoded} {notebook}"
+    return f"--cwd {FOLDER} -b {encoded} {notebook}"
 
 
 def declared(notebook: Path) -> set[str]:

@@ -48,6 +48,12 @@ def test_a_new_method_and_a_new_dataset_reach_a_figure(tmp_path):
     assert set(re.findall(r"output: \S+/runs/moons/(\w+)", planned)) == {"Nearer"}
     assert re.search(r"input: .*moons.pickle.*\n\s+output: \S+/leaderboard/Nearest.csv", planned)
 
+    config = tmp_path / "config.yaml"
+    config.write_text(config.read_text().replace("neighbours: 15", "neighbours: 16"))
+    reasons = re.findall(r"reason: (.*)", snakemake(tmp_path, "--dry-run", "curves_moons"))
+    (changed, *_) = (reason for reason in reasons if "arams have changed" in reason)
+    assert re.search(r"before: 'settings \w{8}'", changed) and len(changed) < 300
+
 
 def test_all_runs_every_experiment():
     planned = snakemake(ROOT, "--dry-run", "--forceall", "--nolock", "all")

@@ -1,6 +1,8 @@
 import copy
 import json
 import re
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -12,17 +14,18 @@ from crowdgp.datasets import VOTE_SETS
 from crowdgp.files import atomic_path
 from support.grid import Grid
 from support.machine import job_cores
-from support.notebooks import announcement, arguments, question
+from support.notebooks import announcement, arguments, notebook, question
 
 ROOT = Path(__file__).parents[2]
 CONFIG = yaml.safe_load((ROOT / "config.yaml").read_text())
+NOTEBOOKS = sorted([*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("notebooks/workflow/*.ipynb")])
 
 
 def grid(name, **settings):
     return Grid(CONFIG | {"grid": name} | settings)
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_asks_answers_runs_in_ci_and_is_committed_clean(path):
     cells = json.loads(path.read_text(encoding="utf-8"))["cells"]
     assert question(path).endswith("?")
@@ -34,11 +37,12 @@ def test_a_notebook_asks_answers_runs_in_ci_and_is_committed_clean(path):
 
 
 @pytest.mark.parametrize("name", CONFIG["grids"])
-def test_every_grid_gives_notebooks_only_parameters_that_they_have(name):
+def test_every_grid_gives_notebooks_only_parameters_that_they_have(name, monkeypatch):
+    monkeypatch.chdir(ROOT)
     for experiment in grid(name).experiments.values():
-        arguments(ROOT / f"notebooks/{experiment.notebook}.ipynb", experiment.parameters)
+        arguments(notebook(experiment.notebook), experiment.parameters)
     with pytest.raises(ValueError, match="no parameter 'metod'"):
-        arguments(ROOT / "notebooks/gp-run.ipynb", {"metod": "VFF"})
+        arguments(ROOT / "notebooks/workflow/gp-run.ipynb", {"metod": "VFF"})
 
 
 def test_a_value_that_the_configuration_overrides_is_announced(tmp_path):
@@ -131,3 +135,8 @@ def test_both_environments_pin_the_versions_behind_the_results():
     used = pd.read_csv(ROOT / "results/paper/versions.csv", index_col="name")["value"]
     for name, version in (pin.split("==") for pin in pinned):
         assert conda[name] == version == used[name]
+
+
+def test_the_workflows_notebooks_find_their_support_from_their_own_folder():
+    command = [sys.executable, "-c", "from support.grid import Grid; from support import plots"]
+    subprocess.run(command, cwd=ROOT / "notebooks/workflow", env={}, check=True)

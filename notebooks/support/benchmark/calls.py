@@ -65,6 +65,13 @@ def labelled_blobs(n_items: int, n_workers: int, n_classes: int) -> tuple[Any, .
     return X, datasets.simulate_votes(truth, confusions, VOTES_EACH, rng), truth
 
 
+def calls(kind: str, n_answers: int, folder: Path) -> Calls:
+    """Each call with its name. A later one may need the earlier ones to have been made."""
+    if kind == "features":
+        return calls_on_features(n_answers // 20, folder)
+    return calls_on_votes(kind, n_answers, folder)
+
+
 def calls_on_votes(kind: str, n_answers: int, folder: Path) -> Calls:
     container, read, make_model, flags = KINDS[kind]
     votes, truth = simulated_job(kind, n_answers)

@@ -6,15 +6,17 @@ from functools import partial
 import numpy as np
 from sklearn.svm import LinearSVC
 
-from crowdgp import RFFGPCR
+from crowdgp import IRCM, RFFGPCR, CrowdGP
 from crowdgp.compute.inputs import Inputs
 from crowdgp.compute.rows import open_rows
 from crowdgp.datasets import CUBES_SENSITIVITY, CUBES_SPECIFICITY, make_cubes
 from crowdgp.fourier.latent import RandomFrequencies
 from crowdgp.ircm.filling import fill_labels
 from crowdgp.ircm.reweighting import Consensus, ConsensusSettings, reweighted_consensus
-from support.benchmark.timing import Figures, seconds
+from support.benchmark.timing import Figures, in_turns, seconds
 from support.labelers import make_tasks, simulate_answers
+from support.parts import subsample
+from support.small_sets import load_small
 
 
 def objective_over_floor(n: int, repeats: int) -> Figures:
@@ -74,6 +76,18 @@ def ircm_stages(n: int, repeats: int) -> Figures:
         f"IRCM, {len(filled)} items: consensus time over filling time": ratio,
         f"IRCM consensus: time for {n:,} items over a tenth of them": each[1] / each[0],
     }
+
+
+def ircm_on_many_classes(n: int, repeats: int) -> Figures:
+    """Five simulated workers, of whom three vote on each item."""
+    data = subsample(load_small("30 classes", 0), n, 0)
+    models = {"IRCM": IRCM(random_state=0), "CrowdGP": CrowdGP()}
+    times = in_turns(
+        {name: partial(it.fit, data.X, data.y) for name, it in models.items()}, repeats
+    )
+    title = f"IRCM, {n:,} items in 30 classes"
+    ratio = times["IRCM"] / times["CrowdGP"]
+    return {f"{title}: seconds": times["IRCM"], f"{title}: time over CrowdGP": ratio}
 
 
 def _consensus(filled: np.ndarray) -> Consensus:
