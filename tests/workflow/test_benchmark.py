@@ -1,11 +1,12 @@
 import mmap
+import os
 import time
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from support.benchmark import files, races
+from support.benchmark import files, races, scale
 from support.benchmark.contenders import CONTENDERS, Contender, Fitted
 from support.benchmark.ratios import against_rivals
 from support.benchmark.timing import Record, watched
@@ -94,3 +95,10 @@ def test_ratios_pair_the_last_stages_at_the_same_size():
         columns=["method", "n", "seconds", "auc"],
     ).assign(problem="cubes", seed=0, labels=1.0, predict_seconds=0.0, peak_mb=1.0)
     assert against_rivals(runs)[["n", "time", "auc"]].to_numpy().tolist() == [[10, 0.25, 0.25]]
+
+
+def test_dask_leaves_no_settings_to_the_parts_that_follow():
+    pytest.importorskip("distributed")
+    before = dict(os.environ)
+    assert scale.on_dask("CrowdGP", 500)
+    assert dict(os.environ) == before

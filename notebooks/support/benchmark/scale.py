@@ -1,12 +1,14 @@
 """Fits from disk, with many workers, and on Dask."""
 
 import logging
+import os
 import tempfile
 import warnings
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -66,6 +68,7 @@ def on_dask(name: str, n: int) -> Figures:
     local = seconds(partial(here.fit, X, y))
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
     with (
+        mock.patch.dict(os.environ),  # or later parts inherit Dask's settings of threads and malloc
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
         warnings.catch_warnings(),
