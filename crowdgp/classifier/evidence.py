@@ -9,7 +9,8 @@ from crowdgp.compute.linalg import inverse_root
 
 Sizes = dict[str, list[int]]  # for each part, the sizes of the groups that share a prior variance
 
-STEPS = 4
+STEPS = 15
+TOLERANCE = 3e-4  # nats an item; a step that gains less is the last
 TRIAL_STEPS = 2  # after a part is removed, for the others to take up its work
 MAX_SIGNAL = 2e5  # items x prior variance / noise; beyond it float32 rounding would show
 
@@ -45,6 +46,7 @@ def maximise_evidence(
     kept = np.flatnonzero(start)
     gram = lapack.dtpttr(len(groups), moments.gram)[0].T[np.ix_(kept, kept)]
     linear, groups, ratios = moments.linear[kept], groups[kept], start[kept]
+    last = -np.inf
     for step in range(n_steps + 1):
         ratios[-1] = np.inf  # the constant is free
         ratios = ratios.clip(1e-4 / n_items, MAX_SIGNAL / n_items)
@@ -53,14 +55,14 @@ def maximise_evidence(
         root = inverse_root(precision)
         weights = root @ (root.T @ linear)
         noise = max(squares - np.vdot(weights, linear), 0.01 * squares, 1e-12) / n_items
-        if step < n_steps:
-            determined = np.bincount(groups, 1 - np.einsum("ij,ij->i", root, root) / ratios)
-            lengths = np.bincount(groups, (weights**2).sum(axis=1))
-            ratios = (lengths / np.maximum(determined, 1e-9) / noise)[groups]
-    unexplained = noise * n_items / max(squares, 1e-12)
-    each = np.log(np.diag(root) / np.sqrt(ratios)).sum() - n_items * np.log(unexplained) / 2
-    all_ratios = np.bincount(kept, ratios)
-    return Posterior(all_ratios, root, each * (linear.shape[1] - 1))
+        unexplained = noise * n_items / max(squares, 1e-12)
+        each = np.log(np.diag(root) / np.sqrt(ratios)).sum() - n_items * np.log(unexplained) / 2
+        if step == n_steps or abs(each - last) < TOLERANCE * n_items:
+            break
+        determined = np.bincount(groups, 1 - np.einsum("ij,ij->i", root, root) / ratios)
+        lengths = np.bincount(groups, (weights**2).sum(axis=1))
+        ratios, last = (lengths / np.maximum(determined, 1e-9) / noise)[groups], each
+    return Posterior(np.bincount(kept, ratios), root, each * (linear.shape[1] - 1))
 
 
 def needless_parts(moments: Moments, sizes: Sizes, fees: dict[str, float]) -> list[str]:

@@ -72,6 +72,14 @@ def test_cubes_needs_the_trees_and_not_the_smooth_part():
     assert auc(regression, X_test, truth_test) > 0.995
 
 
+def test_the_prior_variances_settle_on_few_items():
+    """Four of MacKay's steps reach only 0.88 here."""
+    X, y, _ = make_cubes(1000, random_state=0)
+    X_new, _, truth = make_cubes(5000, random_state=1)
+    probas = CrowdGP(random_state=0).fit(X, y).predict_proba(X_new)
+    assert roc_auc_score(truth, probas[:, 1]) > 0.92
+
+
 def test_a_class_too_rare_for_the_sample_keeps_the_smooth_part():
     X = np.random.default_rng(0).normal(size=(6000, 2))
     learner, *_ = learn(X, np.eye(2)[(np.arange(6000) % 500 == 0).astype(int)])
