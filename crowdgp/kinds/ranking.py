@@ -18,7 +18,7 @@ from crowdgp.votes.ids import Ids, as_list, locate, preview
 
 N_DRAWS = 1000
 VAGUE_SPREAD = 1e4  # a prior variance that says nothing about the scores, but keeps them finite
-SPREAD_DOUBT = 0.05  # by how much the variance of the judges' side biases may be too low
+SPREAD_DOUBT = 0.1  # by how much the variance of the judges' side biases may be too low
 PRIOR_PAIRS = 100  # so that without any, the unit of the scores is unsure by a tenth
 FIXED_SIDES = 0.05  # of the variation in sides that shuffling would give
 N_NEIGHBOURS = 20  # in the ranking: a pair further apart is seldom worth asking
