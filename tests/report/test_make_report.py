@@ -142,11 +142,20 @@ def test_saving_keeps_a_sheet_in_use_and_every_changed_file(truth):
 def test_other_answers_than_the_models_are_refused(crowd):
     _, y, _ = crowd
     model = CrowdGP().fit(None, y)
-    for other in (Questions({"a": y, "b": y}), Scores(y), y.to_frame()):
+    for other in (Questions({"a": y, "b": y}), Scores(y)):
         with pytest.raises(ValueError, match="needs Annotations, not"):
             make_report(model, other)
     with pytest.raises(ValueError, match="not fitted yet"):
         make_report(CrowdGP(), y)
+
+
+def test_a_frame_of_the_votes_gives_the_same_report(crowd):
+    _, y, _ = crowd
+    model = CrowdGP().fit(None, y)
+    expected, found = (make_report(model, votes).tables for votes in (y, y.to_frame()))
+    assert found.keys() == expected.keys()
+    for name, table in expected.items():
+        pd.testing.assert_frame_equal(found[name], table)
 
 
 def test_a_rubric_shows_each_questions_confusions_and_leans():

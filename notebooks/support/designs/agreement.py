@@ -22,7 +22,7 @@ def coverage(y: Annotations | Scores, truths: dict[str, float]) -> Rates:
     table = found.coefficients.assign(truth=pd.Series(truths))
     covered = table["truth"].between(table["low"], table["high"])
     rates = {("interval", NAMES.get(name, f"{found.level} α")): covered[name] for name in truths}
-    pairs = found.pairs.query("n_items >= 10")
+    pairs = found.pairs.dropna()
     is_covered = (pairs["low"] <= truths["alpha"]) & (truths["alpha"] <= pairs["high"])
     return rates | ({("interval", "Cohen's κ"): is_covered.mean()} if len(pairs) else {})
 
