@@ -32,8 +32,9 @@ def flag_by_correlation(
     correlation = total(given * expected) / (np.sqrt(spread * explained) + tiny)
     typical = np.sqrt(explained / (explained + total(noise) + tiny))
     freedom = (count - 3).clip(1e-9)  # the precision of Fisher's z
-    panel = correlation @ freedom / np.sqrt(freedom.sum())  # in standard errors
-    typical *= 1 - 1.5 / max(panel, 3)  # since weak evidence overstates how much the items differ
+    # In standard errors. Each pair of answers is in two correlations, which doubles the variance.
+    panel = correlation @ freedom / np.sqrt(2 * freedom.sum())
+    typical *= 1 - 1 / max(panel, CERTAINTY)  # weak evidence overstates how much the items differ
     highest = np.tanh(np.arctanh(correlation) + CERTAINTY / np.sqrt(freedom))
     spammer = (highest < typical) & (correlation < USELESS * typical)
     adversary = (highest < 0) & (correlation < -USELESS * typical)

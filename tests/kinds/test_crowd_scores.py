@@ -69,6 +69,12 @@ def test_scores_beat_the_plain_mean_and_the_median(job):
     assert ours < 0.75 * min(error(plain.mean(), truth), error(plain.median(), truth))
 
 
+def test_honest_raters_of_equal_items_are_seldom_flagged():
+    tables = (crowd(np.random.default_rng(seed), 1000, 3, spread=0)[0] for seed in range(100))
+    flags = pd.concat(fit_table(table).annotators_["flag"] for table in tables)
+    assert (flags != "").mean() <= 0.01
+
+
 @pytest.mark.parametrize("five_points", [False, True])
 def test_only_workers_who_ignore_or_reverse_the_items_are_flagged(job, five_points):
     table = job[1].to_frame()
