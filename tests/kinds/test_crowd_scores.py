@@ -312,8 +312,6 @@ def test_noise_may_grow_with_the_value():
     rng = np.random.default_rng(0)
     prices = rng.lognormal(3, 0.7, 2000)
     guesses = rng.normal(prices[:, None], prices[:, None] / 5, (2000, 3))
-    scores = fit_matrix(guesses).scores_
-    errors = np.linalg.norm([scores["score"] - prices, guesses.mean(axis=1) - prices], axis=1)
-    covered = (scores["low"] < prices) & (prices < scores["high"])
-    assert errors[0] < 1.05 * errors[1]
-    assert covered[prices > np.quantile(prices, 0.8)].mean() > 0.88
+    model = fit_matrix(guesses)
+    assert error(model.scores_["score"], prices) < 1.05 * error(guesses.mean(axis=1), prices)
+    assert coverage(model, pd.Series(prices)[prices > np.quantile(prices, 0.8)]) > 0.88

@@ -1,6 +1,5 @@
 """The report from Python, on any fitted model."""
 
-import html
 import re
 from dataclasses import replace
 from html import unescape
@@ -168,7 +167,7 @@ def test_a_rubric_shows_each_questions_confusions_and_leans():
     table = pd.DataFrame(rows, columns=["task", "worker", "question", "label"])
     y = Questions.from_frame(table, order={"style": [1, 2, 3, 4]})
     report = make_report(EachQuestion().fit(y), y)
-    style, topic = html.unescape(report._repr_html_()).split("<details><summary>")[1:3]
+    style, topic = page_of(report).split("<details><summary>")[1:3]
     assert "“cars” and “vans”" in topic and "lean" in topic
     assert style.index("generous") < style.index("ann")
     assert findings.leans(report.questions[0])["generous"] > 0.7

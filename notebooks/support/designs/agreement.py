@@ -11,8 +11,8 @@ import pandas as pd
 
 from crowdgp import Annotations, Scores, agreement
 from crowdgp.datasets import simulate_votes
+from support.designs import Rates
 
-Rates = dict[tuple[str, str], float]
 NAMES = {"fleiss_kappa": "Fleiss's κ", "gwet_ac1": "Gwet's AC1", "icc": "ICC"}
 
 

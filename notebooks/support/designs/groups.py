@@ -21,8 +21,8 @@ from crowdgp import (
     mean_ratings,
 )
 from crowdgp.datasets import one_coin_confusions, simulate_votes
+from support.designs import Rates
 
-Rates = dict[tuple[str, str], float]
 DIFFERENCE = "interval", "difference between groups"
 REAL = "real", "any difference between groups"
 
